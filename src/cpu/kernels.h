@@ -1,0 +1,38 @@
+// The CPU's kernel for each primitive. Each function prepares one, or returns null for dtypes that
+// it lacks. src/ir/primitive.h gives the operands' layouts.
+#pragma once
+
+#include "src/core/allocator.h"
+#include "src/cpu/simd.h"
+#include "src/cpu/thread_pool.h"
+#include "src/ir/device.h"
+
+namespace weft::cpu {
+
+// What kernels are prepared for. It outlives them.
+struct Machine {
+  Simd simd;
+  ThreadPool& pool;
+  Allocator& allocator;  // for packed weights and large tables
+};
+
+KernelPtr prepare(const Copy& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Elementwise& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Conv& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const ConvBackpropInput& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const ConvBackpropFilter& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const MatMul& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Pool& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const PoolGrad& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Lrn& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const LrnGrad& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Reduce& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const ArgReduce& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Softmax& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Scan& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const TopK& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Gather& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Scatter& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Resize& op, const KernelSpec& spec, const Machine& machine);
+
+}  // namespace weft::cpu

@@ -1,0 +1,57 @@
+// The threads that CPU kernels share.
+//
+// Workers start on first use, spin briefly after a job because the next kernel is usually due, and
+// then sleep. The caller always takes part, and never waits for a worker that has not joined in: if
+// the pool is busy, or the process has forked, it does all the work itself. Kernels cut their work
+// by threads() alone, so the bits of a result never depend on who ran what.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "src/core/function_ref.h"
+
+namespace weft::cpu {
+
+// The host's replacement for the pool; see weft_parallel_for_fn.
+struct ParallelForHook {
+  void (*run)(void* user_data, size_t count, void (*task)(void*, size_t),
+              void* task_data) = nullptr;
+  void* user_data = nullptr;
+};
+
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads, ParallelForHook hook = {});
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int threads() const { return threads_; }
+
+  // Starts the workers now, so that no later call allocates.
+  void start();
+
+  // Calls task(index, slot) for each index below `count`. Tasks that run at the same time have
+  // different slots, below threads(), so a slot can select scratch memory. Each thread starts on
+  // its own contiguous share of the indices, which keeps data in its cache from kernel to kernel,
+  // and then helps with what is left of the others'. Tasks must not throw; they run in
+  // KernelFloatMode if the caller does. Allocates nothing and takes no lock. A count of 1 runs
+  // inline at no cost.
+  void for_each(int64_t count, FunctionRef<void(int64_t index, int slot)> task);
+
+  // Covers [0, count) with calls of task(begin, end, slot), on ranges of at least `grain` items. A
+  // grain should be a few microseconds of work.
+  void for_ranges(int64_t count, int64_t grain,
+                  FunctionRef<void(int64_t begin, int64_t end, int slot)> task);
+
+ private:
+  class Workers;
+
+  const int threads_;
+  const ParallelForHook hook_;
+  std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace weft::cpu

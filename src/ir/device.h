@@ -1,0 +1,125 @@
+// What a back end provides: memory, queues, and a kernel for each primitive.
+//
+// A kernel has two steps. Device::prepare chooses the algorithm for fixed shapes and strides, and
+// packs constant weights. Kernel::run then allocates nothing. Eager calls take the same two steps.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "src/core/function_ref.h"
+#include "src/core/tensor.h"
+#include "src/ir/primitive.h"
+
+namespace weft {
+
+// Where an operand's element at index 0 lies during one run.
+struct Binding {
+  const Buffer* buffer = nullptr;
+  int64_t offset_bytes = 0;
+
+  // For host buffers.
+  template <class T = std::byte>
+  T* as() const {
+    return reinterpret_cast<T*>(buffer->host() + offset_bytes);
+  }
+};
+
+inline Binding binding_of(const Tensor& tensor) {
+  return {tensor.buffer.get(), tensor.offset_bytes};
+}
+
+// Work on a device, done in order. The context's queue for eager calls is used by several threads
+// at once; a session's queue by one at a time.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  // Both are done with the host memory when they return. Like finish, `download` reports errors.
+  virtual void upload(const void* source, Binding target, int64_t bytes) = 0;
+  virtual void download(Binding source, void* target, int64_t bytes) = 0;
+  // Waits for the queued work, and throws the first error that it met.
+  virtual void finish() = 0;
+};
+
+// The operands of one run. Inputs that the kernel packed are not bound.
+struct Launch {
+  std::span<const Binding> inputs;
+  std::span<const Binding> outputs;
+  Binding scratch;  // Kernel::scratch_bytes of them, uninitialised, aligned to 64 if that large
+  Queue& queue;
+};
+
+// Immutable once prepared: several sessions run one kernel at the same time.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  // The caller holds a KernelFloatMode.
+  virtual void run(const Launch& launch) const = 0;
+  virtual int64_t scratch_bytes() const { return 0; }
+  // Which algorithm was chosen, such as "winograd4"; empty if there is only one.
+  virtual std::string variant() const { return {}; }
+  // True if the work goes to the CPU because the device cannot do it.
+  virtual bool is_fallback() const { return false; }
+};
+
+using KernelPtr = std::unique_ptr<Kernel>;
+
+// The inputs whose values are known when a kernel is prepared.
+class ConstantInputs {
+ public:
+  virtual ~ConstantInputs() = default;
+  virtual bool is_constant(size_t input) const = 0;
+  // The input in a form private to the back end. `pack` gets its values as a host tensor, with any
+  // strides, and is skipped if another kernel or shape has packed the same constant under the same
+  // `format`, which must name everything else that the result depends on. From then on the input is
+  // not bound at run time, and its plain form is not kept.
+  virtual BufferPtr packed(size_t input, std::string_view format,
+                           FunctionRef<BufferPtr(const Tensor&)> pack) = 0;
+};
+
+// A primitive with its operands' shapes and strides. It is valid only during the call it is for.
+struct KernelSpec {
+  const Primitive& op;
+  std::span<const TensorDesc> inputs;
+  std::span<const TensorDesc> outputs;
+  ConstantInputs* constants = nullptr;  // null in eager calls
+
+  bool is_constant(size_t input) const {
+    return constants != nullptr && constants->is_constant(input);
+  }
+};
+
+// One sample's share of a batch op.
+struct BatchItem {
+  KernelSpec spec;
+  std::span<const Binding> inputs;
+  std::span<const Binding> outputs;
+};
+
+// Thread-safe. Kernels, queues and runs must not outlive their device; buffers may.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // "cpu" or "opencl:0".
+  virtual std::string id() const = 0;
+  // True if kernels work on any host buffer. If not, they need buffers from `allocate`.
+  virtual bool is_host() const = 0;
+  // Uninitialised; `bytes` may be 0. Queued work keeps a released buffer's memory alive.
+  virtual BufferPtr allocate(int64_t bytes) = 0;
+  virtual int64_t max_buffer_bytes() const { return INT64_MAX; }
+  virtual std::unique_ptr<Queue> create_queue() = 0;
+
+  // Null if this device has no kernel for the primitive in these dtypes.
+  virtual KernelPtr prepare(const KernelSpec& spec) = 0;
+
+  // Prepares and runs one eager call.
+  void run_once(const BatchItem& item, Queue& queue);
+  // Runs independent items, spreading the work by size. They are Copy, Elementwise or Resize.
+  virtual void run_batch(std::span<const BatchItem> items, Queue& queue);
+};
+
+}  // namespace weft

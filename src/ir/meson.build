@@ -1,0 +1,8 @@
+weft_sources += files(
+  'builder.cc',
+  'constant.cc',
+  'device.cc',
+  'elementwise.cc',
+  'primitive.cc',
+  'program.cc',
+)

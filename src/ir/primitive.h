@@ -1,0 +1,243 @@
+// The primitives that every op is made of, and the contract of each with a back end.
+//
+// src/ops validates before it emits one, and src/compiler/layout.cc gives operands the layouts
+// stated here. So a kernel never sees an invalid or empty operand, nor an output that overlaps an
+// input. Shapes in comments are logical; "row-major" operands are also stored that way.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "src/core/hash.h"
+#include "src/core/shape.h"
+#include "src/ir/elementwise.h"
+
+namespace weft {
+
+// ---- Views. They change strides only, and never reach a back end. ----
+
+struct Transpose {
+  Dims permutation;
+};
+struct Reshape {};
+struct Broadcast {};  // input and output have one rank
+struct Slice {
+  Dims starts;
+  Dims steps;  // a negative step flips
+};
+
+// ---- Movement. These reach a back end as Copy. ----
+
+enum class PadMode : uint8_t { kConstant, kReflect, kSymmetric, kEdge, kWrap };
+
+// Inputs: x, and in constant mode a rank-0 fill. No amount is negative.
+struct Pad {
+  PadMode mode = PadMode::kConstant;
+  Dims before;
+  Dims after;
+};
+struct Concat {
+  int axis = 0;
+};
+// Inputs: x, and towards the batch a rank-0 zero. `before` and `after` are pads or crops.
+struct BlockShuffle {
+  bool to_batch = true;
+  Dims block;
+  Dims before;
+  Dims after;
+};
+
+// ---- Kernels. ----
+
+struct CopyLoop {
+  int64_t count = 1;
+  int64_t source_stride = 0;  // in elements; any sign
+  int64_t target_stride = 0;  // positive
+};
+// A nest of loops, outermost first, that copies from one input. Loops are sorted by falling target
+// stride, merged where possible, and longer than 1; there are at most kMaxLoops, and perhaps none.
+struct CopyRegion {
+  static constexpr int kMaxLoops = 2 * kMaxRank;
+  int input = 0;
+  int64_t source_offset = 0;  // in elements from the operand's index 0; any sign
+  int64_t target_offset = 0;
+  std::vector<CopyLoop> loops;
+};
+// Moves bits of any dtype. The regions never overlap in the output.
+struct Copy {
+  std::vector<CopyRegion> regions;
+};
+
+// What convolution and matmul do to each sum: activation(sum + bias + residual). The optional
+// operands follow the two main inputs: bias is row-major [N] for the output's last extent, and the
+// residual is row-major with the output's shape. Only f32 has a residual or an activation.
+struct Epilogue {
+  bool has_bias = false;
+  bool has_residual = false;
+  // kNone, kRelu, kClamp, kLeakyRelu, kHardSigmoid, kHardSwish, kSigmoid, kSilu, kTanh or kGelu.
+  ElementOp activation = ElementOp::kNone;
+  float alpha = 0;
+  float beta = 0;
+
+  static constexpr size_t kBiasInput = 2;
+  size_t residual_input() const { return has_bias ? 3 : 2; }
+};
+
+// Output position i reads inputs i * stride + tap * dilation - pad_before, for taps below `size`.
+// Taps may lie past pad_after in a pool's ceil mode; the output's shape says how many there are.
+struct WindowAxis {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+};
+struct Window {
+  WindowAxis height;
+  WindowAxis width;
+};
+
+// The three convolutions take f32 or f64, and Conv also i32. Images x and dx [N,H,W,C], and y and
+// dy [N,OH,OW,O], are row-major. The filter w [KH,KW,C/groups,O] has any strides; dw is row-major.
+struct ConvGeometry {
+  Window window;
+  int64_t groups = 1;
+  bool direct_only = false;  // no Winograd
+};
+// x, w, the epilogue's operands -> y
+struct Conv : ConvGeometry {
+  Epilogue epilogue;
+};
+// dy, w -> dx
+struct ConvBackpropInput : ConvGeometry {};
+// x, dy -> dw
+struct ConvBackpropFilter : ConvGeometry {};
+
+// a [batch...,M,K], b [batch...,K,N], the epilogue's operands -> row-major [batch...,M,N].
+// f32, f64, i32 or i64. All have one rank. The K axis of a has stride 1; other strides are free,
+// and a batch axis of extent 1 broadcasts.
+struct MatMul {
+  Epilogue epilogue;
+};
+
+// Pools take row-major [N,H,W,C] images of f32 or f64. Each window has a tap inside the image.
+enum class PoolKind : uint8_t { kMax, kAverage };
+struct PoolGeometry {
+  PoolKind kind = PoolKind::kMax;
+  Window window;
+  bool count_include_pad = false;
+};
+// x -> y
+struct Pool : PoolGeometry {};
+// dy, and for the maximum also x -> dx
+struct PoolGrad : PoolGeometry {};
+
+// Over the last axis of row-major f32 or f64 operands. Each reach is below that axis's extent.
+struct LrnGeometry {
+  int64_t below = 0;
+  int64_t above = 0;
+  float bias = 1;
+  float scale = 1;
+  float beta = 0.5F;
+};
+// x -> y
+struct Lrn : LrnGeometry {};
+// x, y, dy -> dx
+struct LrnGrad : LrnGeometry {};
+
+// The next five work along axes. Their operands are dense, share one order of axes, and have one
+// rank: split_at(input, axes) gives the [outer, extent, inner] that a kernel works on, and the
+// outputs differ only in `extent`. They take f32, f64, i32 and i64, except where stated.
+
+enum class ReduceOp : uint8_t { kSum = 1, kMean, kProduct, kMax, kMin };
+// kMax and kMin propagate NaN; kMean is for floats only; integers wrap.
+struct Reduce {
+  ReduceOp op = ReduceOp::kSum;
+  AxisMask axes = 0;
+};
+// Gives i64. NaN outranks everything, for the smallest too.
+struct ArgReduce {
+  int axis = 0;
+  bool largest = true;
+  bool last_of_ties = false;
+};
+// Floats only.
+struct Softmax {
+  int axis = 0;
+  bool log = false;
+};
+// Running sums.
+struct Scan {
+  int axis = 0;
+  bool reverse = false;
+  bool exclusive = false;
+};
+// x -> values, i64 indices; best first, ties by lower index. NaN orders above every number.
+struct TopK {
+  int axis = 0;
+  bool largest = true;
+};
+
+// Gather and Scatter take row-major operands and i32 or i64 indices. A negative index counts from
+// the end. One out of range touches no memory and fails the run with Code::kInvalidArgument.
+
+// data [outer..., extent, inner...] of any dtype, indices -> [outer..., indices..., inner...]
+struct Gather {
+  int axis = 0;
+};
+enum class ScatterOp : uint8_t { kReplace, kAdd, kMul, kMax, kMin };
+// data, indices, updates shaped like Gather's output -> data with the updates applied in the order
+// of the indices. kReplace takes any dtype; the others f32, f64, i32 and i64.
+struct Scatter {
+  int axis = 0;
+  ScatterOp op = ScatterOp::kReplace;
+};
+
+// Output i along an axis is the sum of weights[t] * input[indices[t]] for t in
+// [first[i], first[i + 1]), which may be empty.
+struct ResizeTaps {
+  std::vector<int32_t> first;
+  std::vector<int32_t> indices;
+  std::vector<double> weights;
+};
+// Resamples axes `axis` (rows) and `axis + 1` (columns). Input and output are dense in one order,
+// in which they are [outer, rows, columns, inner]; see resize_split. f32 or f64. With `picks_only`
+// each output has one tap of weight 1, whose bits are copied, and any dtype will do.
+struct Resize {
+  int axis = 0;
+  bool picks_only = false;
+  std::shared_ptr<const ResizeTaps> rows;
+  std::shared_ptr<const ResizeTaps> columns;
+};
+
+using Primitive =
+    std::variant<Transpose, Reshape, Broadcast, Slice, Pad, Concat, BlockShuffle, Copy, Elementwise,
+                 Conv, ConvBackpropInput, ConvBackpropFilter, MatMul, Pool, PoolGrad, Lrn, LrnGrad,
+                 Reduce, ArgReduce, Softmax, Scan, TopK, Gather, Scatter, Resize>;
+
+inline bool is_view(const Primitive& op) {
+  return std::holds_alternative<Transpose>(op) || std::holds_alternative<Reshape>(op) ||
+         std::holds_alternative<Broadcast>(op) || std::holds_alternative<Slice>(op);
+}
+
+// "conv", "reduce_max", or an elementwise program's ops, as in "mul+add+relu".
+std::string name_of(const Primitive& op);
+// The fused work, as in "+bias+relu"; empty for other primitives.
+std::string epilogue_name(const Primitive& op);
+// Covers every attribute.
+Hash hash_of(const Primitive& op);
+// Floating-point operations of the plain algorithm.
+double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const TensorDesc& output);
+
+// The `outer` and `inner` of a Resize.
+AxisSplit resize_split(const Resize& op, const TensorDesc& input, const TensorDesc& output);
+
+// Sorts and merges the loops as CopyRegion demands, and appends the region unless it is empty.
+void add_region(Copy& copy, CopyRegion region);
+// The copy between two layouts of one shape.
+Copy relayout_copy(const TensorDesc& source, const TensorDesc& target);
+
+}  // namespace weft

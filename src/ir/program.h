@@ -1,0 +1,66 @@
+// A model before shapes are known: a list of op calls, replayed for each new set of input shapes.
+// Scopes record programs, and the ONNX importer reads them.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "src/ir/builder.h"
+
+namespace weft {
+
+inline constexpr size_t kMaxCalls = 1'000'000;
+inline constexpr int kMaxNesting = 32;
+
+// Names a value of a program. Each slot is written once, before it is read.
+using Slot = int32_t;
+inline constexpr Slot kNoSlot = -1;  // an absent input, or an output that nobody wants
+
+// Sets the outputs by calling ops. It keeps no state: it runs many times, on many threads, and may
+// be abandoned halfway by an exception.
+using ReplayFn =
+    std::function<void(Builder& b, std::span<const Value> inputs, std::span<Value> outputs)>;
+
+struct Call {
+  std::string label;  // printable; names the call in profiles
+  ReplayFn replay;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  bool label_errors = false;  // put the label before the message of an error
+};
+
+// An input or an output, with what is declared about it.
+struct Port {
+  std::string name;
+  Slot slot = kNoSlot;
+  std::optional<DType> dtype;
+  std::optional<Dims> dims;            // -1 on a dynamic axis
+  std::vector<std::string> dim_names;  // empty, or one per axis, "" where it has none
+};
+
+struct Program {
+  Slot slot_count = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::pair<Slot, ConstantPtr>> constants;
+  std::vector<Call> calls;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  // Do inputs have to agree on the extent of each named dimension? Exporters reuse names freely.
+  bool dim_names_bind = false;
+
+  Slot new_slot() { return slot_count++; }
+};
+
+// Drops the calls and constants that no output needs.
+void remove_unused_calls(Program& program);
+
+// A value for each slot, with the inputs and constants set.
+std::vector<Value> bind_slots(const Program& program, std::span<const Value> inputs);
+// Reads the call's inputs from `slots` and, if it succeeds, writes its outputs there.
+void replay_call(Builder& b, const Call& call, std::vector<Value>& slots);
+std::vector<Value> outputs_of(const Program& program, const std::vector<Value>& slots);
+
+}  // namespace weft

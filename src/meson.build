@@ -1,0 +1,7 @@
+subdir('core')
+subdir('ir')
+subdir('ops')
+subdir('compiler')
+subdir('cpu')
+subdir('runtime')
+subdir('onnx')

@@ -1,0 +1,11 @@
+// Matrix products.
+#pragma once
+
+#include "src/ops/common.h"
+
+namespace weft::ops {
+
+// As numpy's matmul, for any numbers.
+Value matmul(Builder& b, const Value& x, const Value& y);
+
+}  // namespace weft::ops

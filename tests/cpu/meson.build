@@ -1,0 +1,3 @@
+subdir('dense')
+subdir('math')
+subdir('movement')

@@ -1,0 +1,83 @@
+if get_option('tests').disabled() or (get_option('tests').auto() and meson.is_subproject())
+  subdir_done()
+endif
+if cpp.has_header('doctest/doctest.h') and get_option('wrap_mode') != 'forcefallback'
+  doctest_dep = declare_dependency()
+else
+  doctest_dep = dependency(
+    'doctest',
+    include_type: 'system',
+    fallback: 'doctest',
+    required: get_option('tests'),
+  )
+endif
+if not doctest_dep.found()
+  subdir_done()
+endif
+
+# `meson test` builds these programs; a plain build leaves them out. They compile several times
+# quicker without optimisation, and the library that they test keeps its own.
+test_options = ['optimization=0']
+test_args = ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
+test_main = static_library(
+  'test_main',
+  'support/main.cc',
+  dependencies: doctest_dep,
+  override_options: test_options,
+  build_by_default: false,
+)
+
+# For tests of the public API.
+api_test_dep = declare_dependency(
+  compile_args: test_args,
+  include_directories: root_include,
+  link_with: test_main,
+  dependencies: [doctest_dep, weft_dep, threads_dep],
+)
+
+# For tests that reach inside the library.
+test_internals = static_library(
+  'test_internals',
+  'support/backends.cc',
+  'support/kernel_harness.cc',
+  objects: libweft.extract_all_objects(recursive: true),
+  cpp_args: test_args + weft_args,
+  include_directories: [root_include, public_include],
+  dependencies: [doctest_dep, weft_deps],
+  override_options: ['optimization=1'],
+  build_by_default: false,
+)
+internal_test_dep = declare_dependency(
+  compile_args: test_args + weft_args,
+  include_directories: [root_include, public_include],
+  link_with: [test_main, test_internals],
+  dependencies: [doctest_dep, weft_deps],
+)
+
+# Each folder adds its doctest programs here, by suite name:
+#   {'sources': files(...), 'dependencies': [...]}, and optionally 'env' and 'cpp_args'.
+# Test cases in doctest's suite "slow" run only under `tools/test --full`.
+test_programs = {}
+subdir('core')
+subdir('compiler')
+subdir('cpu')
+subdir('opencl')
+subdir('onnx')
+subdir('api')
+subdir('cli')
+
+foreach name, program : test_programs
+  exe = executable(
+    name + '_test',
+    program['sources'],
+    cpp_args: program.get('cpp_args', []),
+    dependencies: program['dependencies'],
+    override_options: test_options,
+    build_by_default: false,
+  )
+  env = program.get('env', {})
+  test(name, exe, args: ['--test-suite-exclude=slow'], env: env, suite: name, timeout: 900)
+  test(name + '_slow', exe, args: ['--test-suite=slow'], env: env, suite: 'slow', timeout: 3600)
+endforeach
+add_test_setup('quick', exclude_suites: ['slow'], is_default: true)
+add_test_setup('full')
