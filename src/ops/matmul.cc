@@ -1,0 +1,37 @@
+#include "src/ops/matmul.h"
+
+#include <algorithm>
+
+#include "src/ops/elementwise.h"
+#include "src/ops/views.h"
+
+namespace weft::ops {
+
+Value matmul(Builder& b, const Value& x, const Value& y) {
+  require_same_dtype("matmul", x, y);
+  require_dtype("matmul", "each operand", x, DTypeSet::kNumbers);
+  if (x.rank() == 0 || y.rank() == 0) {
+    invalid("matmul: operands ", x.dims(), " and ", y.dims(), " need a rank of at least 1");
+  }
+  const int64_t depth = y.dim(std::max(0, y.rank() - 2));
+  if (x.dims().back() != depth) {
+    invalid("matmul: ", x.dims(), " has ", x.dims().back(), " columns, but ", y.dims(), " has ",
+            depth, " rows");
+  }
+  if (x.rank() == 1) {
+    const Value row = matmul(b, unsqueeze(b, x, 0), y);
+    return squeeze(b, row, std::max(0, row.rank() - 2));
+  }
+  if (y.rank() == 1) return squeeze(b, matmul(b, x, unsqueeze(b, y, 1)), x.rank() - 1);
+
+  Dims dims = broadcast_shapes("matmul's batch axes", x.dims().slice(0, x.rank() - 2),
+                               y.dims().slice(0, y.rank() - 2));
+  dims.push_back(x.dim(x.rank() - 2));
+  dims.push_back(y.dims().back());
+  if (depth == 0) return full(b, x.dtype(), dims, 0);
+  const Value left = expand_rank(b, widen(b, x), dims.size());
+  const Value right = expand_rank(b, widen(b, y), dims.size());
+  return narrow(b, b.emit(MatMul{}, {&left, &right}, left.dtype(), dims), x.dtype());
+}
+
+}  // namespace weft::ops
