@@ -1,0 +1,214 @@
+// Exponentials, logarithms and the error function on f32 vectors.
+//
+// Each reduces its argument to a short interval and evaluates a minimax polynomial there. They give
+// C99's results at zeros and infinities, keep NaN, and flush subnormals. The bounds are for the
+// error against double precision on any target; docs/accuracy.md has the method.
+#if defined(WEFT_CPU_MATH_FUNCTIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_CPU_MATH_FUNCTIONS_INL_H
+#undef WEFT_CPU_MATH_FUNCTIONS_INL_H
+#else
+#define WEFT_CPU_MATH_FUNCTIONS_INL_H
+#endif
+
+#include <limits>
+
+#include "src/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE::vec {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kSmallestNormal = std::numeric_limits<float>::min();
+inline constexpr float kLog2E = 1.442695F;
+// Their sum is ln 2. The first has so few bits that its product with an exponent is exact.
+inline constexpr float kLn2High = 0.693359375F;
+inline constexpr float kLn2Low = -2.1219444e-4F;
+// exp is a normal number between these.
+inline constexpr float kExpLowest = -87.33654F;
+inline constexpr float kExpHighest = 88.72283F;
+
+// c0 + c1 x + c2 x^2 + ...
+template <class D, class... Higher>
+HWY_INLINE hn::Vec<D> polynomial(D d, hn::Vec<D> x, hn::TFromD<D> c0, Higher... higher) {
+  if constexpr (sizeof...(Higher) == 0) {
+    return hn::Set(d, c0);
+  } else {
+    return hn::MulAdd(polynomial(d, x, higher...), x, hn::Set(d, c0));
+  }
+}
+
+// x as n ln 2 + r, for an integer n and |r| <= ln 2 / 2.
+template <class D>
+struct ExpParts {
+  hn::Vec<D> n;
+  hn::Vec<D> scale;  // 2^(n + kShift), if that is a normal number
+};
+
+template <int kShift = 0, class D>
+HWY_INLINE ExpParts<D> exp_parts(D d, hn::Vec<D> x) {
+  // Adding this rounds to an integer, and leaves the biased exponent in the lowest bits.
+  const auto magic = hn::Set(d, 0x1.8p23F + 127 + kShift);
+  const auto sum = hn::MulAdd(x, hn::Set(d, kLog2E), magic);
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), sum));
+  return {hn::Sub(sum, magic), hn::BitCast(d, exponent)};
+}
+
+// exp(r) - 1 for the r that `n` leaves of x.
+template <class D>
+HWY_INLINE hn::Vec<D> expm1_of_rest(D d, hn::Vec<D> r) {
+  const auto p =
+      polynomial(d, r, 0.49999997F, 0.16666546F, 0.041667435F, 0.008366259F, 0.0013870646F);
+  return hn::MulAdd(p, hn::Mul(r, r), r);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> exp_rest(D d, hn::Vec<D> x, hn::Vec<D> n) {
+  return hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
+}
+
+// The cheaper exp for x <= 0.
+template <class D>
+HWY_INLINE hn::Vec<D> exp_of_negative(D d, hn::Vec<D> x) {
+  const ExpParts<D> parts = exp_parts(d, x);
+  const auto near_one = hn::Add(expm1_of_rest(d, exp_rest(d, x, parts.n)), hn::Set(d, 1.0F));
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpLowest)), hn::Mul(near_one, parts.scale));
+}
+
+// Within 1.5 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
+  const hn::RebindToUnsigned<D> du;
+  // 2^n may be just out of range where the result is not, so n is added to the exponent bits.
+  const ExpParts<D> parts = exp_parts<-127>(d, x);
+  const auto near_one = hn::Add(expm1_of_rest(d, exp_rest(d, x, parts.n)), hn::Set(d, 1.0F));
+  const auto y = hn::BitCast(d, hn::Add(hn::BitCast(du, near_one), hn::BitCast(du, parts.scale)));
+  const auto below_overflow = hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpLowest)), y);
+  const auto infinity_or_nan = hn::Add(x, hn::Set(d, kInfinity));
+  return hn::IfThenElse(hn::Le(x, hn::Set(d, kExpHighest)), below_overflow, infinity_or_nan);
+}
+
+// Within 2 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> expm1(D d, hn::Vec<D> x) {
+  const auto bounded = at_most(at_least(x, hn::Set(d, -20.0F)), hn::Set(d, 89.0F));
+  const ExpParts<D> parts = exp_parts<-1>(d, bounded);
+  const auto rest = expm1_of_rest(d, exp_rest(d, bounded, parts.n));
+  const auto half = hn::MulAdd(parts.scale, rest, hn::Sub(parts.scale, hn::Set(d, 0.5F)));
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, 0x1p-25F)), x, hn::Add(half, half));
+}
+
+// A positive normal number as mantissa * 2^exponent, with a mantissa in [sqrt(1/2), sqrt(2)).
+template <class D>
+struct LogParts {
+  hn::Vec<D> mantissa;
+  hn::Vec<D> exponent;
+};
+
+template <class D>
+HWY_INLINE LogParts<D> log_parts(D d, hn::Vec<D> x) {
+  const hn::RebindToSigned<D> di;
+  const auto root_of_half = hn::Set(di, 0x3f3504f3);
+  const auto offset = hn::Sub(hn::BitCast(di, x), root_of_half);
+  const auto mantissa = hn::Add(hn::And(offset, hn::Set(di, 0x7fffff)), root_of_half);
+  return {hn::BitCast(d, mantissa), hn::ConvertTo(d, hn::ShiftRight<23>(offset))};
+}
+
+// log(x) + small, for a positive normal x.
+template <class D>
+HWY_INLINE hn::Vec<D> log_plus(D d, hn::Vec<D> x, hn::Vec<D> small) {
+  const LogParts<D> parts = log_parts(d, x);
+  const auto f = hn::Sub(parts.mantissa, hn::Set(d, 1.0F));
+  const auto p = polynomial(d, f, -0.49999988F, 0.33333325F, -0.250016F, 0.20002F, -0.16608763F,
+                            0.14181219F, -0.13244689F, 0.12908499F, -0.07622862F);
+  const auto low = hn::MulAdd(parts.exponent, hn::Set(d, kLn2Low), small);
+  const auto of_mantissa = hn::Add(hn::MulAdd(p, hn::Mul(f, f), low), f);
+  return hn::MulAdd(parts.exponent, hn::Set(d, kLn2High), of_mantissa);
+}
+
+// `y` where x is a positive normal number, and log(x) elsewhere.
+template <class D>
+HWY_INLINE hn::Vec<D> with_log_limits(D d, hn::Vec<D> x, hn::Vec<D> y) {
+  y = hn::IfThenElse(hn::Lt(x, hn::Set(d, kInfinity)), y, x);
+  y = hn::IfThenElse(hn::Lt(x, hn::Set(d, kSmallestNormal)), hn::Set(d, -kInfinity), y);
+  return hn::Or(y, hn::VecFromMask(d, hn::Lt(x, hn::Zero(d))));
+}
+
+// Within 1 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> log(D d, hn::Vec<D> x) {
+  return with_log_limits(d, x, log_plus(d, x, hn::Zero(d)));
+}
+
+// Within 1.5 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> log1p(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  const auto sum = hn::Add(x, one);
+  const auto lost_in_rounding = hn::Sub(x, hn::Sub(sum, one));
+  const auto y = with_log_limits(d, sum, log_plus(d, sum, hn::Div(lost_in_rounding, sum)));
+  return hn::IfThenElse(hn::Eq(sum, one), x, y);
+}
+
+// e / (e + 2) for e = exp(2|x|) - 1. Within 3 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> tanh(D d, hn::Vec<D> x) {
+  const auto magnitude = at_most(hn::Abs(x), hn::Set(d, 10.0F));
+  const auto twice = hn::Add(magnitude, magnitude);
+  const ExpParts<D> parts = exp_parts(d, twice);
+  const auto rest = expm1_of_rest(d, exp_rest(d, twice, parts.n));
+  const auto e = hn::MulAdd(parts.scale, rest, hn::Sub(parts.scale, hn::Set(d, 1.0F)));
+  return hn::CopySignToAbs(hn::Div(e, hn::Add(e, hn::Set(d, 2.0F))), x);
+}
+
+// Within 3 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> sigmoid(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  const auto e = exp_of_negative(d, hn::Or(x, hn::SignBit(d)));
+  return hn::Div(hn::IfThenElse(hn::Gt(x, hn::Zero(d)), one, e), hn::Add(e, one));
+}
+
+// An odd polynomial below 1, and above it a polynomial for the fourth root of 1 - erf.
+// Within 2.5 ULP.
+template <class D>
+HWY_INLINE hn::Vec<D> erf(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  const auto a = at_most(hn::Abs(x), hn::Set(d, 4.0F));
+  const auto p = polynomial(d, hn::Mul(a, a), 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F,
+                            0.005187162F, -0.0007997853F, 7.806903e-05F);
+  const auto root =
+      polynomial(d, hn::Sub(a, one), 0.62976956F, -0.4154904F, 0.004395346F, 0.050440997F,
+                 -0.0028432824F, -0.006576306F, 0.0020178768F, -0.00019188135F);
+  const auto square = hn::Mul(root, root);
+  const auto far = hn::NegMulAdd(square, square, one);
+  const auto y = hn::IfThenElse(hn::Lt(a, one), hn::MulAdd(a, p, a), far);
+  return hn::CopySignToAbs(hn::IfThenElse(hn::Gt(a, hn::Set(d, 3.92F)), one, y), x);
+}
+
+// (1 + erf(x / sqrt(2))) / 2. The tail is exp(-x^2 / 2) times a polynomial in 3 / (3 + |x|), which
+// keeps the relative accuracy that adding 1 to erf would lose.
+template <class D>
+HWY_INLINE hn::Vec<D> normal_cdf(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1.0F);
+  const auto a = at_most(hn::Abs(x), hn::Set(d, 13.2F));
+  const auto t = hn::Div(hn::Set(d, 3.0F), hn::Add(a, hn::Set(d, 3.0F)));
+  const auto p =
+      polynomial(d, hn::Sub(t, hn::Set(d, 0.5F)), 0.2430279F, 0.3395548F, 0.3066919F, 0.12602066F,
+                 -0.055883214F, -0.073935896F, 0.022954041F, 0.038995467F, -0.023280352F);
+
+  // -a^2 / 2 as high + low. The square of the upper 12 bits of a is exact.
+  const auto upper = hn::And(a, hn::BitCast(d, hn::Set(hn::RebindToUnsigned<D>(), 0xfffff000U)));
+  const auto high = hn::Mul(hn::Mul(upper, upper), hn::Set(d, -0.5F));
+  const auto low = hn::Mul(hn::Mul(hn::Sub(a, upper), hn::Add(a, upper)), hn::Set(d, -0.5F));
+  const ExpParts<D> parts = exp_parts(d, hn::Add(high, low));
+  const auto rest = expm1_of_rest(d, hn::Add(exp_rest(d, high, parts.n), low));
+
+  const auto factor = hn::Mul(t, p);
+  const auto tail = hn::Mul(hn::MulAdd(factor, rest, factor), parts.scale);
+  return hn::IfThenElse(hn::Gt(x, hn::Zero(d)), hn::Sub(one, tail), tail);
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE::vec
+HWY_AFTER_NAMESPACE();
+
+#endif
