@@ -116,6 +116,7 @@ class Device {
   // Null if this device has no kernel for the primitive in these dtypes.
   virtual KernelPtr prepare(const KernelSpec& spec) = 0;
 
+  KernelPtr prepare_or_fail(const KernelSpec& spec);
   // Prepares and runs one eager call.
   void run_once(const BatchItem& item, Queue& queue);
   // Runs independent items, spreading the work by size. They are Copy, Elementwise or Resize.

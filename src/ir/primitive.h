@@ -223,6 +223,11 @@ inline bool is_view(const Primitive& op) {
          std::holds_alternative<Broadcast>(op) || std::holds_alternative<Slice>(op);
 }
 
+inline bool is_movement(const Primitive& op) {
+  return std::holds_alternative<Pad>(op) || std::holds_alternative<Concat>(op) ||
+         std::holds_alternative<BlockShuffle>(op);
+}
+
 // "conv", "reduce_max", or an elementwise program's ops, as in "mul+add+relu".
 std::string name_of(const Primitive& op);
 // The fused work, as in "+bias+relu"; empty for other primitives.

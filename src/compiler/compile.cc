@@ -1,0 +1,29 @@
+#include "src/compiler/compile.h"
+
+#include "src/compiler/passes.h"
+
+namespace weft {
+namespace {
+
+void forbid_fast_convolution(Graph& graph) {
+  const auto forbid = []<class Op>(Op& op) {
+    if constexpr (std::is_base_of_v<ConvGeometry, Op>) op.direct_only = true;
+  };
+  for (Node& node : graph.nodes) std::visit(forbid, node.op);
+}
+
+}  // namespace
+
+Executable compile(Graph graph, const Engine& engine, const CompileOptions& options,
+                   WeightCache& weights) {
+  remove_dead_nodes(graph);
+  if (options.direct_convolution) forbid_fast_convolution(graph);
+  if (options.optimize) {
+    graph = simplify(graph, engine);
+    fuse_epilogues(graph, engine);
+    fuse_elementwise(graph);
+  }
+  return schedule(graph, engine, weights);
+}
+
+}  // namespace weft

@@ -1,0 +1,130 @@
+#include "src/compiler/eager.h"
+
+#include <map>
+
+#include "src/compiler/layout.h"
+#include "src/compiler/lower_copy.h"
+#include "src/core/error.h"
+#include "src/core/small_vector.h"
+
+namespace weft {
+namespace {
+
+// Expressions share operands, and each is worked out once.
+using Evaluated = std::map<const Constant*, Value>;
+
+const Value& evaluate_once(EagerBuilder& b, const Constant& constant, Evaluated& done) {
+  if (const auto found = done.find(&constant); found != done.end()) return found->second;
+  Value result;
+  if (const auto* expression = std::get_if<Constant::Expression>(&constant.source)) {
+    std::vector<const Value*> inputs;
+    for (const ConstantPtr& input : expression->inputs) {
+      inputs.push_back(&evaluate_once(b, *input, done));
+    }
+    result = b.emit(expression->op, inputs, constant.desc.dtype, constant.desc.dims);
+  } else {
+    result = Value::of(evaluate(b.engine(), constant));
+  }
+  return done[&constant] = std::move(result);
+}
+
+}  // namespace
+
+Tensor evaluate(const Engine& engine, const Constant& constant) {
+  if (const auto* tensor = std::get_if<Tensor>(&constant.source)) return *tensor;
+  if (const auto* loader = std::get_if<Constant::Loader>(&constant.source)) return (*loader)();
+  EagerBuilder b(engine.on_host());
+  Evaluated done;
+  return evaluate_once(b, constant, done).tensor;
+}
+
+void EagerBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> outputs) {
+  if (outputs[0].count() == 0) {
+    for (Value& output : outputs) output.tensor.buffer = engine_.device.allocate(0);
+  } else if (is_view(op)) {
+    emit_view(op, *inputs[0], outputs[0]);
+  } else {
+    emit_kernel(op, inputs, outputs);
+  }
+}
+
+void EagerBuilder::emit_view(const Primitive& op, const Value& input, Value& output) {
+  Tensor source = data_of(input);
+  std::optional<View> view = apply_view(op, source.desc, output.dims());
+  if (!view) {
+    source = convert(source, source.desc.dense());
+    view = View{output.desc()};
+  }
+  output.tensor = {view->desc, std::move(source.buffer), source.offset_bytes + view->offset_bytes};
+}
+
+void EagerBuilder::emit_kernel(const Primitive& op, Operands inputs, std::span<Value> outputs) {
+  SmallVector<Tensor> sources(inputs.size());
+  SmallVector<TensorDesc> descs(inputs.size());
+  for (const Value* input : inputs) {
+    Tensor& source = sources.emplace_back(data_of(*input));
+    if (!engine_.reaches(source)) source = to_device(engine_, source);
+    descs.emplace_back(source.desc);
+  }
+  const Dims order = choose_order(op, descs, outputs[0].rank());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (std::holds_alternative<Elementwise>(op)) {
+      broadcast_in_place(sources[i].desc, outputs[0].dims());
+    } else if (const auto wanted = required_layout(op, i, descs[i], order)) {
+      sources[i] = convert(sources[i], *wanted);
+    }
+  }
+  SmallVector<Tensor, 2> results(outputs.size());
+  for (const Value& output : outputs) {
+    results.emplace_back(allocate_tensor(engine_.device, output.desc().dense(order)));
+  }
+  if (is_movement(op)) {
+    launch(lower_to_copy(op, descs, results[0].desc), sources, results);
+  } else {
+    launch(op, sources, results);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i].tensor = std::move(results[i]);
+}
+
+void EagerBuilder::launch(const Primitive& op, std::span<const Tensor> inputs,
+                          std::span<const Tensor> outputs) {
+  run_primitive(engine_, op, inputs, outputs);
+}
+
+Tensor EagerBuilder::allocate_host(DType dtype, const Dims& dims) {
+  return allocate_tensor(engine_.host, TensorDesc::row_major(dtype, dims));
+}
+
+Tensor EagerBuilder::host(const Value& value) { return row_major_on_host(engine_, data_of(value)); }
+
+Tensor EagerBuilder::data_of(const Value& value) {
+  if (value.tensor.buffer) return value.tensor;
+  if (value.constant) return evaluate(engine_, *value.constant);
+  invalid("a tensor is needed, but the value is ", value.items ? "a sequence" : "absent");
+}
+
+Tensor EagerBuilder::copy(const Tensor& source, const TensorDesc& desc) {
+  Tensor result = allocate_tensor(engine_.device, desc);
+  if (result.count() == 0) return result;
+  const Tensor near = to_device(engine_, source);
+  launch(relayout_copy(near.desc, desc), {&near, 1}, {&result, 1});
+  return result;
+}
+
+Tensor EagerBuilder::convert(const Tensor& source, const TensorDesc& desc) {
+  if (engine_.conversions != nullptr) engine_.conversions->fetch_add(1, std::memory_order_relaxed);
+  return copy(source, desc);
+}
+
+Tensor EagerBuilder::detach(const Value& value, bool row_major) {
+  Tensor tensor = data_of(value);
+  const TensorDesc& desc = tensor.desc;
+  const bool laid_out = row_major ? desc.is_row_major() : desc.is_dense();
+  if (laid_out && !engine_.reaches(tensor)) return to_device(engine_, tensor);
+  if (laid_out && !tensor.buffer->is_mutable() && desc.bytes() >= tensor.buffer->bytes() / 2) {
+    return tensor;
+  }
+  return copy(tensor, row_major ? desc.dense() : desc.dense(desc.order()));
+}
+
+}  // namespace weft

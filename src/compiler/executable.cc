@@ -1,0 +1,64 @@
+#include "src/compiler/executable.h"
+
+#include "src/core/error.h"
+#include "src/core/float_mode.h"
+#include "src/core/system.h"
+
+namespace weft {
+
+int64_t Executable::total_arena_bytes() const {
+  int64_t total = 0;
+  for (const int64_t bytes : arena_bytes) total += bytes;
+  return total;
+}
+
+void Workspace::reserve(const Executable& executable) {
+  if (bindings_.size() < executable.max_operands) bindings_.resize(executable.max_operands);
+  for (size_t index = 0; index < executable.arena_bytes.size(); ++index) {
+    if (index == arenas_.size()) arenas_.emplace_back();
+    BufferPtr& arena = arenas_[index];
+    if (arena && arena->bytes() >= executable.arena_bytes[index]) continue;
+    arena = nullptr;  // first, so that the old and the new never count together
+    arena = device_.allocate(executable.arena_bytes[index]);
+  }
+}
+
+void Workspace::run(const Executable& executable, std::span<const Binding> inputs,
+                    std::span<const Binding> outputs, std::span<StepTime> times) {
+  reserve(executable);
+  const auto resolve = [&](const Location& location) {
+    Binding base;
+    switch (location.space) {
+      case Location::Space::kInput: base = inputs[location.index]; break;
+      case Location::Space::kOutput: base = outputs[location.index]; break;
+      case Location::Space::kArena: base.buffer = arenas_[location.index].get(); break;
+      case Location::Space::kConstant:
+        base.buffer = executable.constants[location.index].get();
+        break;
+      case Location::Space::kNowhere: break;
+    }
+    return Binding{base.buffer, base.offset_bytes + location.offset_bytes};
+  };
+
+  const KernelFloatMode float_mode;
+  for (size_t index = 0; index < executable.steps.size(); ++index) {
+    throw_if_cancelled();
+    const Step& step = executable.steps[index];
+    const std::span<Binding> bound(bindings_.data(), step.operands.size());
+    for (size_t i = 0; i < bound.size(); ++i) bound[i] = resolve(step.operands[i]);
+    const int64_t start_ns = times.empty() ? 0 : now_ns();
+    step.kernel->run({bound.first(step.input_count),
+                      bound.subspan(step.input_count, bound.size() - step.input_count - 1),
+                      bound.back(), queue_});
+    if (times.empty()) continue;
+    queue_.finish();
+    if (times[index].start_ns == 0) times[index].start_ns = start_ns;
+    times[index].duration_ns += now_ns() - start_ns;
+  }
+}
+
+void Workspace::throw_if_cancelled() const {
+  if (cancelled_.load(std::memory_order_relaxed)) fail(Code::kCancelled, "the run was cancelled");
+}
+
+}  // namespace weft

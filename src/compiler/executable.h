@@ -1,0 +1,76 @@
+// A compiled graph: a flat list of prepared kernels over planned memory.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "src/ir/device.h"
+
+namespace weft {
+
+// Where an operand's index 0 lies, in terms that hold for every run.
+struct Location {
+  enum class Space : uint8_t { kNowhere, kInput, kOutput, kArena, kConstant };
+  Space space = Space::kNowhere;
+  int32_t index = 0;
+  int64_t offset_bytes = 0;
+};
+
+// What descriptions and profiles say of a step.
+struct StepInfo {
+  std::string kernel;
+  std::string label;
+  std::string types;
+  double flops = 0;
+  int64_t bytes = 0;
+  bool is_conversion = false;
+  bool is_fallback = false;
+  std::vector<int> sources;  // the steps whose results it reads; input i is -1 - i
+};
+
+struct Step {
+  KernelPtr kernel;
+  std::vector<Location> operands;  // the inputs, the outputs, and last the scratch
+  size_t input_count = 0;
+  StepInfo info;
+};
+
+// Immutable, and shared between threads.
+struct Executable {
+  std::vector<Step> steps;
+  std::vector<TensorDesc> outputs;  // row-major
+  std::vector<int64_t> arena_bytes;
+  std::vector<BufferPtr> constants;  // plain and packed
+  size_t max_operands = 0;
+
+  int64_t total_arena_bytes() const;
+};
+
+struct StepTime {
+  int64_t start_ns = 0;
+  int64_t duration_ns = 0;
+};
+
+// One caller's working memory. It grows to fit each executable that it runs.
+class Workspace {
+ public:
+  Workspace(Device& device, Queue& queue, const std::atomic<bool>& cancelled)
+      : device_(device), queue_(queue), cancelled_(cancelled) {}
+
+  void reserve(const Executable& executable);
+  // Launches every step, without waiting for the queue. Allocates nothing after `reserve`. If
+  // `times` has an entry per step, it waits after each step and adds up its duration there.
+  void run(const Executable& executable, std::span<const Binding> inputs,
+           std::span<const Binding> outputs, std::span<StepTime> times = {});
+  void throw_if_cancelled() const;
+
+ private:
+  Device& device_;
+  Queue& queue_;
+  const std::atomic<bool>& cancelled_;
+  std::vector<BufferPtr> arenas_;
+  std::vector<Binding> bindings_;
+};
+
+}  // namespace weft

@@ -1,0 +1,174 @@
+// A convolution or matmul takes over the elementwise op that is its only user, one op at a time, as
+// long as the result is still activation(sum + bias + residual). Batch norm needs no rule of its
+// own: it is a subtraction, a product and a sum with per-channel constants.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "src/compiler/passes.h"
+#include "src/ops/elementwise.h"
+#include "src/ops/views.h"
+
+namespace weft {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+Epilogue* epilogue_of(Primitive& op) {
+  if (auto* conv = std::get_if<Conv>(&op)) return &conv->epilogue;
+  if (auto* matmul = std::get_if<MatMul>(&op)) return &matmul->epilogue;
+  return nullptr;
+}
+
+bool is_epilogue_activation(ElementOp op) {
+  constexpr ElementOp kActivations[] = {
+      ElementOp::kRelu,        ElementOp::kClamp,     ElementOp::kLeakyRelu,
+      ElementOp::kHardSigmoid, ElementOp::kHardSwish, ElementOp::kSigmoid,
+      ElementOp::kSilu,        ElementOp::kTanh,      ElementOp::kGelu};
+  return std::ranges::find(kActivations, op) != std::end(kActivations);
+}
+
+// A convolution or matmul, taken apart so that it can grow. It only ever does arithmetic on
+// constants, so the builder adds no nodes.
+class Product {
+ public:
+  Product(GraphBuilder& b, const Node& node)
+      : b_(b),
+        node_(node),
+        epilogue_(*epilogue_of(node_.op)),
+        dims_(b.graph().values[node.outputs[0]].desc.dims),
+        weights_(b.graph().value(node.inputs[1])) {
+    if (epilogue_.has_bias) bias_ = b.graph().value(node.inputs[Epilogue::kBiasInput]);
+    if (epilogue_.has_residual)
+      residual_ = b.graph().value(node.inputs[epilogue_.residual_input()]);
+  }
+
+  // Tries to apply `step` to the result. `other` is its second operand, if it has one.
+  bool absorb(const Instruction& step, const Value& other, bool result_is_first) {
+    if (step.op == ElementOp::kMaximum || step.op == ElementOp::kMinimum) {
+      return add_bound(step.op, other);
+    }
+    if (epilogue_.activation != ElementOp::kNone) return false;
+    switch (step.op) {
+      case ElementOp::kAdd: return add_bias(ElementOp::kAdd, other) || add_residual(other);
+      case ElementOp::kSub: return result_is_first && add_bias(ElementOp::kSub, other);
+      case ElementOp::kMul: return scale(ElementOp::kMul, other);
+      case ElementOp::kDiv: return result_is_first && scale(ElementOp::kDiv, other);
+      default: return is_epilogue_activation(step.op) && activate(step.op, step.alpha, step.beta);
+    }
+  }
+
+  Node finish(ValueId output) {
+    epilogue_.has_bias = static_cast<bool>(bias_);
+    epilogue_.has_residual = static_cast<bool>(residual_);
+    node_.inputs = {node_.inputs[0], b_.id_of(weights_)};
+    if (bias_) node_.inputs.push_back(b_.id_of(bias_));
+    if (residual_) node_.inputs.push_back(b_.id_of(residual_));
+    node_.outputs = {output};
+    return node_;
+  }
+
+ private:
+  bool is_channel_constant(const Value& value) const {
+    return value.constant && value.count() == value.dims().back();
+  }
+  bool has_constant_bias() const { return !bias_ || bias_.constant; }
+  Value as_vector(const Value& value) { return ops::reshape(b_, value, {value.count()}); }
+
+  bool activate(ElementOp op, float alpha, float beta) {
+    epilogue_.activation = op;
+    epilogue_.alpha = alpha;
+    epilogue_.beta = beta;
+    return true;
+  }
+
+  // A lower bound, an upper bound, or the first followed by the second, is a clamp.
+  bool add_bound(ElementOp op, const Value& other) {
+    const auto bound = static_cast<float>(scalar_constant(b_, other).value_or(NAN));
+    if (std::isnan(bound)) return false;
+    const ElementOp current = epilogue_.activation;
+    if (op == ElementOp::kMaximum) {
+      return current == ElementOp::kNone && activate(ElementOp::kClamp, bound, kInfinity);
+    }
+    if (current == ElementOp::kNone) return activate(ElementOp::kClamp, -kInfinity, bound);
+    if (current == ElementOp::kRelu) return activate(ElementOp::kClamp, 0, bound);
+    return current == ElementOp::kClamp &&
+           activate(ElementOp::kClamp, epilogue_.alpha, std::min(epilogue_.beta, bound));
+  }
+
+  bool add_bias(ElementOp op, const Value& other) {
+    // A wider bias would not fold, and so would add a node.
+    constexpr int64_t kMaxChannels = int64_t{1} << 18;
+    if (!is_channel_constant(other) || !has_constant_bias() || dims_.back() > kMaxChannels) {
+      return false;
+    }
+    const Value before = bias_ ? bias_ : ops::full(b_, DType::kF32, {dims_.back()}, 0);
+    bias_ = ops::binary(b_, op, before, as_vector(other));
+    return true;
+  }
+
+  bool add_residual(const Value& other) {
+    if (residual_ || other.dims() != dims_) return false;
+    residual_ = other;
+    return true;
+  }
+
+  // A factor that is huge, infinite or NaN could turn up NaN in other places once it is spread
+  // over the terms of the sum.
+  bool scale(ElementOp op, const Value& other) {
+    if (!is_channel_constant(other) || !weights_.constant || !has_constant_bias() || residual_) {
+      return false;
+    }
+    const auto is_moderate = [&](double factor) {
+      const double magnitude = op == ElementOp::kMul ? std::abs(factor) : 1 / std::abs(factor);
+      return magnitude < 0x1p32;
+    };
+    if (!std::ranges::all_of(to_doubles(b_.host(other)), is_moderate)) return false;
+    weights_ = ops::binary(b_, op, weights_, as_vector(other));
+    if (bias_) bias_ = ops::binary(b_, op, bias_, as_vector(other));
+    return true;
+  }
+
+  GraphBuilder& b_;
+  Node node_;
+  Epilogue& epilogue_;
+  Dims dims_;
+  Value weights_;
+  Value bias_;
+  Value residual_;
+};
+
+}  // namespace
+
+void fuse_epilogues(Graph& graph, const Engine& engine) {
+  GraphBuilder b(graph, engine);
+  const std::vector<int> users = count_users(graph);
+  for (Node& node : graph.nodes) {
+    const Instruction* step = single_instruction(node);
+    const TensorDesc output = graph.values[node.outputs[0]].desc;
+    if (step == nullptr || output.dtype != DType::kF32 || node.inputs.size() > 2) continue;
+
+    // Of two candidates the later goes first: its inputs are the ones still in the cache.
+    const size_t last = node.inputs.size() - 1;
+    const auto producer_of = [&](size_t side) { return graph.values[node.inputs[side]].producer; };
+    const size_t later = producer_of(last) > producer_of(0) ? last : 0;
+    for (const size_t side : {later, last - later}) {
+      const ValueId sum = node.inputs[side];
+      const ValueId other = node.inputs[last - side];
+      if (producer_of(side) < 0 || users[sum] != 1 || (last == 1 && other == sum)) continue;
+      Node& producer = graph.nodes[producer_of(side)];
+      const TensorDesc& desc = graph.values[sum].desc;
+      if (!epilogue_of(producer.op) || desc.dims != output.dims || desc.dtype != output.dtype) {
+        continue;
+      }
+      Product product(b, producer);
+      if (!product.absorb(*step, last == 1 ? graph.value(other) : Value(), side == 0)) continue;
+      // The fused node takes the user's place, where a residual is sure to exist.
+      node = product.finish(node.outputs[0]);
+      break;
+    }
+  }
+  remove_dead_nodes(graph);
+}
+
+}  // namespace weft

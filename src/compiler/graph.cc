@@ -1,0 +1,140 @@
+#include "src/compiler/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/compiler/eager.h"
+#include "src/core/error.h"
+#include "src/ir/program.h"
+
+namespace weft {
+namespace {
+
+// Shape arithmetic is done on the spot; anything larger waits until it is needed.
+constexpr int64_t kMaxImmediateCount = 64;
+// Evaluating and destroying an expression both recurse.
+constexpr int kMaxExpressionDepth = 48;
+
+bool should_fold(Operands inputs, const TensorDesc& output) {
+  constexpr int64_t kFreeBytes = int64_t{1} << 20;
+  constexpr int64_t kMaxGrowth = 4;
+  int64_t input_bytes = 0;
+  for (const Value* input : inputs) {
+    if (!input->constant) return false;
+    input_bytes = checked_add(input_bytes, input->desc().bytes(), "constant");
+  }
+  return output.bytes() <= kFreeBytes || output.bytes() / kMaxGrowth <= input_bytes;
+}
+
+bool is_immediate(const ConstantPtr& constant) {
+  return constant->desc.count() <= kMaxImmediateCount &&
+         std::holds_alternative<Tensor>(constant->source);
+}
+
+}  // namespace
+
+Value Graph::value(ValueId id) const {
+  const GraphValue& found = values[id];
+  return {{found.desc, nullptr, 0}, found.constant, id, nullptr};
+}
+
+void remove_dead_nodes(Graph& graph) {
+  std::vector<bool> live(graph.values.size());
+  const auto is_dead = [&](const Node& node) {
+    return std::ranges::none_of(node.outputs, [&](ValueId id) { return live[id]; });
+  };
+  for (const ValueId output : graph.outputs) live[output] = true;
+  for (size_t index = graph.nodes.size(); index-- > 0;) {
+    if (is_dead(graph.nodes[index])) continue;
+    for (const ValueId input : graph.nodes[index].inputs) live[input] = true;
+  }
+  std::erase_if(graph.nodes, is_dead);
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    for (const ValueId output : graph.nodes[index].outputs) {
+      graph.values[output].producer = static_cast<int32_t>(index);
+    }
+  }
+}
+
+std::vector<int> count_users(const Graph& graph) {
+  std::vector<int> users(graph.values.size());
+  std::vector<const Node*> last_user(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId input : node.inputs) {
+      if (std::exchange(last_user[input], &node) != &node) ++users[input];
+    }
+  }
+  for (const ValueId output : graph.outputs) ++users[output];
+  return users;
+}
+
+void GraphBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> outputs) {
+  if (outputs[0].count() == 0) {
+    for (Value& output : outputs) output = constant(allocate_host(output.dtype(), output.dims()));
+    return;
+  }
+  if (outputs.size() == 1 && should_fold(inputs, outputs[0].desc())) {
+    outputs[0] = fold(op, inputs, outputs[0].desc());
+    return;
+  }
+  if (graph_.nodes.size() >= 4 * kMaxCalls) {
+    fail(Code::kLimit, "the model expands past the limit of ", 4 * kMaxCalls, " primitives");
+  }
+  Node node{op, {}, {}, label_};
+  for (const Value* input : inputs) node.inputs.push_back(id_of(*input));
+  for (Value& output : outputs) {
+    output.id = add_value({output.desc(), nullptr, static_cast<int32_t>(graph_.nodes.size())});
+    node.outputs.push_back(output.id);
+  }
+  graph_.nodes.push_back(std::move(node));
+}
+
+Value GraphBuilder::fold(const Primitive& op, Operands inputs, const TensorDesc& output) {
+  Constant::Expression expression{op, {}};
+  for (const Value* input : inputs) expression.inputs.push_back(input->constant);
+  const bool small =
+      output.count() <= kMaxImmediateCount && std::ranges::all_of(expression.inputs, is_immediate);
+  const ConstantPtr lazy = make_constant(output, std::move(expression));
+  if (!small && lazy->depth <= kMaxExpressionDepth) return Value::of(lazy);
+  // The key stays that of the expression, which each replay finds again.
+  const Tensor values = row_major_on_host(engine_, evaluate(engine_, *lazy));
+  return Value::of(std::make_shared<const Constant>(Constant{output, lazy->key, 0, values}));
+}
+
+Tensor GraphBuilder::allocate_host(DType dtype, const Dims& dims) {
+  return allocate_tensor(engine_.host, TensorDesc::row_major(dtype, dims));
+}
+
+Tensor GraphBuilder::host(const Value& value) {
+  if (!value.constant) throw NeedsRunTime{};
+  return row_major_on_host(engine_, evaluate(engine_, *value.constant));
+}
+
+std::vector<Value> GraphBuilder::call(const Program& program, std::span<const Value> inputs) {
+  const std::string_view outer_label = label_;
+  std::vector<Value> slots = bind_slots(program, inputs);
+  for (const Call& step : program.calls) {
+    label_ = step.label;
+    replay_call(*this, step, slots);
+  }
+  label_ = outer_label;
+  return outputs_of(program, slots);
+}
+
+Value GraphBuilder::add_input(const TensorDesc& desc) {
+  graph_.inputs.push_back(add_value({desc, nullptr, -1}));
+  return graph_.value(graph_.inputs.back());
+}
+
+ValueId GraphBuilder::id_of(const Value& value) {
+  if (value.constant) return add_value({value.constant->desc, value.constant, -1});
+  if (value.id >= 0) return value.id;
+  invalid("a tensor is needed, but the value is ", value.items ? "a sequence" : "absent");
+}
+
+ValueId GraphBuilder::add_value(GraphValue value) {
+  graph_.values.push_back(std::move(value));
+  return static_cast<ValueId>(graph_.values.size() - 1);
+}
+
+}  // namespace weft

@@ -1,0 +1,73 @@
+// A graph of primitives with static shapes, and the builder that makes one.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "src/compiler/engine.h"
+#include "src/ir/builder.h"
+
+namespace weft {
+
+using ValueId = int32_t;
+
+struct GraphValue {
+  TensorDesc desc;  // row-major, except that an input has the strides it will be given with
+  ConstantPtr constant;
+  int32_t producer = -1;  // a node's index; -1 for inputs and constants
+};
+
+struct Node {
+  Primitive op;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::string_view label;  // of the program's call that it came from
+};
+
+struct Graph {
+  std::vector<GraphValue> values;
+  std::vector<Node> nodes;  // each comes after the producers of its inputs
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+
+  Value value(ValueId id) const;
+};
+
+// Drops the nodes that no output needs.
+void remove_dead_nodes(Graph& graph);
+// For each value, the number of nodes that read it, plus one if it is an output.
+std::vector<int> count_users(const Graph& graph);
+
+// Appends to a graph. A primitive whose operands are all constants adds no node: it gives a
+// constant, unless that would be much larger than its operands.
+class GraphBuilder : public Builder {
+ public:
+  GraphBuilder(Graph& graph, const Engine& engine) : graph_(graph), engine_(engine.on_host()) {}
+
+  using Builder::emit;
+  void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) override;
+  Tensor allocate_host(DType dtype, const Dims& dims) override;
+  Value constant(Tensor host) override { return Value::of(make_constant(std::move(host))); }
+  Tensor host(const Value& value) override;
+  void require_eager() override { throw NeedsRunTime{}; }
+  std::vector<Value> call(const Program& program, std::span<const Value> inputs) override;
+
+  Value add_input(const TensorDesc& desc);
+  void add_output(const Value& value) { graph_.outputs.push_back(id_of(value)); }
+  // A constant gets a new id for each use.
+  ValueId id_of(const Value& value);
+  // The text must outlive the graph.
+  void set_label(std::string_view label) { label_ = label; }
+
+  const Graph& graph() const { return graph_; }
+
+ private:
+  ValueId add_value(GraphValue value);
+  Value fold(const Primitive& op, Operands inputs, const TensorDesc& output);
+
+  Graph& graph_;
+  Engine engine_;
+  std::string_view label_;
+};
+
+}  // namespace weft

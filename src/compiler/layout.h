@@ -1,0 +1,33 @@
+// Layout assignment, one primitive at a time. Eager calls and compiled graphs both use these rules.
+//
+// Layouts flow forwards. A view only changes strides; a kernel that accepts any order of axes keeps
+// its main input's; and an operand is converted only if its kernel cannot take it as it is. So the
+// transposes around an NCHW convolution cost nothing, and a whole network stays channels-last.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "src/ir/primitive.h"
+
+namespace weft {
+
+struct View {
+  TensorDesc desc;
+  int64_t offset_bytes = 0;  // from the input's index 0
+};
+// The result of a view primitive with shape `dims`. Nothing for a reshape that strides cannot
+// express, which a row-major input always allows.
+std::optional<View> apply_view(const Primitive& op, const TensorDesc& input, const Dims& dims);
+
+// The order of axes in which a kernel stores its outputs, which have the given rank.
+Dims choose_order(const Primitive& op, std::span<const TensorDesc> inputs, int rank);
+
+// The layout that an input must be converted to, if its own will not do.
+std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
+                                          const TensorDesc& input, const Dims& order);
+
+// Gives an operand of the same rank the extents `dims`, with stride 0 where it had extent 1.
+void broadcast_in_place(TensorDesc& desc, const Dims& dims);
+
+}  // namespace weft

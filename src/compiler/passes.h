@@ -1,0 +1,24 @@
+// The optimisations, in the order that they run. Each leaves no dead nodes. None changes a result,
+// beyond the rounding of sums and of 16-bit intermediates.
+#pragma once
+
+#include <optional>
+
+#include "src/compiler/graph.h"
+
+namespace weft {
+
+// Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
+// convolutions.
+Graph simplify(const Graph& graph, const Engine& engine);
+// Moves scales, biases, residual sums and activations into convolutions and matmuls.
+void fuse_epilogues(Graph& graph, const Engine& engine);
+// Joins chains of elementwise ops into single programs.
+void fuse_elementwise(Graph& graph);
+
+// The one instruction of a node that is an unfused elementwise op; otherwise null.
+const Instruction* single_instruction(const Node& node);
+// The value of a constant that holds one element.
+std::optional<double> scalar_constant(GraphBuilder& b, const Value& value);
+
+}  // namespace weft
