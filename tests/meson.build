@@ -61,9 +61,9 @@ test_programs = {}
 subdir('core')
 subdir('compiler')
 subdir('cpu')
+subdir('api')
 subdir('opencl')
 subdir('onnx')
-subdir('api')
 subdir('cli')
 
 foreach name, program : test_programs
