@@ -1,1 +1,11 @@
-weft_sources += files()
+weft_sources += files(
+  'context.cc',
+  'guard.cc',
+  'image_ops.cc',
+  'math_ops.cc',
+  'model.cc',
+  'movement_ops.cc',
+  'scope.cc',
+  'session.cc',
+  'tensor.cc',
+)

@@ -12,8 +12,9 @@ Tensor allocate_like(Device& device, const TensorDesc& desc) {
   return {desc, device.allocate(range.count), -range.first};
 }
 
-// Moves a tensor's whole byte range; one of the two is on the host.
-void transfer(const Engine& engine, const Tensor& source, const Tensor& target) {
+}  // namespace
+
+void copy_bytes(const Engine& engine, const Tensor& source, const Tensor& target) {
   const auto [first, count] = byte_range(source.desc);
   if (count == 0) return;
   if (source.buffer->on_host()) {
@@ -24,8 +25,6 @@ void transfer(const Engine& engine, const Tensor& source, const Tensor& target) 
                           count);
   }
 }
-
-}  // namespace
 
 Tensor allocate_tensor(Device& device, const TensorDesc& desc) {
   return {desc, device.allocate(desc.bytes()), 0};
@@ -40,14 +39,14 @@ ByteRange byte_range(const TensorDesc& desc) {
 Tensor to_device(const Engine& engine, const Tensor& tensor) {
   if (engine.reaches(tensor)) return tensor;
   Tensor copy = allocate_like(engine.device, tensor.desc);
-  transfer(engine, tensor, copy);
+  copy_bytes(engine, tensor, copy);
   return copy;
 }
 
 Tensor to_host(const Engine& engine, const Tensor& tensor) {
   if (tensor.buffer->on_host()) return tensor;
   Tensor copy = allocate_like(engine.host, tensor.desc);
-  transfer(engine, tensor, copy);
+  copy_bytes(engine, tensor, copy);
   return copy;
 }
 
@@ -56,9 +55,9 @@ void copy_tensor(const Engine& engine, const Tensor& source, const Tensor& targe
   const bool source_on_host = source.buffer->on_host();
   const bool target_on_host = target.buffer->on_host();
   const bool same_layout = source.desc.same_strides(target.desc) && target.desc.is_dense();
-  if (same_layout && (source_on_host || target_on_host)) return transfer(engine, source, target);
+  if (same_layout && (source_on_host || target_on_host)) return copy_bytes(engine, source, target);
   if (source_on_host && !target_on_host) {
-    return transfer(engine, copy_as(engine.on_host(), source, target.desc), target);
+    return copy_bytes(engine, copy_as(engine.on_host(), source, target.desc), target);
   }
   const Tensor near = target_on_host ? to_host(engine, source) : source;
   run_primitive(target_on_host ? engine.on_host() : engine, relayout_copy(near.desc, target.desc),

@@ -31,6 +31,8 @@ struct ByteRange {
 };
 ByteRange byte_range(const TensorDesc& desc);
 
+// Copies the whole byte range between tensors with equal strides, one of which is on the host.
+void copy_bytes(const Engine& engine, const Tensor& source, const Tensor& target);
 // Both keep the strides, and copy nothing if the tensor is there already.
 Tensor to_device(const Engine& engine, const Tensor& tensor);
 Tensor to_host(const Engine& engine, const Tensor& tensor);

@@ -103,6 +103,10 @@ struct TensorDesc {
   bool is_dense() const;
   // For equal shapes: does each element lie at the same offset in both?
   bool same_strides(const TensorDesc& other) const;
+  // The same dtype and shape too.
+  bool same_elements(const TensorDesc& other) const {
+    return dtype == other.dtype && dims == other.dims && same_strides(other);
+  }
   int64_t offset_of(const Dims& index) const;
   // The lowest and highest element offsets of a tensor that is not empty.
   int64_t min_offset() const;

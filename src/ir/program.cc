@@ -1,10 +1,61 @@
 #include "src/ir/program.h"
 
 #include <algorithm>
+#include <map>
 
 #include "src/core/error.h"
 
 namespace weft {
+namespace {
+
+std::string_view dim_name(const Port& port, int axis) {
+  return port.dim_names.empty() ? std::string_view() : port.dim_names[axis];
+}
+
+// As in [batch,3,?,?].
+std::string declared_shape(const Port& port) {
+  std::string text = "[";
+  for (int axis = 0; axis < port.dims->size(); ++axis) {
+    const int64_t extent = (*port.dims)[axis];
+    const std::string_view name = dim_name(port, axis);
+    text +=
+        cat(axis > 0 ? "," : "", extent >= 0 ? cat(extent) : printable(name.empty() ? "?" : name));
+  }
+  return text + "]";
+}
+
+}  // namespace
+
+void check_input(const Port& port, const TensorDesc& given) {
+  if (port.dtype && *port.dtype != given.dtype) {
+    invalid("input ", Quoted{port.name}, " must have dtype ", *port.dtype, ", but is ", given);
+  }
+  const auto fits = [](int64_t declared, int64_t extent) {
+    return declared < 0 || declared == extent;
+  };
+  if (port.dims && !std::ranges::equal(*port.dims, given.dims, fits)) {
+    invalid("input ", Quoted{port.name}, " must have shape ", declared_shape(port), ", but has ",
+            given.dims);
+  }
+}
+
+void check_inputs(const Program& program, std::span<const TensorDesc> inputs) {
+  if (inputs.size() != program.inputs.size()) {
+    invalid("the model takes ", program.inputs.size(), " inputs, but got ", inputs.size());
+  }
+  std::map<std::string_view, int64_t> extents;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Port& port = program.inputs[i];
+    check_input(port, inputs[i]);
+    for (int axis = 0; program.dim_names_bind && axis < inputs[i].rank(); ++axis) {
+      const std::string_view name = dim_name(port, axis);
+      const int64_t extent = inputs[i].dims[axis];
+      if (name.empty() || extents.emplace(name, extent).first->second == extent) continue;
+      invalid("input ", Quoted{port.name}, " has shape ", inputs[i].dims, ", but the dimension ",
+              Quoted{name}, " is ", extents[name], " elsewhere");
+    }
+  }
+}
 
 void remove_unused_calls(Program& program) {
   std::vector<bool> needed(static_cast<size_t>(program.slot_count));
@@ -20,6 +71,12 @@ void remove_unused_calls(Program& program) {
   std::erase_if(program.calls,
                 [&](const Call& call) { return std::ranges::none_of(call.outputs, is_needed); });
   std::erase_if(program.constants, [&](const auto& entry) { return !is_needed(entry.first); });
+}
+
+void require_tensor_output(const Port& port, const Value& value) {
+  if (value && !value.items) return;
+  fail(Code::kUnsupported, "output ", Quoted{port.name}, " is ",
+       value.items ? "a sequence" : "absent", ", but a model's outputs must be tensors");
 }
 
 std::vector<Value> bind_slots(const Program& program, std::span<const Value> inputs) {

@@ -57,6 +57,13 @@ struct Program {
 // Drops the calls and constants that no output needs.
 void remove_unused_calls(Program& program);
 
+// These fail unless the inputs agree with what the program declares.
+void check_input(const Port& port, const TensorDesc& given);
+void check_inputs(const Program& program, std::span<const TensorDesc> inputs);
+
+// Fails if a model's output is a sequence or absent.
+void require_tensor_output(const Port& port, const Value& value);
+
 // A value for each slot, with the inputs and constants set.
 std::vector<Value> bind_slots(const Program& program, std::span<const Value> inputs);
 // Reads the call's inputs from `slots` and, if it succeeds, writes its outputs there.

@@ -1,0 +1,250 @@
+// Models.
+#include "capi/model.h"
+
+#include <algorithm>
+
+#include "capi/scope.h"
+#include "src/onnx/import.h"
+
+namespace weft::capi {
+
+void gather_inputs(const char* op, const Model& model, weft_tensor* const* tensors, size_t count,
+                   std::vector<const Tensor*>& data) {
+  const size_t expected = model.program().inputs.size();
+  if (count != expected) invalid(op, ": the model takes ", expected, " inputs, but got ", count);
+  data.clear();
+  for (const weft_tensor* tensor : require_array(op, "inputs", tensors, count)) {
+    data.push_back(tensor ? &data_of(op, "an input", tensor, model.context().get()) : nullptr);
+  }
+}
+
+void clear_outputs(weft_tensor** outputs, size_t count) {
+  if (outputs != nullptr) std::fill_n(outputs, count, nullptr);
+}
+
+void check_output_count(const char* op, const Model& model, const void* outputs, size_t count) {
+  const size_t expected = model.program().outputs.size();
+  if (count != expected) invalid(op, ": the model has ", expected, " outputs, but got ", count);
+  if (outputs == nullptr && count > 0) invalid(op, ": outputs is NULL");
+}
+
+void give_outputs(const Model& model, std::vector<Tensor> tensors, weft_tensor** outputs) {
+  std::vector<Owned<weft_tensor>> handles;
+  for (Tensor& tensor : tensors) {
+    handles.push_back(make_handle<weft_tensor>(model.context(), std::move(tensor)));
+  }
+  for (Owned<weft_tensor>& handle : handles) *outputs++ = handle.release();
+}
+
+const Port& port_at(const char* op, const std::vector<Port>& ports, size_t index) {
+  if (index < ports.size()) return ports[index];
+  invalid(op, ": index ", index, " is out of range; the model has ", ports.size());
+}
+
+weft_value_info value_info(const Port& port) {
+  weft_value_info info{};
+  info.name = port.name.c_str();
+  info.dtype = port.dtype ? static_cast<weft_dtype>(*port.dtype) : 0;
+  info.rank = port.dims ? port.dims->size() : -1;
+  if (port.dims) std::ranges::copy(*port.dims, info.shape);
+  for (size_t axis = 0; axis < port.dim_names.size() && axis < kMaxRank; ++axis) {
+    if (!port.dim_names[axis].empty()) info.dim_names[axis] = port.dim_names[axis].c_str();
+  }
+  return info;
+}
+
+}  // namespace weft::capi
+
+using namespace weft;
+using namespace weft::capi;
+
+namespace {
+
+ModelOptions to_model_options(const char* op, const weft_model_options& given) {
+  if (given.max_cached_shapes < 1) {
+    invalid(op, ": max_cached_shapes is ", given.max_cached_shapes, ", but must be at least 1");
+  }
+  ModelOptions options;
+  options.optimize = given.optimize != 0;
+  options.direct_convolution = given.direct_convolution != 0;
+  options.max_cached_shapes = static_cast<size_t>(given.max_cached_shapes);
+  return options;
+}
+
+weft_model* make_model(const ContextPtr& context, Program program, const ModelOptions& options) {
+  return make_handle<weft_model>(std::make_shared<Model>(context, std::move(program), options))
+      .release();
+}
+
+weft_error* load(const char* op, weft_context* context, const weft_model_options* options,
+                 weft_model** model, FunctionRef<Program(const onnx::ImportOptions&)> import) {
+  return guard([&] {
+    weft_model*& result = output(op, "model", model);
+    const ContextPtr& owner = require(op, "context", context).context;
+    const weft_model_options given = read_options(op, options, weft_model_options_init);
+    const ModelOptions chosen = to_model_options(op, given);
+    onnx::ImportOptions import_options{owner->allocator()};
+    if (given.external_data_folder)
+      import_options.external_data_folder = given.external_data_folder;
+    for (const char* name :
+         require_array(op, "output_names", given.output_names, given.output_count)) {
+      import_options.output_names.emplace_back(&require(op, "one of output_names", name));
+    }
+    result = make_model(owner, import(import_options), chosen);
+  });
+}
+
+const Program& program_of(const char* op, const weft_model* model) {
+  return require(op, "model", model).model->program();
+}
+
+std::vector<Argument> to_arguments(const char* op, const char* list, const char* each,
+                                   weft_tensor* const* tensors, size_t count) {
+  std::vector<Argument> arguments;
+  for (const weft_tensor* tensor : require_array(op, list, tensors, count)) {
+    arguments.push_back({each, tensor});
+  }
+  return arguments;
+}
+
+std::vector<weft_tensor*> apply_model(weft_scope& scope, const ModelPtr& model,
+                                      weft_tensor* const* inputs, size_t count) {
+  const char* op = "model_apply";
+  if (model->context() != scope.context) invalid(op, ": the model belongs to another context");
+  std::vector<weft_tensor*> results;
+  if (check_arguments(scope, op, to_arguments(op, "inputs", "an input", inputs, count))) {
+    std::vector<Slot> slots;
+    for (size_t i = 0; i < count; ++i) slots.push_back(slot_of(scope, inputs[i]));
+    const size_t output_count = model->program().outputs.size();
+    for (const Slot slot : recording_of(scope).add_call(op, as_call(model), slots, output_count)) {
+      results.push_back(add_symbolic_result(scope, slot));
+    }
+  } else {
+    std::vector<const Tensor*> data;
+    gather_inputs(op, *model, inputs, count, data);
+    for (Tensor& tensor : model->run(data)) results.push_back(add_result(scope, std::move(tensor)));
+  }
+  return results;
+}
+
+}  // namespace
+
+void weft_model_options_init(weft_model_options* options, size_t struct_size) {
+  const auto cached = static_cast<int32_t>(ModelOptions().max_cached_shapes);
+  init_options(options, struct_size, {.optimize = 1, .max_cached_shapes = cached});
+}
+
+weft_error* weft_model_load(weft_context* context, const char* path,
+                            const weft_model_options* options, weft_model** model) {
+  const char* op = "model_load";
+  return load(op, context, options, model, [&](const onnx::ImportOptions& chosen) {
+    return onnx::import_file(&require(op, "path", path), chosen);
+  });
+}
+
+weft_error* weft_model_load_memory(weft_context* context, const void* data, size_t bytes,
+                                   const weft_model_options* options, weft_model** model) {
+  const char* op = "model_load_memory";
+  return load(op, context, options, model, [&](const onnx::ImportOptions& chosen) {
+    return onnx::import_memory(
+        require_array(op, "data", static_cast<const std::byte*>(data), bytes), chosen);
+  });
+}
+
+weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
+                               const char* const* names, size_t count,
+                               const weft_model_options* options, weft_model** model) {
+  if (model != nullptr) *model = nullptr;
+  if (scope != nullptr && scope->error != nullptr) return copy_error(scope->error);
+  return guard([&] {
+    const char* op = "model_compile";
+    weft_model*& result = output(op, "model", model);
+    weft_scope& source = require(op, "scope", scope);
+    const weft_model_options given = read_options(op, options, weft_model_options_init);
+    if (count == 0) invalid(op, ": a model needs at least one output");
+    if (given.output_count > 0) invalid(op, ": the option output_names is for loaded models only");
+    check_arguments(source, op, to_arguments(op, "outputs", "an output", outputs, count));
+    std::vector<Port> ports;
+    for (size_t i = 0; i < count; ++i) {
+      ports.push_back(
+          {names && names[i] ? names[i] : cat("output_", i), slot_of(source, outputs[i])});
+    }
+    result = make_model(source.context, recording_of(source).program(std::move(ports)),
+                        to_model_options(op, given));
+  });
+}
+
+weft_model* weft_model_retain(weft_model* model) { return retain(model); }
+void weft_model_release(weft_model* model) { release(model); }
+
+size_t weft_model_input_count(const weft_model* model) {
+  return model ? model->model->program().inputs.size() : 0;
+}
+
+size_t weft_model_output_count(const weft_model* model) {
+  return model ? model->model->program().outputs.size() : 0;
+}
+
+weft_error* weft_model_input_info(const weft_model* model, size_t index, weft_value_info* info) {
+  const char* op = "model_input_info";
+  return guard(
+      [&] { write_info(op, info, value_info(port_at(op, program_of(op, model).inputs, index))); });
+}
+
+weft_error* weft_model_output_info(const weft_model* model, size_t index, weft_value_info* info) {
+  const char* op = "model_output_info";
+  return guard(
+      [&] { write_info(op, info, value_info(port_at(op, program_of(op, model).outputs, index))); });
+}
+
+weft_error* weft_model_find_input(const weft_model* model, const char* name, size_t* index) {
+  return guard([&] {
+    const char* op = "model_find_input";
+    const Program& program = program_of(op, model);
+    require(op, "index", index);
+    *index = find_port(program.inputs, "input", &require(op, "name", name));
+  });
+}
+
+weft_error* weft_model_find_output(const weft_model* model, const char* name, size_t* index) {
+  return guard([&] {
+    const char* op = "model_find_output";
+    const Program& program = program_of(op, model);
+    require(op, "index", index);
+    *index = find_port(program.outputs, "output", &require(op, "name", name));
+  });
+}
+
+int weft_model_metadata(const weft_model* model, size_t index, const char** key,
+                        const char** value) {
+  if (model == nullptr || index >= model->model->program().metadata.size()) return 0;
+  const auto& entry = model->model->program().metadata[index];
+  if (key != nullptr) *key = entry.first.c_str();
+  if (value != nullptr) *value = entry.second.c_str();
+  return 1;
+}
+
+weft_error* weft_model_run(weft_model* model, weft_tensor* const* inputs, size_t input_count,
+                           weft_tensor** outputs, size_t output_count) {
+  clear_outputs(outputs, output_count);
+  return guard([&] {
+    const char* op = "model_run";
+    Model& target = *require(op, "model", model).model;
+    check_output_count(op, target, outputs, output_count);
+    std::vector<const Tensor*> data;
+    gather_inputs(op, target, inputs, input_count, data);
+    give_outputs(target, target.run(data), outputs);
+  });
+}
+
+int weft_model_apply(weft_scope* scope, weft_model* model, weft_tensor* const* inputs,
+                     size_t input_count, weft_tensor** outputs, size_t output_count) {
+  clear_outputs(outputs, output_count);
+  in_scope(scope, [&]() -> weft_tensor* {
+    const ModelPtr& target = require("model_apply", "model", model).model;
+    check_output_count("model_apply", *target, outputs, output_count);
+    std::ranges::copy(apply_model(*scope, target, inputs, input_count), outputs);
+    return nullptr;
+  });
+  return scope != nullptr && scope->error == nullptr ? 1 : 0;
+}

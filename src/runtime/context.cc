@@ -1,0 +1,37 @@
+#include "src/runtime/context.h"
+
+#include "src/core/error.h"
+#include "src/core/system.h"
+#include "src/runtime/devices.h"
+
+namespace weft {
+namespace {
+
+int thread_count(int requested) {
+  constexpr int kMaxThreads = 1024;
+  if (requested < 0 || requested > kMaxThreads) {
+    invalid("context: threads is ", requested, ", but must be from 0 to ", kMaxThreads);
+  }
+  return requested > 0 ? requested : std::min(usable_cores(), kMaxThreads);
+}
+
+std::shared_ptr<Allocator> make_allocator(const ContextOptions& options) {
+  if ((options.allocator.allocate == nullptr) != (options.allocator.free == nullptr)) {
+    invalid("context: the allocate and free callbacks must be set together");
+  }
+  const int64_t limit = options.memory_limit_bytes;
+  return std::make_shared<Allocator>(limit > 0 ? limit : usable_memory_bytes(), options.allocator);
+}
+
+}  // namespace
+
+Context::Context(const ContextOptions& options)
+    : log_(options.log),
+      allocator_(make_allocator(options)),
+      cpu_(allocator_, {thread_count(options.threads), options.max_simd, options.parallel_for}),
+      accelerator_(options.device == "cpu" ? nullptr : create_accelerator(options, cpu_)),
+      host_queue_(cpu_.create_queue()),
+      queue_((accelerator_ ? *accelerator_ : cpu_).create_queue()),
+      engine_{accelerator_ ? *accelerator_ : cpu_, *queue_, cpu_, *host_queue_, &conversions_} {}
+
+}  // namespace weft

@@ -1,0 +1,55 @@
+#include "src/runtime/model.h"
+
+#include "src/core/error.h"
+#include "src/runtime/session.h"
+
+namespace weft {
+
+Model::Model(ContextPtr context, Program program, const ModelOptions& options)
+    : context_(std::move(context)),
+      program_(std::move(program)),
+      segments_(*context_, program_, options, options.max_cached_shapes) {}
+
+Model::~Model() = default;
+
+std::vector<Tensor> Model::run(std::span<const Tensor* const> inputs) {
+  std::unique_ptr<Session> session;
+  {
+    const std::lock_guard lock(idle_mutex_);
+    if (!idle_sessions_.empty()) {
+      session = std::move(idle_sessions_.back());
+      idle_sessions_.pop_back();
+    }
+  }
+  if (!session) session = std::make_unique<Session>(*this);
+  std::vector<Tensor> outputs = session->run(inputs);
+  const std::lock_guard lock(idle_mutex_);
+  idle_sessions_.push_back(std::move(session));
+  return outputs;
+}
+
+ReplayFn as_call(const ModelPtr& model) {
+  return [model](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
+    const Program& program = model->program();
+    std::vector<TensorDesc> descs;
+    for (const Value& input : inputs) descs.push_back(input.desc());
+    check_inputs(program, descs);
+    const std::vector<Value> results = b.call(program, inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      require_tensor_output(program.outputs[i], results[i]);
+      outputs[i] = results[i];
+    }
+  };
+}
+
+size_t find_port(const std::vector<Port>& ports, const char* kind, std::string_view name) {
+  for (size_t index = 0; index < ports.size(); ++index) {
+    if (ports[index].name == name) return index;
+  }
+  std::string names;
+  for (const Port& port : ports) names += cat(names.empty() ? "" : ", ", Quoted{port.name});
+  invalid("the model has no ", kind, " named ", Quoted{name}, "; it has ",
+          names.empty() ? "none" : names);
+}
+
+}  // namespace weft

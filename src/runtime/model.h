@@ -1,0 +1,46 @@
+// A model: a program with its compiled forms. Thread-safe.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "src/runtime/segment_cache.h"
+
+namespace weft {
+
+class Session;
+
+struct ModelOptions : CompileOptions {
+  size_t max_cached_shapes = 16;
+};
+
+class Model {
+ public:
+  Model(ContextPtr context, Program program, const ModelOptions& options);
+  ~Model();
+
+  const ContextPtr& context() const { return context_; }
+  const Program& program() const { return program_; }
+  SegmentCache& segments() { return segments_; }
+
+  // Runs on a session from the model's pool.
+  std::vector<Tensor> run(std::span<const Tensor* const> inputs);
+
+ private:
+  ContextPtr context_;
+  const Program program_;
+  SegmentCache segments_;
+  std::mutex idle_mutex_;
+  std::vector<std::unique_ptr<Session>> idle_sessions_;
+};
+
+using ModelPtr = std::shared_ptr<Model>;
+
+// The model as one call of another program.
+ReplayFn as_call(const ModelPtr& model);
+
+// The position of a name among `ports`, which are the model's "input"s or "output"s.
+size_t find_port(const std::vector<Port>& ports, const char* kind, std::string_view name);
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+// Runs segments, and the eager calls between them, for one session. It also keeps the record of
+// which segments ran, for descriptions and profiles.
+#pragma once
+
+#include <vector>
+
+#include "src/compiler/eager.h"
+#include "src/runtime/segment_cache.h"
+
+namespace weft {
+
+class Runner final : public EagerBuilder {
+ public:
+  Runner(const Engine& engine, SegmentCache& cache, const std::atomic<bool>& cancelled)
+      : EagerBuilder(engine), cache_(cache), workspace_(engine.device, engine.queue, cancelled) {}
+
+  // Starts a new record.
+  void begin_run();
+  // Reserves a segment's memory and puts it on record, so that launching it allocates nothing.
+  size_t enlist(const SegmentPtr& segment);
+  void launch_segment(const SegmentPtr& segment, std::span<const Binding> inputs,
+                      std::span<const Binding> outputs);
+
+  // Runs a program from its first stage, and gives its outputs.
+  std::vector<Value> run(const Program& program, std::vector<Value> slots, Stage first);
+  std::vector<Value> call(const Program& program, std::span<const Value> inputs) override;
+
+  void throw_if_cancelled() const { workspace_.throw_if_cancelled(); }
+  void set_profiling(bool enabled) { is_profiling_ = enabled; }
+
+  // The distinct segments of the last run, and their steps in that order.
+  const std::vector<SegmentPtr>& segments() const { return segments_; }
+  size_t step_count() const { return first_steps_.back(); }
+  const StepInfo& step_info(size_t step) const;
+  // Zero if the last run was not profiled. The start counts from that of the run.
+  StepTime step_time(size_t step) const;
+
+ private:
+  void run_segment(const SegmentPtr& segment, std::vector<Value>& slots);
+
+  SegmentCache& cache_;
+  Workspace workspace_;
+  std::vector<SegmentPtr> segments_;
+  std::vector<size_t> first_steps_{0};  // of each segment, and then the total
+  bool is_profiling_ = false;
+  int64_t run_start_ns_ = 0;
+  std::vector<StepTime> times_;
+};
+
+}  // namespace weft

@@ -1,0 +1,167 @@
+#include "src/runtime/segment.h"
+
+#include <algorithm>
+#include <map>
+
+#include "src/core/error.h"
+
+namespace weft {
+namespace {
+
+std::string content_of(const Engine& engine, const Tensor& tensor) {
+  const Tensor host = row_major_on_host(engine, tensor);
+  return {host.data<char>(), static_cast<size_t>(host.desc.bytes())};
+}
+
+// Replays calls into a graph, and notes in the segment everything that the result depends on.
+class Tracer final : public GraphBuilder {
+ public:
+  Tracer(Graph& graph, const SegmentRequest& request, const Engine& engine, Segment& segment)
+      : GraphBuilder(graph, engine),
+        graph_(graph),
+        request_(request),
+        engine_(engine),
+        segment_(segment),
+        slots_(request.slots.size()),
+        is_bound_(request.slots.size()) {}
+
+  // False, with nothing noted, if the call cannot be part of this segment.
+  bool try_call(const Call& call) {
+    const size_t inputs = segment_.inputs.size();
+    const size_t constants = segment_.constants.size();
+    const size_t contents = segment_.contents.size();
+    try {
+      for (const Slot slot : call.inputs) bind(slot);
+      set_label(call.label);
+      replay_call(*this, call, slots_);
+    } catch (const NeedsRunTime&) {
+      graph_.inputs.resize(inputs);
+      segment_.inputs.resize(inputs);
+      segment_.constants.resize(constants);
+      segment_.contents.resize(contents);
+      return false;
+    }
+    for (const Slot slot : call.outputs) {
+      if (slot != kNoSlot) is_bound_[slot] = true;
+    }
+    return true;
+  }
+
+  void output_whole_model() {
+    for (const Port& port : request_.program.outputs) {
+      bind(port.slot);
+      require_tensor_output(port, slots_[port.slot]);
+      add_output(slots_[port.slot]);
+    }
+  }
+
+  void output_live_slots() {
+    for (size_t index = request_.first_call; index < segment_.end_call; ++index) {
+      for (const Slot slot : request_.program.calls[index].outputs) {
+        if (slot == kNoSlot || request_.uses.last_reader[slot] < segment_.end_call) continue;
+        segment_.results.emplace_back(slot, as_result(slots_[slot]));
+      }
+    }
+  }
+
+  Tensor host(const Value& value) override {
+    constexpr int64_t kMaxContentBytes = 1024;
+    const auto input = std::ranges::find(graph_.inputs, value.id);
+    if (value.constant || input == graph_.inputs.end()) return GraphBuilder::host(value);
+    if (!request_.may_read_contents || value.desc().bytes() > kMaxContentBytes)
+      throw NeedsRunTime{};
+    // A copy, because the caller may keep it as a constant.
+    const Slot slot = segment_.inputs[input - graph_.inputs.begin()].slot;
+    Tensor copy = allocate_host(value.dtype(), value.dims());
+    copy_tensor(engine_, request_.slots[slot].tensor, copy);
+    segment_.contents.push_back({slot, content_of(engine_, copy)});
+    return copy;
+  }
+
+ private:
+  // Brings a slot that was set before the segment into the graph.
+  void bind(Slot slot) {
+    if (slot == kNoSlot || is_bound_[slot]) return;
+    const Value& given = request_.slots[slot];
+    // A sequence may grow with each step of a loop, and every length would be compiled anew.
+    if (given.items) throw NeedsRunTime{};
+    if (given.tensor.buffer) {
+      slots_[slot] = add_input(given.desc());
+      segment_.inputs.push_back({slot, given.desc()});
+    } else {
+      slots_[slot] = given;
+      if (!request_.uses.is_constant[slot]) segment_.constants.push_back({slot, given.constant});
+    }
+    is_bound_[slot] = true;
+  }
+
+  Value as_result(const Value& value) {
+    if (value.items) {
+      std::vector<Value> items;
+      for (const Value& item : *value.items) items.push_back(as_result(item));
+      return Value::sequence(std::move(items));
+    }
+    if (!value) return value;
+    if (value.constant) return Value::of(value.constant);
+    const auto [entry, is_new] = output_indices_.emplace(value.id, graph_.outputs.size());
+    if (is_new) add_output(value);
+    return {.id = entry->second};
+  }
+
+  Graph& graph_;
+  const SegmentRequest& request_;
+  const Engine& engine_;
+  Segment& segment_;
+  std::vector<Value> slots_;
+  std::vector<bool> is_bound_;
+  std::map<ValueId, int32_t> output_indices_;
+};
+
+}  // namespace
+
+SlotUses::SlotUses(const Program& program)
+    : last_reader(static_cast<size_t>(program.slot_count)), is_constant(last_reader.size()) {
+  for (size_t index = 0; index < program.calls.size(); ++index) {
+    for (const Slot slot : program.calls[index].inputs) {
+      if (slot != kNoSlot) last_reader[slot] = index;
+    }
+  }
+  for (const Port& output : program.outputs) last_reader[output.slot] = program.calls.size();
+  for (const auto& [slot, constant] : program.constants) is_constant[slot] = true;
+}
+
+bool Segment::matches(const Engine& engine, const std::vector<Value>& slots) const {
+  const auto data_matches = [&](const DataInput& input) {
+    const Value& value = slots[input.slot];
+    return value.tensor.buffer && value.desc().same_elements(input.desc);
+  };
+  const auto constant_matches = [&](const ConstantInput& input) {
+    const Value& value = slots[input.slot];
+    return input.constant ? value.constant && value.constant->key == input.constant->key : !value;
+  };
+  const auto content_matches = [&](const KnownContent& content) {
+    return content_of(engine, slots[content.slot].tensor) == content.bytes;
+  };
+  return std::ranges::all_of(inputs, data_matches) &&
+         std::ranges::all_of(constants, constant_matches) &&
+         std::ranges::all_of(contents, content_matches);
+}
+
+SegmentPtr compile_segment(const SegmentRequest& request, const Engine& engine,
+                           const CompileOptions& options, WeightCache& weights) {
+  const std::vector<Call>& calls = request.program.calls;
+  auto segment = std::make_shared<Segment>();
+  Graph graph;
+  {
+    Tracer tracer(graph, request, engine, *segment);
+    size_t& end = segment->end_call = request.first_call;
+    while (end < calls.size() && tracer.try_call(calls[end])) ++end;
+    segment->is_whole = request.is_top_level && request.first_call == 0 && end == calls.size();
+    if (!segment->is_whole && end == request.first_call) return nullptr;
+    segment->is_whole ? tracer.output_whole_model() : tracer.output_live_slots();
+  }
+  segment->executable = compile(std::move(graph), engine, options, weights);
+  return segment;
+}
+
+}  // namespace weft

@@ -1,0 +1,67 @@
+// A model's compiled segments, for its own program and those nested in it.
+//
+// Each place where a segment starts keeps its most recently used ones. A place whose operands keep
+// changing (the tail of a detector, a slice by a loop's counter) stops compiling and runs eagerly,
+// unless that would mean packing weights again on every run.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "src/runtime/context.h"
+#include "src/runtime/segment.h"
+
+namespace weft {
+
+// What to do next: run a segment or, without one, run the calls up to `end_call` eagerly.
+struct Stage {
+  SegmentPtr segment;
+  size_t end_call = 0;
+  const SlotUses* uses = nullptr;
+};
+
+// Thread-safe. A compilation holds up other compilations, but no caller whose segment is ready.
+class SegmentCache {
+ public:
+  SegmentCache(const Context& context, const Program& top_level, const CompileOptions& options,
+               size_t capacity)
+      : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {}
+
+  Stage next_stage(const Engine& engine, const Program& program, size_t first_call,
+                   const std::vector<Value>& slots);
+
+ private:
+  using Segments = std::vector<SegmentPtr>;  // most recently used first
+  struct Start {
+    // Replaced and never changed, so that callers can match against it without the lock.
+    std::shared_ptr<const Segments> segments = std::make_shared<Segments>();
+    size_t eager_end_call = 0;  // if not 0, a miss runs eagerly up to there
+    bool may_read_contents = true;
+    int64_t visits = 0;
+    int64_t misses = 0;
+  };
+  struct ProgramEntry {
+    explicit ProgramEntry(const Program& program) : uses(program) {}
+    SlotUses uses;
+    std::map<size_t, Start> starts;
+  };
+
+  std::optional<Stage> find(const Engine& engine, Start& start, const std::vector<Value>& slots);
+  Stage compile(const Engine& engine, Start& start, const SegmentRequest& request);
+  void promote(Start& start, const SegmentPtr& segment) const;
+
+  const Context& context_;
+  const Program& top_level_;
+  const CompileOptions options_;
+  const size_t capacity_;
+  std::mutex mutex_;  // guards programs_ and every Start
+  std::map<const Program*, ProgramEntry> programs_;
+  std::mutex compile_mutex_;  // guards weights_
+  WeightCache weights_;
+};
+
+// The bytes of the distinct constants that these segments use.
+int64_t weight_bytes(std::span<const SegmentPtr> segments);
+
+}  // namespace weft

@@ -1,0 +1,277 @@
+#include "src/runtime/session.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "src/core/error.h"
+
+namespace weft {
+namespace {
+
+Engine with_queue(const Engine& shared, Queue& queue) {
+  return {shared.device, queue, shared.host, shared.host_queue};
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  const bool on_host = a.buffer->on_host() && b.buffer->on_host();
+  if ((!on_host && a.buffer != b.buffer) || a.count() == 0 || b.count() == 0) return false;
+  const auto start = [&](const Tensor& tensor) {
+    const int64_t offset = tensor.offset_bytes + byte_range(tensor.desc).first;
+    return reinterpret_cast<uintptr_t>(tensor.buffer->host()) + static_cast<uint64_t>(offset);
+  };
+  return start(a) < start(b) + byte_range(b.desc).count &&
+         start(b) < start(a) + byte_range(a.desc).count;
+}
+
+}  // namespace
+
+Session::Session(Model& model)
+    : model_(model),
+      program_(model.program()),
+      queue_(model.context()->engine().device.create_queue()),
+      runner_(with_queue(model.context()->engine(), *queue_), model.segments(), cancelled_),
+      inputs_(program_.inputs.size()),
+      targets_(program_.outputs.size()),
+      staging_(inputs_.size() + targets_.size()) {}
+
+void Session::gather_inputs(Arguments inputs) {
+  if (inputs.size() != inputs_.size()) {
+    invalid("the model takes ", inputs_.size(), " inputs, but got ", inputs.size());
+  }
+  std::ranges::copy(inputs, inputs_.begin());
+  for (const Tie& tie : ties_) {
+    if (inputs_[tie.input] != nullptr) {
+      invalid("input ", Quoted{program_.inputs[tie.input].name}, " is tied, and so must be NULL");
+    }
+    inputs_[tie.input] = &tie.current;
+  }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i] == nullptr) invalid("input ", Quoted{program_.inputs[i].name}, " is NULL");
+  }
+  // Eager calls that make the inputs are on another queue.
+  model_.context()->engine().queue.finish();
+}
+
+// True if the model is the single segment `whole_` for these inputs.
+bool Session::select_segment() {
+  runner_.begin_run();
+  const auto unchanged = [](const Tensor* input, const TensorDesc& before) {
+    return input->desc.same_elements(before);
+  };
+  if (is_static_ && std::ranges::equal(inputs_, input_descs_, unchanged)) return true;
+
+  std::vector<TensorDesc> descs;
+  std::vector<Value> values;
+  for (const Tensor* input : inputs_) {
+    descs.push_back(input->desc);
+    values.push_back(Value::of(*input));
+  }
+  check_inputs(program_, descs);
+  std::vector<Value> slots = bind_slots(program_, values);
+  Stage stage = model_.segments().next_stage(runner_.engine(), program_, 0, slots);
+  is_static_ = false;
+  has_outputs_ = false;
+  whole_ = nullptr;
+  input_descs_ = std::move(descs);
+  if (stage.segment && stage.segment->is_whole) {
+    adopt(stage.segment);
+    return true;
+  }
+  slots_ = std::move(slots);
+  first_stage_ = std::move(stage);
+  return false;
+}
+
+void Session::adopt(const SegmentPtr& whole) {
+  std::vector<size_t> input_of_slot(static_cast<size_t>(program_.slot_count));
+  for (size_t i = 0; i < inputs_.size(); ++i) input_of_slot[program_.inputs[i].slot] = i;
+  input_order_.clear();
+  for (const Segment::DataInput& input : whole->inputs) {
+    input_order_.push_back(input_of_slot[input.slot]);
+  }
+  bindings_.resize(input_order_.size() + targets_.size());
+  output_descs_ = whole->executable.outputs;
+  has_outputs_ = true;
+  whole_ = whole;
+  is_static_ = whole->contents.empty();
+}
+
+std::vector<Tensor> Session::run_split() {
+  const std::vector<Value> values =
+      runner_.run(program_, std::move(slots_), std::move(first_stage_));
+  std::vector<Tensor> outputs;
+  output_descs_.clear();
+  for (size_t i = 0; i < values.size(); ++i) {
+    require_tensor_output(program_.outputs[i], values[i]);
+    output_descs_.push_back(outputs.emplace_back(runner_.detach(values[i], true)).desc);
+  }
+  has_outputs_ = true;
+  return outputs;
+}
+
+// Where the device's kernels find a tensor: in place, or in a staging buffer that is not filled
+// yet.
+Binding Session::stage(const Tensor& tensor, BufferPtr& staging) {
+  if (runner_.engine().reaches(tensor)) return binding_of(tensor);
+  const ByteRange range = byte_range(tensor.desc);
+  if (!staging || staging->bytes() < range.count) {
+    staging = runner_.engine().device.allocate(range.count);
+  }
+  return {staging.get(), -range.first};
+}
+
+void Session::launch_whole() {
+  const Engine& engine = runner_.engine();
+  const std::span<Binding> inputs = std::span(bindings_).first(input_order_.size());
+  const std::span<Binding> outputs = std::span(bindings_).last(targets_.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& input = *inputs_[input_order_[i]];
+    BufferPtr& staging = staging_[input_order_[i]];
+    inputs[i] = stage(input, staging);
+    if (!engine.reaches(input)) {
+      copy_bytes(engine, input, {input.desc, staging, inputs[i].offset_bytes});
+    }
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i] = stage(*targets_[i], staging_[inputs_.size() + i]);
+  }
+  runner_.launch_segment(whole_, inputs, outputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& target = *targets_[i];
+    if (engine.reaches(target)) continue;
+    copy_bytes(engine, {target.desc, staging_[inputs_.size() + i], 0}, target);
+  }
+}
+
+// Nothing may still be queued when a run returns, even with an error: the caller's tensors may go.
+void Session::finish_after(FunctionRef<void()> work) {
+  try {
+    runner_.throw_if_cancelled();
+    work();
+  } catch (...) {
+    try {
+      queue_->finish();
+    } catch (const Error&) {
+      // The first error is the one to report.
+    }
+    throw;
+  }
+  queue_->finish();
+}
+
+const Tensor& Session::spare_of(Tie& tie) {
+  const TensorDesc& desc = output_descs_[tie.output];
+  for (Tensor& spare : tie.spares) {
+    if (!spare.buffer || !spare.desc.same_elements(desc)) {
+      spare = allocate_tensor(runner_.engine().device, desc);
+      spare.buffer->mark_mutable();
+    }
+  }
+  return tie.spares[tie.spares[0].buffer == tie.current.buffer ? 1 : 0];
+}
+
+void Session::prepare(Arguments inputs) {
+  gather_inputs(inputs);
+  model_.context()->machine().pool.start();
+  if (!select_segment()) return finish_after([&] { run_split(); });
+  runner_.enlist(whole_);
+  for (Tie& tie : ties_) spare_of(tie);
+  for (const size_t input : input_order_) stage(*inputs_[input], staging_[input]);
+}
+
+std::vector<Tensor> Session::run(Arguments inputs) {
+  gather_inputs(inputs);
+  std::vector<Tensor> outputs;
+  finish_after([&] {
+    if (!select_segment()) {
+      outputs = run_split();
+      return;
+    }
+    outputs.resize(targets_.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i] = allocate_tensor(runner_.engine().device, output_descs_[i]);
+      targets_[i] = &outputs[i];
+    }
+    launch_whole();
+  });
+  for (Tie& tie : ties_) tie.current = outputs[tie.output];
+  return outputs;
+}
+
+void Session::check_outputs(Arguments outputs, std::span<const TensorDesc> descs) const {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Quoted name{program_.outputs[i].name};
+    const Tensor* output = outputs[i];
+    if (output == nullptr) {
+      if (std::ranges::find(ties_, i, &Tie::output) != ties_.end()) continue;
+      invalid("output ", name, " is NULL");
+    }
+    if (output->dtype() != descs[i].dtype || output->dims() != descs[i].dims) {
+      invalid("output ", name, " is ", descs[i], ", but the tensor given for it is ", output->desc);
+    }
+    if (!output->desc.is_row_major()) invalid("the tensor for output ", name, " is not row-major");
+    const auto overlaps = [&](const Tensor* other) { return other && overlap(*output, *other); };
+    if (std::ranges::any_of(inputs_, overlaps) || std::ranges::any_of(outputs.first(i), overlaps)) {
+      invalid("the tensor for output ", name, " overlaps an input or another output");
+    }
+  }
+}
+
+void Session::run_into(Arguments inputs, Arguments outputs) {
+  if (outputs.size() != targets_.size()) {
+    invalid("the model has ", targets_.size(), " outputs, but got ", outputs.size());
+  }
+  gather_inputs(inputs);
+  std::vector<Tensor> fresh;
+  finish_after([&] {
+    if (select_segment()) {
+      check_outputs(outputs, output_descs_);
+      std::ranges::copy(outputs, targets_.begin());
+      for (Tie& tie : ties_) targets_[tie.output] = &spare_of(tie);
+      launch_whole();
+    } else {
+      fresh = run_split();
+      check_outputs(outputs, output_descs_);
+      for (size_t i = 0; i < fresh.size(); ++i) targets_[i] = &fresh[i];
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] == nullptr || outputs[i] == targets_[i]) continue;
+      copy_tensor(runner_.engine(), *targets_[i], *outputs[i]);
+    }
+  });
+  for (Tie& tie : ties_) tie.current = *targets_[tie.output];
+}
+
+void Session::tie(size_t output, size_t input, const Tensor& initial) {
+  if (output >= targets_.size() || input >= inputs_.size()) {
+    invalid("tie: output ", output, " and input ", input, " are not both among the model's ",
+            targets_.size(), " outputs and ", inputs_.size(), " inputs");
+  }
+  const Port& from = program_.outputs[output];
+  const Port& to = program_.inputs[input];
+  for (const Tie& tie : ties_) {
+    if (tie.output == output) invalid("tie: output ", Quoted{from.name}, " is tied already");
+    if (tie.input == input) invalid("tie: input ", Quoted{to.name}, " is tied already");
+  }
+  check_input(to, initial.desc);
+  const auto conflict = [](int64_t a, int64_t b) { return a >= 0 && b >= 0 && a != b; };
+  const bool shapes_differ =
+      from.dims && to.dims && !std::ranges::equal(*from.dims, *to.dims, std::not_fn(conflict));
+  if (from.dtype.value_or(initial.dtype()) != initial.dtype() || shapes_differ) {
+    invalid("tie: output ", Quoted{from.name}, " cannot feed input ", Quoted{to.name},
+            ", which is ", initial.desc, ": their dtypes or shapes differ");
+  }
+  const Tensor copy = copy_as(model_.context()->engine(), initial, initial.desc.dense());
+  ties_.push_back({output, input, copy, copy, {}});
+}
+
+void Session::reset_state() {
+  for (Tie& tie : ties_) tie.current = tie.initial;
+}
+
+const std::vector<TensorDesc>& Session::output_descs() const {
+  if (!has_outputs_) invalid("the session has not been prepared or run yet");
+  return output_descs_;
+}
+
+}  // namespace weft

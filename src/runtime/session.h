@@ -1,0 +1,84 @@
+// One caller's use of a model: its working memory, queue, state and cancel flag.
+//
+// A session remembers the last model that it ran as a single segment. While the inputs keep their
+// shapes, a run goes straight to that executable, with no lock and no allocation.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "src/runtime/model.h"
+#include "src/runtime/runner.h"
+
+namespace weft {
+
+// A tensor for each input or output; null where a tie stands in.
+using Arguments = std::span<const Tensor* const>;
+
+class Session {
+ public:
+  // The model must outlive the session.
+  explicit Session(Model& model);
+
+  void prepare(Arguments inputs);
+  std::vector<Tensor> run(Arguments inputs);
+  void run_into(Arguments inputs, Arguments outputs);
+  // Thread-safe.
+  void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
+
+  void tie(size_t output, size_t input, const Tensor& initial);
+  void reset_state();
+
+  void set_profiling(bool enabled) { runner_.set_profiling(enabled); }
+  // The rest describe the last preparation or run; this fails if there has been none.
+  const std::vector<TensorDesc>& output_descs() const;
+  bool allocates() const { return !is_static_; }
+  const Runner& runner() const { return runner_; }
+
+ private:
+  struct Tie {
+    size_t output = 0;
+    size_t input = 0;
+    Tensor initial;
+    Tensor current;
+    std::array<Tensor, 2> spares;  // run_into writes the one that is not `current`
+  };
+
+  void gather_inputs(Arguments inputs);
+  bool select_segment();
+  void adopt(const SegmentPtr& whole);
+  std::vector<Tensor> run_split();
+  void launch_whole();
+  Binding stage(const Tensor& tensor, BufferPtr& staging);
+  const Tensor& spare_of(Tie& tie);
+  void check_outputs(Arguments outputs, std::span<const TensorDesc> descs) const;
+  void finish_after(FunctionRef<void()> work);
+
+  Model& model_;
+  const Program& program_;
+  std::unique_ptr<Queue> queue_;
+  std::atomic<bool> cancelled_ = false;
+  Runner runner_;
+  std::vector<Tie> ties_;
+
+  std::vector<const Tensor*> inputs_;   // of the run in progress
+  std::vector<const Tensor*> targets_;  // where it writes its outputs
+  std::vector<TensorDesc> input_descs_;
+  std::vector<TensorDesc> output_descs_;
+  bool has_outputs_ = false;
+
+  // Set while the model is a single segment.
+  SegmentPtr whole_;
+  bool is_static_ = false;  // and that depends on no input's values
+  std::vector<size_t> input_order_;
+  std::vector<Binding> bindings_;
+  std::vector<BufferPtr> staging_;  // device copies of host inputs, then of host outputs
+
+  // Otherwise, between select_segment and run_split.
+  std::vector<Value> slots_;
+  Stage first_stage_;
+};
+
+}  // namespace weft
