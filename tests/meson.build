@@ -64,6 +64,7 @@ subdir('cpu')
 subdir('api')
 subdir('opencl')
 subdir('onnx')
+subdir('train')
 subdir('cli')
 
 foreach name, program : test_programs

@@ -1,4 +1,4 @@
-/* weft: a small, fast tensor runtime. This header is the whole C API (C99).
+/* weft: a small, fast tensor runtime. This is its C API (C99); <weft/train.h> adds training.
  *
  * Errors.   A fallible function returns an owned weft_error*, or NULL on success. After a failure
  *           its output handles are NULL and every object stays usable. Ops are the exception: they

@@ -71,6 +71,7 @@ void remove_unused_calls(Program& program) {
   std::erase_if(program.calls,
                 [&](const Call& call) { return std::ranges::none_of(call.outputs, is_needed); });
   std::erase_if(program.constants, [&](const auto& entry) { return !is_needed(entry.first); });
+  std::erase_if(program.weights, [&](const Weight& weight) { return !is_needed(weight.slot); });
 }
 
 void require_tensor_output(const Port& port, const Value& value) {

@@ -39,6 +39,14 @@ struct Port {
   std::optional<DType> dtype;
   std::optional<Dims> dims;            // -1 on a dynamic axis
   std::vector<std::string> dim_names;  // empty, or one per axis, "" where it has none
+  Dims example;                        // extents that a recorded input is known to work with
+};
+
+// A constant that training may replace by a variable.
+struct Weight {
+  std::string name;
+  Slot slot = kNoSlot;
+  bool is_statistic = false;  // a batch norm's mean or variance
 };
 
 struct Program {
@@ -46,6 +54,7 @@ struct Program {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::pair<Slot, ConstantPtr>> constants;
+  std::vector<Weight> weights;
   std::vector<Call> calls;
   std::vector<std::pair<std::string, std::string>> metadata;
   // Do inputs have to agree on the extent of each named dimension? Exporters reuse names freely.

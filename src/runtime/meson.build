@@ -9,4 +9,5 @@ weft_sources += files(
   'segment.cc',
   'segment_cache.cc',
   'session.cc',
+  'variables.cc',
 )

@@ -5,9 +5,11 @@
 
 namespace weft {
 
-Model::Model(ContextPtr context, Program program, const ModelOptions& options)
+Model::Model(ContextPtr context, Program program, const ModelOptions& options,
+             VariableUses variables)
     : context_(std::move(context)),
       program_(std::move(program)),
+      variables_(std::move(variables)),
       segments_(*context_, program_, options, options.max_cached_shapes) {}
 
 Model::~Model() = default;
@@ -42,7 +44,7 @@ ReplayFn as_call(const ModelPtr& model) {
   };
 }
 
-size_t find_port(const std::vector<Port>& ports, const char* kind, std::string_view name) {
+size_t find_port(std::span<const Port> ports, const char* kind, std::string_view name) {
   for (size_t index = 0; index < ports.size(); ++index) {
     if (ports[index].name == name) return index;
   }

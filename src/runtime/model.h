@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/runtime/segment_cache.h"
+#include "src/runtime/variables.h"
 
 namespace weft {
 
@@ -17,11 +18,20 @@ struct ModelOptions : CompileOptions {
 
 class Model {
  public:
-  Model(ContextPtr context, Program program, const ModelOptions& options);
+  Model(ContextPtr context, Program program, const ModelOptions& options,
+        VariableUses variables = {});
   ~Model();
 
   const ContextPtr& context() const { return context_; }
   const Program& program() const { return program_; }
+  const VariableUses& variables() const { return variables_; }
+  // The program's ports without those of the variables.
+  std::span<const Port> inputs() const {
+    return {program_.inputs.data(), program_.inputs.size() - variables_.read.size()};
+  }
+  std::span<const Port> outputs() const {
+    return {program_.outputs.data(), program_.outputs.size() - variables_.assigned.size()};
+  }
   SegmentCache& segments() { return segments_; }
 
   // Runs on a session from the model's pool.
@@ -30,6 +40,7 @@ class Model {
  private:
   ContextPtr context_;
   const Program program_;
+  const VariableUses variables_;
   SegmentCache segments_;
   std::mutex idle_mutex_;
   std::vector<std::unique_ptr<Session>> idle_sessions_;
@@ -41,6 +52,6 @@ using ModelPtr = std::shared_ptr<Model>;
 ReplayFn as_call(const ModelPtr& model);
 
 // The position of a name among `ports`, which are the model's "input"s or "output"s.
-size_t find_port(const std::vector<Port>& ports, const char* kind, std::string_view name);
+size_t find_port(std::span<const Port> ports, const char* kind, std::string_view name);
 
 }  // namespace weft

@@ -32,7 +32,7 @@ Slot Recording::add_input(const std::string& name, const TensorDesc& example,
   for (const Port& earlier : program_.inputs) {
     if (earlier.name == name) invalid("input: the name ", Quoted{name}, " is taken");
   }
-  Port port{name, kNoSlot, example.dtype, example.dims, std::move(dim_names)};
+  Port port{name, kNoSlot, example.dtype, example.dims, std::move(dim_names), example.dims};
   for (size_t axis = 0; axis < port.dim_names.size(); ++axis) {
     if (port.dim_names[axis].empty()) continue;
     (*port.dims)[static_cast<int64_t>(axis)] = -1;

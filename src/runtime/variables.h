@@ -1,0 +1,81 @@
+// A set of named tensors that models read and assign.
+//
+// A value is never changed in place: an update swaps in another tensor. So a reader needs the lock
+// only to copy references, and a failed run has nothing to undo.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "src/runtime/context.h"
+
+namespace weft {
+
+// The library's own state has names with this prefix.
+inline constexpr std::string_view kStatePrefix = "weft.";
+// u32 [4]: the seed, then the number of draws so far, each with its low word first.
+inline constexpr std::string_view kGeneratorName = "weft.random";
+
+// kState is for what no optimiser may ever touch: statistics, and the library's own state.
+enum class Role : uint8_t { kTrainable, kFrozen, kState };
+
+struct Variable {
+  std::string name;
+  Tensor value;  // row-major, on the context's device; its dtype and shape never change
+  Role role = Role::kState;
+};
+
+// '*' stands for any text.
+bool matches_pattern(std::string_view pattern, std::string_view name);
+
+// Thread-safe. Variables are only ever added, so an index stays valid.
+class VariableSet {
+ public:
+  VariableSet(ContextPtr context, uint64_t seed);
+
+  const ContextPtr& context() const { return context_; }
+
+  size_t size() const;
+  std::optional<size_t> find(std::string_view name) const;
+  size_t index_of(const char* op, std::string_view name) const;
+  Variable at(size_t index) const;
+  // Lives as long as the set.
+  const char* name_at(size_t index) const;
+  // All variables at one instant.
+  std::vector<Variable> snapshot() const;
+
+  // What `store` does with a name that the set has already.
+  enum class IfPresent : uint8_t { kFail, kKeep, kReplace };
+  // Adds or updates all of the variables, or else none. Their values are copied to the device. One
+  // that is present must agree in dtype and shape, and keeps its role.
+  void store(const char* op, std::vector<Variable> variables, IfPresent if_present);
+  void set_trainable(const char* op, std::string_view pattern, bool trainable);
+
+  // For runs; neither allocates. `exchange` leaves the old values in `values`.
+  void read(std::span<const size_t> indices, std::span<Tensor> values) const;
+  void exchange(std::span<const size_t> indices, std::span<Tensor> values);
+
+ private:
+  ContextPtr context_;
+  mutable std::mutex mutex_;
+  std::deque<Variable> variables_;
+  std::map<std::string, size_t, std::less<>> indices_;
+};
+
+using VariableSetPtr = std::shared_ptr<VariableSet>;
+
+// The variables of a model. Its program has an input for each that it reads, after the caller's
+// inputs, and an output for each that it assigns, after the caller's outputs.
+struct VariableUses {
+  VariableSetPtr set;
+  std::vector<size_t> read;
+  std::vector<size_t> assigned;
+};
+
+}  // namespace weft
