@@ -1,1 +1,5 @@
-weft_sources += files()
+weft_sources += files(
+  'copy.cc',
+  'copy_loops.cc',
+  'copy_part.cc',
+)
