@@ -1,0 +1,150 @@
+// weft info: what a model declares and, for given input shapes, what it compiles to.
+#include <cinttypes>
+#include <cstdio>
+
+#include "inputs.h"
+#include "json.h"
+#include "runtime.h"
+#include "value_info.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr size_t kMetadataBytesShown = 200;
+
+struct Facts {
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<weft_value_info> inputs;
+  std::vector<weft_value_info> outputs;
+  std::optional<weft_session_info> compiled;
+};
+
+Facts declared_facts(const Model& model) {
+  Facts facts{.inputs = input_infos(model), .outputs = output_infos(model)};
+  const char* key = nullptr;
+  const char* value = nullptr;
+  while (weft_model_metadata(model, facts.metadata.size(), &key, &value)) {
+    facts.metadata.emplace_back(key, value);
+  }
+  return facts;
+}
+
+// Puts the shapes of one compiled form in place of the declared ones.
+void add_compiled_facts(const Session& session, const std::vector<Tensor>& inputs, Facts& facts) {
+  facts.compiled = session.info();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Shape shape = inputs[i].shape();
+    facts.inputs[i].rank = static_cast<int32_t>(shape.size());
+    std::copy(shape.begin(), shape.end(), facts.inputs[i].shape);
+  }
+  for (size_t i = 0; i < facts.outputs.size(); ++i) {
+    facts.outputs[i] = session.output_info(i);
+  }
+}
+
+std::string text_report(const Facts& facts) {
+  std::string text;
+  const auto add_line = [&text](const std::string& key, const std::string& value) {
+    text += format("%-12s %s\n", key.c_str(), value.c_str());
+  };
+  for (const auto& [key, value] : facts.metadata) {
+    const char* ellipsis = value.size() > kMetadataBytesShown ? "..." : "";
+    add_line(printable(key), printable(value.substr(0, kMetadataBytesShown)) + ellipsis);
+  }
+  for (const auto& info : facts.inputs)
+    add_line("input", quote(info.name) + ' ' + declared_type(info));
+  for (const auto& info : facts.outputs)
+    add_line("output", quote(info.name) + ' ' + declared_type(info));
+  if (facts.compiled) {
+    add_line("steps", format("%" PRIu64, facts.compiled->step_count));
+    add_line("arena", byte_count(facts.compiled->arena_bytes));
+    add_line("weights", byte_count(facts.compiled->weight_bytes));
+    add_line("allocates", facts.compiled->allocates ? "on each run" : "nothing in a warm run");
+  }
+  return text;
+}
+
+// An extent is a number, a name, or null.
+Json values_json(const std::vector<weft_value_info>& infos) {
+  std::vector<Json> values;
+  for (const weft_value_info& info : infos) {
+    std::vector<Json> shape;
+    for (int axis = 0; axis < info.rank; ++axis) {
+      shape.push_back(info.shape[axis] >= 0 ? Json(info.shape[axis]) : Json(info.dim_names[axis]));
+    }
+    values.push_back(Json::object({
+        {"name", info.name},
+        {"dtype", weft_dtype_name(info.dtype)},
+        {"shape", info.rank < 0 ? Json(nullptr) : Json(shape)},
+    }));
+  }
+  return values;
+}
+
+std::string json_report(const Facts& facts) {
+  std::vector<Json::Member> members = {
+      {"metadata", Json::object({facts.metadata.begin(), facts.metadata.end()})},
+      {"inputs", values_json(facts.inputs)},
+      {"outputs", values_json(facts.outputs)},
+  };
+  if (facts.compiled) {
+    members.emplace_back("steps", facts.compiled->step_count);
+    members.emplace_back("arena_bytes", facts.compiled->arena_bytes);
+    members.emplace_back("weight_bytes", facts.compiled->weight_bytes);
+    members.emplace_back("allocates", facts.compiled->allocates != 0);
+  }
+  return Json::object(members).text();
+}
+
+class InfoCommand : public Command {
+ public:
+  const char* name() const override { return "info"; }
+
+  void declare(Options& options) override {
+    options.describe("Show a model's inputs and outputs, or its compiled form",
+                     "With --steps, --dot, --shape or -i, the model is compiled as well.\n\n"
+                     "Examples:\n"
+                     "  weft info model.onnx\n"
+                     "  weft info model.onnx --shape 1x3x224x224 --dot | dot -Tsvg > graph.svg");
+    options.argument("MODEL", model_path_, "An .onnx file");
+    inputs_.declare_files(options);
+    inputs_.declare_shapes(options);
+    options.flag("--steps", steps_, "List the compiled model's kernels");
+    options.flag("--dot", dot_, "Print the compiled graph for Graphviz");
+    options.flag("--json", json_, "Print one JSON object");
+    inputs_.image.declare(options);
+    runtime_.declare(options);
+  }
+
+  void run() override {
+    if (steps_ + dot_ + json_ > 1) throw UsageError("choose one of --steps, --dot and --json");
+    const Context context = runtime_.create_context();
+    const Model model = runtime_.load_model(context, model_path_);
+    Session session(model);
+    Facts facts = declared_facts(model);
+    if (steps_ || dot_ || !inputs_.files.empty() || !inputs_.shapes.empty()) {
+      const std::vector<Tensor> inputs = inputs_.read_or_make_up(context, model);
+      session.prepare(inputs);
+      add_compiled_facts(session, inputs, facts);
+    }
+    std::string report = dot_    ? printable_lines(session.describe(WEFT_DESCRIBE_DOT))
+                         : json_ ? json_report(facts)
+                                 : text_report(facts);
+    if (steps_) report += '\n' + printable_lines(session.describe());
+    std::fputs(report.c_str(), stdout);
+  }
+
+ private:
+  std::string model_path_;
+  InputSettings inputs_;
+  bool steps_ = false;
+  bool dot_ = false;
+  bool json_ = false;
+  RuntimeSettings runtime_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_info_command() { return std::make_unique<InfoCommand>(); }
+
+}  // namespace weft::cli

@@ -1,0 +1,217 @@
+#include "inputs.h"
+
+#include <map>
+#include <optional>
+
+#include "files.h"
+#include "image.h"
+#include "npy.h"
+#include "text.h"
+#include "value_info.h"
+
+namespace weft::cli {
+namespace {
+
+// ---- From options to inputs ----
+
+struct Binding {
+  weft_value_info info;
+  std::optional<std::string> file;
+  std::optional<std::string> shape;
+};
+using Field = std::optional<std::string> Binding::*;
+
+// Names and paths may both hold '=', so the longest name that fits wins. Null for no name.
+Binding* named_input(std::vector<Binding>& bindings, const std::string& value) {
+  Binding* best = nullptr;
+  for (Binding& binding : bindings) {
+    if (!value.starts_with(std::string(binding.info.name) + '=')) continue;
+    if (!best || std::strlen(binding.info.name) > std::strlen(best->info.name)) best = &binding;
+  }
+  if (best || value.find('=') == std::string::npos || exists(value)) return best;
+  std::string names;
+  for (const Binding& binding : bindings) names += "\n  " + input_text(binding.info);
+  throw Failure("the model has no input named " + quote(value.substr(0, value.find('='))) +
+                (names.empty() ? "" : "; it has:" + names));
+}
+
+// Binds the values that have a name, and returns the others.
+std::vector<std::string> bind_named(std::vector<Binding>& bindings, Field field,
+                                    const std::vector<std::string>& values) {
+  std::vector<std::string> unnamed;
+  for (const std::string& value : values) {
+    Binding* binding = named_input(bindings, value);
+    if (!binding) {
+      unnamed.push_back(value);
+    } else if (binding->file || binding->shape) {
+      throw Failure("input " + quote(binding->info.name) + " is given twice");
+    } else {
+      binding->*field = value.substr(std::strlen(binding->info.name) + 1);
+    }
+  }
+  return unnamed;
+}
+
+void bind_in_order(std::vector<Binding>& bindings, Field field,
+                   const std::vector<std::string>& values) {
+  auto next = bindings.begin();
+  for (const std::string& value : values) {
+    while (next != bindings.end() && (next->file || next->shape)) ++next;
+    if (next == bindings.end()) {
+      throw Failure("the model has " + counted(bindings.size(), "input") + ", so " + quote(value) +
+                    " is one too many");
+    }
+    (*next).*field = value;
+  }
+}
+
+std::vector<Binding> bind_inputs(const Model& model, const InputSettings& settings) {
+  std::vector<Binding> bindings;
+  for (const weft_value_info& info : input_infos(model)) bindings.push_back({info});
+  const auto files = bind_named(bindings, &Binding::file, settings.files);
+  const auto shapes = bind_named(bindings, &Binding::shape, settings.shapes);
+  bind_in_order(bindings, &Binding::file, files);
+  bind_in_order(bindings, &Binding::shape, shapes);
+  return bindings;
+}
+
+// ---- Files ----
+
+// Files that people pass by mistake.
+const char* other_format(std::string_view bytes) {
+  if (bytes.starts_with("PK\3\4")) return "a zip archive, such as .npz or a PyTorch file";
+  if (bytes.starts_with("version https://git-lfs")) return "a Git LFS pointer, not the file itself";
+  if (bytes.starts_with("GIF8")) return "a GIF image";
+  if (bytes.starts_with("BM")) return "a BMP image";
+  if (bytes.starts_with("II*") || bytes.starts_with({"MM\0*", 4})) return "a TIFF image";
+  if (bytes.starts_with("RIFF")) return "a WebP, WAV or AVI file";
+  if (bytes.size() > 8 && bytes.substr(4, 4) == "ftyp") return "a HEIC, AVIF or MP4 file";
+  return nullptr;
+}
+
+HostArray parse_tensor(std::string_view bytes) {
+  if (is_npy(bytes)) return parse_npy(bytes);
+  try {
+    return HostOps().parse_onnx(bytes);
+  } catch (const Error& error) {
+    // A TensorProto has no signature, so other formats are named only once it has failed.
+    if (const char* other = other_format(bytes)) {
+      throw Failure(format("it is %s; weft reads .npy, ONNX .pb, PNG, JPEG, PPM and PGM", other));
+    }
+    throw Failure(
+        format("it is not .npy, PNG, JPEG, PPM or PGM, and as an ONNX tensor: %s", error.what()));
+  }
+}
+
+HostArray read_input(const Binding& binding, const ImageSettings& settings) {
+  return parse_file(*binding.file, [&](std::string_view bytes) {
+    if (const auto image = decode_image(bytes)) return preprocess(*image, settings, binding.info);
+    HostArray array = parse_tensor(bytes);
+    const weft_dtype dtype = binding.info.dtype ? binding.info.dtype : array.dtype;
+    try {
+      return convert(std::move(array), dtype);
+    } catch (const std::runtime_error& failure) {
+      throw Failure("wrong dtype for " + input_text(binding.info) + ": " + failure.what());
+    }
+  });
+}
+
+// ---- Made-up values ----
+
+using NamedExtents = std::map<std::string, int64_t>;
+
+void learn_extents(const weft_value_info& info, const Shape& shape, NamedExtents& extents) {
+  if (static_cast<size_t>(info.rank) != shape.size()) return;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (info.dim_names[axis]) extents.emplace(info.dim_names[axis], shape[axis]);
+  }
+}
+
+// A dynamic axis takes the extent that its name has elsewhere. A first axis is a batch of 1.
+Shape default_shape(const weft_value_info& info, NamedExtents& extents) {
+  Shape shape;
+  for (int axis = 0; axis < info.rank; ++axis) {
+    const char* name = info.dim_names[axis];
+    if (info.shape[axis] >= 0) {
+      shape.push_back(info.shape[axis]);
+    } else if (name && extents.contains(name)) {
+      shape.push_back(extents[name]);
+    } else if (axis == 0) {
+      shape.push_back(1);
+    }
+  }
+  if (shape.size() != static_cast<size_t>(info.rank)) {
+    throw Failure(input_text(info) + " has a dynamic shape; give it with --shape or -i");
+  }
+  learn_extents(info, shape, extents);
+  return shape;
+}
+
+// The tensor comes first, so that the context's memory limit stops a shape that is too large.
+Tensor make_up(const Context& context, weft_dtype dtype, const Shape& shape) {
+  Tensor tensor = Tensor::create(context, dtype, shape);
+  HostArray values = zeros(WEFT_F32, shape);
+  const size_t count = values.size();
+  uint32_t state = 1;
+  for (size_t i = 0; i < count; ++i) {
+    state = state * 1664525 + 1013904223;
+    values.set<float>(i, is_float(dtype) ? static_cast<float>(state >> 24) / 256 : 1);
+  }
+  values = cast(std::move(values), dtype);
+  tensor.write(values.bytes.data(), values.bytes.size());
+  return tensor;
+}
+
+}  // namespace
+
+void InputSettings::declare_files(Options& options) {
+  options.repeated("-i,--input", "[NAME=]FILE", files,
+                   "An input: .npy, ONNX .pb, PNG, JPEG, PPM or PGM. Repeat it for each; those "
+                   "without a name bind in the model's order");
+}
+
+void InputSettings::declare_shapes(Options& options) {
+  const auto append = [this](const std::string& text) {
+    shapes.push_back(text);
+    return parse_extents(text.substr(text.rfind('=') + 1)).has_value();
+  };
+  options.parsed("--shape", "[NAME=]AxBx..", "a shape such as 1x3x224x224 or image=1,3,224,224",
+                 append, "The shape of an input without a file; repeat it for each");
+}
+
+std::vector<Tensor> InputSettings::read(const Context& context, const Model& model) const {
+  std::string missing;
+  for (const Binding& binding : bind_inputs(model, *this)) {
+    if (!binding.file) missing += (missing.empty() ? "" : ", ") + input_text(binding.info);
+  }
+  if (!missing.empty()) throw Failure("missing " + missing + "; give each a file with -i");
+  return read_or_make_up(context, model);
+}
+
+std::vector<Tensor> InputSettings::read_or_make_up(const Context& context,
+                                                   const Model& model) const {
+  const std::vector<Binding> bindings = bind_inputs(model, *this);
+  std::vector<Tensor> tensors(bindings.size());
+  std::vector<std::optional<Shape>> given_shapes(bindings.size());
+  NamedExtents extents;
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    if (bindings[i].file) {
+      const HostArray array = read_input(bindings[i], image);
+      tensors[i] = to_tensor(context, array);
+      given_shapes[i] = array.shape;
+    } else if (bindings[i].shape) {
+      given_shapes[i] = parse_extents(*bindings[i].shape);
+      if (!given_shapes[i]) throw UsageError(quote(*bindings[i].shape) + " is not a shape");
+    }
+    if (given_shapes[i]) learn_extents(bindings[i].info, *given_shapes[i], extents);
+  }
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    if (bindings[i].file) continue;
+    const weft_value_info& info = bindings[i].info;
+    const Shape shape = given_shapes[i] ? *given_shapes[i] : default_shape(info, extents);
+    tensors[i] = make_up(context, info.dtype ? info.dtype : WEFT_F32, shape);
+  }
+  return tensors;
+}
+
+}  // namespace weft::cli

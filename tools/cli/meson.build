@@ -1,0 +1,53 @@
+# allow_fallback lets an optional dependency use its wrap too.
+header_only = {'required': cli_option, 'include_type': 'system', 'allow_fallback': true}
+cli11_dep = dependency('CLI11', version: '>=2.1', kwargs: header_only)
+json_dep = dependency('nlohmann_json', version: '>=3.9', kwargs: header_only)
+png_dep = dependency('libpng', version: '>=1.6.32', required: cli_option)
+jpeg_dep = dependency('libjpeg', required: cli_option)
+if not (cli11_dep.found() and json_dep.found() and png_dep.found() and jpeg_dep.found())
+  subdir_done()
+endif
+
+# Nothing here is hot, and optimising the two header-only libraries triples their compile time.
+cli_adapters = static_library(
+  'cli_adapters',
+  'command.cc',
+  'json.cc',
+  dependencies: [weft_dep.partial_dependency(includes: true), cli11_dep, json_dep],
+  override_options: ['optimization=0'],
+)
+
+# The command carries its own copy of the library, so it runs from wherever it is installed.
+weft_command = executable(
+  'weft',
+  'bench.cc',
+  'check.cc',
+  'devices.cc',
+  'files.cc',
+  'host_array.cc',
+  'image.cc',
+  'image_jpeg.cc',
+  'image_png.cc',
+  'image_pnm.cc',
+  'info.cc',
+  'inputs.cc',
+  'labels.cc',
+  'main.cc',
+  'npy.cc',
+  'preprocess.cc',
+  'profile.cc',
+  'progress.cc',
+  'run.cc',
+  'runtime.cc',
+  'test_case.cc',
+  'text.cc',
+  include_directories: public_include,
+  link_with: [
+    cli_adapters,
+    get_option('default_library') == 'both' ? libweft.get_static_lib() : libweft,
+  ],
+  link_args: cpp.get_supported_link_arguments('-Wl,--gc-sections'),
+  dependencies: [png_dep, jpeg_dep, dependency('iconv')],
+  override_options: ['optimization=1'],
+  install: true,
+)

@@ -1,0 +1,81 @@
+#include "runtime.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "files.h"
+#include "text.h"
+
+namespace weft::cli {
+namespace {
+
+// The XDG base directory rules, under which a relative path counts as unset.
+std::string default_cache_folder() {
+  const char* cache_home = std::getenv("XDG_CACHE_HOME");
+  if (cache_home && cache_home[0] == '/') return join_path(cache_home, "weft");
+  const char* home = std::getenv("HOME");
+  return home && home[0] == '/' ? join_path(home, ".cache/weft") : "";
+}
+
+// Indexed by weft_simd.
+std::vector<std::string> simd_names() {
+  std::vector<std::string> names = {"best"};
+  for (weft_simd simd = WEFT_SIMD_FALLBACK; weft_simd_name(simd); ++simd) {
+    names.emplace_back(weft_simd_name(simd));
+  }
+  return names;
+}
+
+void print_note(void*, const char* message) {
+  std::fprintf(stderr, "weft: %s\n", printable_lines(message).c_str());
+}
+
+}  // namespace
+
+void RuntimeSettings::declare(Options& options) {
+  options.group("Device options");
+  options.text("--device", "D", device,
+               "cpu (the default), opencl or opencl:N; see 'weft devices'");
+  options.count("--threads", "N", 0, threads, "CPU threads (default: 0, for all usable cores)");
+  options.choice("--simd", simd_names(), simd, "The highest instruction set to use");
+  options.count("--memory-limit", "MIB", 1, memory_limit_mib,
+                "Fail rather than take more than this for tensors and weights");
+  options.flag("--no-optimize", no_optimize, "Rewrite and fuse no op");
+  options.flag("--direct-convolution", direct_convolution, "Use plain sums, never Winograd");
+  options.text("--cache", "DIR", cache_folder,
+               "Where built device programs are kept (default: $XDG_CACHE_HOME/weft or "
+               "~/.cache/weft)");
+  options.flag("--no-cache", no_cache, "Keep none");
+  options.flag("-v,--verbose", verbose, "Print the library's notes, such as each compilation");
+}
+
+Context RuntimeSettings::create_context() const {
+  if (no_cache && !cache_folder.empty()) throw UsageError("--cache and --no-cache conflict");
+  const std::string cache = cache_folder.empty() ? default_cache_folder() : cache_folder;
+  weft_context_options options = context_options();
+  options.device = device.c_str();
+  options.threads = threads;
+  options.memory_limit_bytes = static_cast<uint64_t>(memory_limit_mib) << 20;
+  if (!no_cache && !cache.empty()) options.cache_folder = cache.c_str();
+  if (verbose) options.log = print_note;
+  const std::vector<std::string> names = simd_names();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == simd) options.max_simd = static_cast<weft_simd>(i);
+  }
+  return Context::create(options);
+}
+
+Model RuntimeSettings::load_model(const Context& context, const std::string& path,
+                                  const std::vector<std::string>& output_names) const {
+  std::vector<const char*> names;
+  names.reserve(output_names.size());
+  for (const std::string& name : output_names) names.push_back(name.c_str());
+  weft_model_options options = model_options();
+  options.optimize = !no_optimize;
+  options.direct_convolution = direct_convolution;
+  options.output_names = names.empty() ? nullptr : names.data();
+  options.output_count = names.size();
+  return Model::load(context, path, options);
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,30 @@
+// The options that say where and how a model runs, and the objects made from them.
+#pragma once
+
+#include <string>
+#include <vector>
+#include <weft/weft.hpp>
+
+#include "command.h"
+
+namespace weft::cli {
+
+struct RuntimeSettings {
+  std::string device = "cpu";
+  int threads = 0;
+  std::string simd = "best";
+  int memory_limit_mib = 0;
+  bool no_optimize = false;
+  bool direct_convolution = false;
+  std::string cache_folder;
+  bool no_cache = false;
+  bool verbose = false;
+
+  void declare(Options& options);
+  Context create_context() const;
+  // `output_names`, unless empty, replace the model's own outputs.
+  Model load_model(const Context& context, const std::string& path,
+                   const std::vector<std::string>& output_names = {}) const;
+};
+
+}  // namespace weft::cli
