@@ -1,5 +1,6 @@
 weft_sources += files(
   'allocator.cc',
+  'atomic_file.cc',
   'dtype.cc',
   'error.cc',
   'float_mode.cc',
