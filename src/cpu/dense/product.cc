@@ -1,0 +1,88 @@
+#include "src/cpu/dense/product.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace weft::cpu {
+namespace dense {
+namespace {
+
+int64_t level2_cache_bytes() {
+  constexpr int64_t kUsualBytes = int64_t{512} << 10;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  // A larger one is shared between cores, or misreported.
+  const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return std::clamp(reported, kUsualBytes / 2, kUsualBytes * 4);
+#endif
+  return kUsualBytes;
+}
+
+}  // namespace
+
+const TileSet* Target::dense_tiles(DType dtype, int64_t columns) const {
+  if (dtype != DType::kF32) {
+    const Routines* plain = plain_routines(dtype);
+    return plain != nullptr ? &plain->dense : nullptr;
+  }
+  const bool half_idle = machine.simd == Simd::kAvx512 && 2 * columns <= f32.dense.lanes;
+  return half_idle ? &vector_routines(choose_target(Simd::kAvx2)).dense : &f32.dense;
+}
+
+const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
+  if (dtype == DType::kF32) {
+    if (columns >= f32.depthwise.lanes) return &f32.depthwise;
+    for (const Simd simd : {Simd::kAvx2, Simd::kSse4}) {
+      const TileSet& narrower = vector_routines(choose_target(simd)).depthwise;
+      if (columns >= narrower.lanes && narrower.lanes < f32.depthwise.lanes) return &narrower;
+    }
+  }
+  const Routines* plain = plain_routines(dtype);
+  return plain != nullptr ? &plain->depthwise : nullptr;
+}
+
+int64_t Target::threads_for(double multiply_adds) const {
+  // A few microseconds, below which handing work over costs more than it saves.
+  constexpr double kVectorsPerThread = 12000;
+  const double useful = multiply_adds / static_cast<double>(f32.dense.lanes) / kVectorsPerThread;
+  return static_cast<int64_t>(std::clamp<double>(useful, 1, machine.pool.threads()));
+}
+
+int64_t cache_block_bytes() {
+  // A block shares the cache with the next one, and with the rows that stream past.
+  static const int64_t bytes = level2_cache_bytes() / 4;
+  return bytes;
+}
+
+bool fuse_activation(const Epilogue& epilogue, Product& product) {
+  if (epilogue.activation == ElementOp::kRelu) {
+    product.low = 0;
+  } else if (epilogue.activation == ElementOp::kClamp) {
+    product.low = epilogue.alpha;
+    product.high = epilogue.beta;
+  } else {
+    return epilogue.activation != ElementOp::kNone;
+  }
+  product.clamps = true;
+  return false;
+}
+
+}  // namespace dense
+
+KernelPtr prepare(const Conv& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+KernelPtr prepare(const ConvBackpropInput& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+KernelPtr prepare(const ConvBackpropFilter& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+KernelPtr prepare(const MatMul& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+}  // namespace weft::cpu

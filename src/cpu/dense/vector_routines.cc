@@ -1,0 +1,134 @@
+// The f32 routines of product.h, compiled for each Highway target.
+#include "src/cpu/dense/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "src/cpu/dense/vector_routines.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "src/cpu/dense/tiles-inl.h"
+#include "src/cpu/math/activation-inl.h"
+#include "src/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::dense::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+namespace simd = cpu::HWY_NAMESPACE;
+
+struct Floats {
+  using Tag = hn::ScalableTag<float>;
+  using Element = float;
+  using Vector = hn::Vec<Tag>;
+  static constexpr int64_t kLanes = simd::kLanesOf<Tag>;
+
+  static HWY_INLINE Vector broadcast(float value) { return hn::Set(Tag(), value); }
+  static HWY_INLINE Vector load(const float* from) { return hn::LoadU(Tag(), from); }
+  static HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, Tag(), to); }
+  static HWY_INLINE Vector load_first(const float* from, int64_t count) {
+    return simd::load_partial(Tag(), from, static_cast<size_t>(count));
+  }
+  static HWY_INLINE void store_first(Vector v, float* to, int64_t count) {
+    simd::store_partial(v, Tag(), to, static_cast<size_t>(count));
+  }
+  static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
+  static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
+  static HWY_INLINE Vector clamp(Vector v, Vector low, Vector high) {
+    return simd::at_most(simd::at_least(v, low), high);
+  }
+};
+
+void activate(const Epilogue& epilogue, float* values, int64_t count) {
+  simd::activate_rows(epilogue, values, static_cast<size_t>(count));
+}
+
+void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
+               float* target, int64_t target_stride) {
+  int64_t row = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::Full128<float> d;
+  for (; row + 4 <= rows && columns >= 4; row += 4) {
+    for (int64_t next = 0; next < columns; next += 4) {
+      const int64_t column = HWY_MIN(next, columns - 4);
+      const float* from = source + row * source_stride + column;
+      const auto r0 = hn::LoadU(d, from);
+      const auto r1 = hn::LoadU(d, from + source_stride);
+      const auto r2 = hn::LoadU(d, from + 2 * source_stride);
+      const auto r3 = hn::LoadU(d, from + 3 * source_stride);
+      const auto low_even = hn::InterleaveLower(d, r0, r2);
+      const auto low_odd = hn::InterleaveLower(d, r1, r3);
+      const auto high_even = hn::InterleaveUpper(d, r0, r2);
+      const auto high_odd = hn::InterleaveUpper(d, r1, r3);
+      float* to = target + column * target_stride + row;
+      hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, to);
+      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, to + target_stride);
+      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, to + 2 * target_stride);
+      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, to + 3 * target_stride);
+    }
+  }
+#endif
+  for (; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      target[column * target_stride + row] = source[row * source_stride + column];
+    }
+  }
+}
+
+template <int kRows>
+HWY_INLINE void dot_tile(const float* matrix, int64_t row_stride, const float* vector,
+                         int64_t depth, float* sums) {
+  Floats::Vector lanes[kRows];
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) lanes[r] = Floats::broadcast(0);
+  int64_t k = 0;
+  for (; k + Floats::kLanes <= depth; k += Floats::kLanes) {
+    const Floats::Vector values = Floats::load(vector + k);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      lanes[r] = hn::MulAdd(Floats::load(matrix + r * row_stride + k), values, lanes[r]);
+    }
+  }
+  const Floats::Vector last = Floats::load_first(vector + k, depth - k);
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const Floats::Vector tail = Floats::load_first(matrix + r * row_stride + k, depth - k);
+    sums[r] = simd::sum_of_lanes(Floats::Tag(), hn::MulAdd(tail, last, lanes[r]));
+  }
+}
+
+void dot_rows(const float* matrix, int64_t row_stride, int64_t rows, const float* vector,
+              int64_t depth, float* sums) {
+  constexpr int kRows = 4;
+  int64_t row = 0;
+  for (; row + kRows <= rows; row += kRows) {
+    dot_tile<kRows>(matrix + row * row_stride, row_stride, vector, depth, sums + row);
+  }
+  for (; row < rows; ++row) dot_tile<1>(matrix + row * row_stride, 0, vector, depth, sums + row);
+}
+
+constexpr bool kHas32Registers =
+    HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX3 : HWY_ARCH_ARM_A64 && !simd::kIsFallbackTarget;
+// With one lane, wide and short tiles serve as well, and there are fewer of them.
+constexpr int kTileRows = Floats::kLanes == 1 ? 2 : 6;
+constexpr int kPanelVectors = kHas32Registers || Floats::kLanes == 1 ? 4 : 2;
+
+const Routines& routines() {
+  static constexpr Routines kRoutines = {
+      make_tile_set<Floats, false, kTileRows, kPanelVectors>(),
+      make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>(), activate, transpose,
+      dot_rows};
+  return kRoutines;
+}
+
+}  // namespace
+}  // namespace weft::cpu::dense::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu::dense {
+
+const Routines& vector_routines(Simd simd) { return WEFT_FOR_SIMD(simd, routines)(); }
+
+}  // namespace weft::cpu::dense
+#endif
