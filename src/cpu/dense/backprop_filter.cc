@@ -12,6 +12,7 @@
 #include "src/cpu/dense/panels.h"
 #include "src/cpu/dense/partial_sums.h"
 #include "src/cpu/dense/pixels.h"
+#include "src/cpu/dense/winograd.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -281,6 +282,7 @@ class DepthwiseFilterKernel final : public Kernel {
 KernelPtr prepare_for(const ConvBackpropFilter& op, const KernelSpec& spec, const Target& target) {
   const DType dtype = spec.outputs[0].dtype;
   if (dtype != DType::kF32 && dtype != DType::kF64) return nullptr;
+  if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
   if (is_depthwise(op, spec.inputs[0], spec.inputs[1])) {
     return std::make_unique<DepthwiseFilterKernel>(op, spec, target);
   }

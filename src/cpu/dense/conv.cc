@@ -4,6 +4,7 @@
 // whose spans follow the phases of the stride.
 #include "src/cpu/dense/direct.h"
 #include "src/cpu/dense/narrow_backprop.h"
+#include "src/cpu/dense/winograd.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -27,6 +28,7 @@ DirectProblem image_problem(const ConvGeometry& op, const KernelSpec& spec, cons
 }  // namespace
 
 KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& target) {
+  if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
   const Dims& x = spec.inputs[0].dims;
   const Dims& y = spec.outputs[0].dims;
   DirectProblem problem = image_problem(op, spec, target);
@@ -40,6 +42,7 @@ KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& targ
 }
 
 KernelPtr prepare_for(const ConvBackpropInput& op, const KernelSpec& spec, const Target& target) {
+  if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
   if (KernelPtr narrow = prepare_narrow_backprop(op, spec, target)) return narrow;
   const Dims& y = spec.inputs[0].dims;
   const Dims& x = spec.outputs[0].dims;

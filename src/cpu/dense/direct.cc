@@ -242,7 +242,7 @@ class DirectKernel final : public Kernel {
     for (int64_t row = 0, end = 1; row < block.count; row = end++) {
       while (end < block.count && rows[end] == rows[end - 1] + columns) ++end;
       target_.f32.activate(problem_.epilogue, reinterpret_cast<float*>(first) + rows[row],
-                           (end - row) * columns);
+                           (end - row) * columns, 1, 0);
     }
   }
 

@@ -111,7 +111,7 @@ class DotKernel final : public Kernel {
         if (bias) sums[i] += bias[(first + i) * many.bias_stride + j * few.bias_stride];
         if (residual) sums[i] += residual[output + i * many.output_stride];
       }
-      target_.f32.activate(epilogue_, sums, count);
+      target_.f32.activate(epilogue_, sums, count, 1, 0);
       float* c = launch.outputs[0].as<float>() + output;
       for (int64_t i = 0; i < count; ++i) c[i * many.output_stride] = sums[i];
     }

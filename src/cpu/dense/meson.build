@@ -9,4 +9,8 @@ weft_sources += files(
   'plain_routines.cc',
   'product.cc',
   'vector_routines.cc',
+  'winograd.cc',
+  'winograd_filter.cc',
+  'winograd_tiles.cc',
+  'winograd_transforms.cc',
 )

@@ -16,6 +16,9 @@
 
 #include "src/cpu/kernels.h"
 
+// Arrays of vectors stay in registers only if each loop over them is unrolled.
+#define WEFT_UNROLLED _Pragma("GCC unroll 8")
+
 namespace weft::cpu::dense {
 
 inline constexpr int64_t kFloatBytes = sizeof(float);
@@ -90,7 +93,8 @@ struct Routines {
   TileSet depthwise;
 
   // The rest are null except for f32.
-  void (*activate)(const Epilogue& epilogue, float* values, int64_t count) = nullptr;
+  void (*activate)(const Epilogue& epilogue, float* values, int64_t count, int64_t rows,
+                   int64_t row_stride) = nullptr;
   // target[column * target_stride + row] = source[row * source_stride + column]
   void (*transpose)(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
                     float* target, int64_t target_stride) = nullptr;

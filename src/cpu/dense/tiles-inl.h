@@ -17,10 +17,6 @@
 
 #include "src/cpu/dense/product.h"
 
-// Arrays of vectors stay in registers only if each loop over them is unrolled.
-#undef WEFT_UNROLLED
-#define WEFT_UNROLLED _Pragma("GCC unroll 8")
-
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::dense::HWY_NAMESPACE {
 

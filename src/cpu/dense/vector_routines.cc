@@ -39,8 +39,10 @@ struct Floats {
   }
 };
 
-void activate(const Epilogue& epilogue, float* values, int64_t count) {
-  simd::activate_rows(epilogue, values, static_cast<size_t>(count));
+void activate(const Epilogue& epilogue, float* values, int64_t count, int64_t rows,
+              int64_t row_stride) {
+  simd::activate_rows(epilogue, values, static_cast<size_t>(count), static_cast<size_t>(rows),
+                      static_cast<size_t>(row_stride));
 }
 
 void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,

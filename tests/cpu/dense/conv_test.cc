@@ -155,6 +155,76 @@ TEST_CASE("first layers with few channels") {
   if (cpu::runnable_targets().size() > 1) CHECK(variants.contains("conv_backprop_input narrow"));
 }
 
+Layer winograd_layer(const Dims& x, int64_t out_channels) {
+  return {x, out_channels, same(3), same(3), 1, DType::kF32, false};
+}
+
+TEST_CASE("Winograd with uneven sides, channels and pads") {
+  Random random(9);
+  Variants variants;
+  for (int round = 0; round < 8; ++round) {
+    CAPTURE(round);
+    const int64_t columns = round % 2 == 0 ? 16 * random.integer(2, 5) : random.integer(30, 80);
+    Layer layer = winograd_layer({random.integer(1, 2), random.integer(11, 17),
+                                  random.integer(11, 17), random.integer(30, 55)},
+                                 columns);
+    layer.height.pad_before = random.integer(0, 3);
+    layer.width.pad_before = random.integer(0, 3);
+    layer.width.pad_after = random.integer(0, 2);
+    variants.merge(check_layer(random, layer));
+  }
+  variants.merge(check_layer(random, winograd_layer({1, 43, 45, 19}, 32)));   // many blocks
+  variants.merge(check_layer(random, winograd_layer({1, 8, 12, 170}, 180)));  // a shared block
+  Layer flat = winograd_layer({4, 4, 20, 90}, 112);
+  flat.height = {3};
+  variants.merge(check_layer(random, flat));  // small tiles
+  for (const char* op : {"conv", "conv_backprop_input", "conv_backprop_filter"}) {
+    CAPTURE(std::string(op));
+    CHECK(variants.contains(cat(op, " winograd2")));
+    CHECK(variants.contains(cat(op, " winograd4")));
+  }
+}
+
+TEST_CASE("small convolutions, and those that ask for it, use direct sums") {
+  Random random(10);
+  Layer asks = winograd_layer({1, 16, 16, 48}, 48);
+  asks.direct_only = true;
+  for (const Layer& layer : {asks, winograd_layer({1, 8, 8, 32}, 32)}) {
+    CHECK(check_layer(random, layer) ==
+          Variants{"conv direct", "conv_backprop_filter direct", "conv_backprop_input direct"});
+  }
+}
+
+TEST_CASE("Winograd never turns a non-finite input into a wrong number") {
+  Random random(11);
+  const Layer layer = winograd_layer({1, 30, 30, 32}, 32);
+  std::vector<Tensor> inputs = {random_operand(random, layer.desc(layer.x)),
+                                random_operand(random, layer.desc(layer.w()))};
+  // One at each place within a tile.
+  const double kinds[] = {INFINITY, -INFINITY, NAN};
+  for (int64_t i = 0; i < 16; ++i) set(inputs[0], {0, i / 4 * 9, i % 4 * 9, i}, kinds[i % 3]);
+  const Conv conv{layer.geometry(), {false, false, ElementOp::kClamp, 0, 6}};
+  const Tensor sums = reference_conv({layer.geometry()}, inputs, layer.y());
+  const Tensor want = reference_conv(conv, inputs, layer.y());
+  for (const Backend& backend : dense_backends()) {
+    const KernelResult got =
+        run_kernel(*backend.device, conv, inputs, {want.desc}, kConstantFilter);
+    if (!got.variant.starts_with("winograd")) continue;
+    CAPTURE(backend.name);
+    int64_t wrong = 0;
+    int64_t numbers = 0;
+    for (int64_t i = 0; i < want.count(); ++i) {
+      const float value = got.outputs[0].data<float>()[i];
+      if (std::isnan(value)) continue;
+      ++numbers;
+      wrong +=
+          !std::isfinite(sums.data<float>()[i]) || std::abs(value - want.data<float>()[i]) > 1e-3;
+    }
+    CHECK_EQ(wrong, 0);
+    CHECK_GT(numbers, want.count() / 4);
+  }
+}
+
 TEST_CASE("strides, dilations and pads far beyond the image") {
   constexpr int64_t kFar = int64_t{1} << 60;
   Random random(7);

@@ -1,0 +1,308 @@
+// Winograd's algorithm for a convolution, and for its gradient for the input, which is the same
+// with the filter flipped and its channels exchanged.
+//
+// The inputs of a block of tiles are transformed. Then, panel by panel, the products of all the
+// positions are taken and at once transformed to outputs, with the epilogue. So a block's inputs
+// stay in the cache, the products never leave it, and the weights are read as one stream.
+//
+// Where there are many blocks, threads take whole ones. Otherwise they share a block, and each
+// takes some panels, so that no two read the same weights.
+#include "src/cpu/dense/winograd.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "src/core/error.h"
+#include "src/cpu/dense/panels.h"
+
+namespace weft::cpu::dense {
+namespace {
+
+constexpr int64_t kMaxBlockTiles = 96;
+// The filter is packed and transformed this many channels at a time.
+constexpr int64_t kFilterChannels = 48;
+
+struct Problem {
+  int64_t side = 0;
+  int64_t pad_top = 0;
+  int64_t pad_left = 0;
+  bool is_gradient = false;
+  Epilogue epilogue;
+};
+
+class WinogradKernel final : public Kernel {
+ public:
+  WinogradKernel(const Problem& problem, const KernelSpec& spec, const Target& target)
+      : problem_(problem),
+        target_(target),
+        transforms_(winograd_transforms(target.machine.simd, problem.side)),
+        y_(spec.outputs[0].dims),
+        w_(spec.inputs[1]),
+        channels_(spec.inputs[0].dims[3]),
+        tiles_(transforms_, spec.inputs[0].dims, y_, problem.pad_top, problem.pad_left),
+        panels_(target.f32.dense, y_[3]),
+        // One spare row keeps the positions of a panel from falling into the same cache sets.
+        position_rows_(channels_ | 1),
+        panel_rows_(transforms_.positions() * position_rows_),
+        max_width_(target.f32.dense.panel_columns() + target.f32.dense.lanes) {
+    const bool is_constant = spec.is_constant(1);
+    plan_blocks(is_constant);
+    plan_scratch(is_constant);
+    if (!is_constant) return;
+    const std::string format = cat(variant(), problem.is_gradient ? " transposed: " : ": ",
+                                   channels_, ", ", panels_.format());
+    packed_ = spec.constants->packed(1, format, [&](const Tensor& w) { return pack_all(w); });
+  }
+
+  int64_t scratch_bytes() const override {
+    return (shared_count_ + target_.machine.pool.threads() * slot_count_) * kFloatBytes;
+  }
+  std::string variant() const override { return cat("winograd", problem_.side); }
+
+  void run(const Launch& launch) const override {
+    shares_blocks_ ? run_shared_blocks(launch) : run_own_blocks(launch);
+  }
+
+ private:
+  int64_t weight_count() const { return panel_rows_ * panels_.padded_columns(); }
+  int64_t staging_count() const { return 9 * kFilterChannels * max_width_; }
+  int64_t weight_offset(int64_t panel) const {
+    return panels_.columns_of({panel, panel + 1}).begin * panel_rows_;
+  }
+
+  void plan_blocks(bool is_constant) {
+    const int64_t count = tiles_.count();
+    const int64_t tile_bytes = transforms_.positions() * channels_ * kFloatBytes;
+    const int64_t weight_bytes = weight_count() * kFloatBytes;
+    threads_ =
+        target_.threads_for(static_cast<double>(count) * static_cast<double>(weight_count()));
+    // Each block reads all the weights. If too few tiles fit the cache to pay for that, it is their
+    // inputs that are better streamed.
+    const int64_t fitting = 2 * cache_block_bytes() / tile_bytes / 6 * 6;
+    const int64_t block = fitting >= 18 ? std::min(fitting, kMaxBlockTiles) : kMaxBlockTiles;
+    blocks_ = ceil_div(count, block);
+    const bool few_blocks =
+        blocks_ < threads_ && panels_.count() >= threads_ && weight_bytes > cache_block_bytes() * 4;
+    shares_blocks_ = few_blocks || (!is_constant && weight_bytes > 32 * cache_block_bytes());
+    if (!shares_blocks_) blocks_ = std::min(round_up(blocks_, threads_), count);
+  }
+
+  void plan_scratch(bool is_constant) {
+    const int64_t block = ceil_div(tiles_.count(), blocks_);
+    input_strides_ = {odd_lines(block * channels_), channels_};
+    product_stride_ = odd_lines(block * max_width_);
+    for (size_t tile = 0; tile < input_rows_.size(); ++tile) {
+      input_rows_[tile] = static_cast<int64_t>(tile) * input_strides_.tile;
+    }
+    const int64_t inputs = transforms_.positions() * input_strides_.position;
+    const int64_t panel = round_up(panel_rows_ * max_width_, kLineFloats);
+    // A slot has products, or stages the filter. After that come a block's inputs, or one panel.
+    products_count_ =
+        round_up(std::max(transforms_.positions() * product_stride_, staging_count()), kLineFloats);
+    if (shares_blocks_) {
+      shared_count_ = inputs;
+      slot_count_ = products_count_ + (is_constant ? 0 : panel);
+    } else {
+      shared_count_ = is_constant ? 0 : round_up(weight_count(), kLineFloats);
+      slot_count_ = products_count_ + inputs;
+    }
+  }
+
+  float* slot_of(const Launch& launch, int slot) const {
+    return launch.scratch.as<float>() + shared_count_ + slot * slot_count_;
+  }
+
+  // Writes one panel as [position, channel, column].
+  void transform_filter(const float* w, const TensorDesc& desc, int64_t panel, float* staging,
+                        float* target) const {
+    WeightLayout layout = filter_layout(desc, problem_.is_gradient);
+    if (problem_.is_gradient) {
+      w += 2 * (layout.tap_row_stride + layout.tap_column_stride);
+      layout.tap_row_stride = -layout.tap_row_stride;
+      layout.tap_column_stride = -layout.tap_column_stride;
+    }
+    const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
+    for (int64_t channel = 0; channel < channels_; channel += kFilterChannels) {
+      const int64_t count = std::min(kFilterChannels, channels_ - channel);
+      panels_.pack(target_.f32,
+                   reinterpret_cast<const std::byte*>(w + channel * layout.channel_stride), layout,
+                   count, {panel, panel + 1}, reinterpret_cast<std::byte*>(staging));
+      std::array<const float*, 9> taps;
+      for (size_t tap = 0; tap < taps.size(); ++tap) {
+        taps[tap] = staging + static_cast<int64_t>(tap) * count * width;
+      }
+      transforms_.from_filter(taps.data(), count * width, target + channel * width,
+                              position_rows_ * width);
+    }
+  }
+
+  BufferPtr pack_all(const Tensor& w) const {
+    const Machine& machine = target_.machine;
+    BufferPtr packed = machine.allocator.allocate(weight_count() * kFloatBytes);
+    std::vector<float> staging(static_cast<size_t>(machine.pool.threads() * staging_count()));
+    machine.pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
+      transform_filter(w.data<float>(), w.desc, panel, staging.data() + slot * staging_count(),
+                       reinterpret_cast<float*>(packed->host()) + weight_offset(panel));
+    });
+    return packed;
+  }
+
+  void run_own_blocks(const Launch& launch) const {
+    ThreadPool& pool = target_.machine.pool;
+    float* weights =
+        packed_ ? reinterpret_cast<float*>(packed_->host()) : launch.scratch.as<float>();
+    if (!packed_) {
+      pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
+        transform_filter(launch.inputs[1].as<float>(), w_, panel, slot_of(launch, slot),
+                         weights + weight_offset(panel));
+      });
+    }
+    pool.for_each(blocks_, [&](int64_t block, int slot) {
+      const Range tiles = part_of(tiles_.count(), blocks_, block);
+      float* products = slot_of(launch, slot);
+      float* inputs = products + products_count_;
+      tiles_.transform_inputs(launch.inputs[0].as<float>(), tiles, inputs, input_strides_);
+      for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+        multiply(inputs, tiles.size(), weights + weight_offset(panel), panel, products);
+        write_outputs(launch, products, tiles, panel);
+      }
+    });
+  }
+
+  void run_shared_blocks(const Launch& launch) const {
+    ThreadPool& pool = target_.machine.pool;
+    float* inputs = launch.scratch.as<float>();
+    for (int64_t block = 0; block < blocks_; ++block) {
+      const Range tiles = part_of(tiles_.count(), blocks_, block);
+      pool.for_each(threads_, [&](int64_t part, int /*slot*/) {
+        const Range some = part_of(tiles, threads_, part);
+        tiles_.transform_inputs(launch.inputs[0].as<float>(), some,
+                                inputs + (some.begin - tiles.begin) * input_strides_.tile,
+                                input_strides_);
+      });
+      pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
+        float* products = slot_of(launch, slot);
+        float* weights = packed_ ? reinterpret_cast<float*>(packed_->host()) + weight_offset(panel)
+                                 : products + products_count_;
+        if (!packed_) transform_filter(launch.inputs[1].as<float>(), w_, panel, products, weights);
+        multiply(inputs, tiles.size(), weights, panel, products);
+        write_outputs(launch, products, tiles, panel);
+      });
+    }
+  }
+
+  // Writes the products as [position, tile, column].
+  void multiply(const float* inputs, int64_t tiles, const float* weights, int64_t panel,
+                float* products) const {
+    const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
+    const int64_t position_count = position_rows_ * width;
+    std::array<int64_t, kMaxBlockTiles> product_rows;
+    for (int64_t tile = 0; tile < tiles; ++tile)
+      product_rows[static_cast<size_t>(tile)] = tile * width;
+    Product product;
+    product.a_rows = input_rows_.data();
+    product.b_panel_rows = position_rows_;
+    product.depth = channels_;
+    product.c_rows = product_rows.data();
+    plan_prefetch(product, weights, position_count * kFloatBytes,
+                  panels_.tiles_for(tiles) * channels_);
+    for (int64_t position = 0; position < transforms_.positions(); ++position) {
+      product.a = inputs + position * input_strides_.position;
+      product.b = weights + position * position_count;
+      product.c = products + position * product_stride_;
+      product.prefetch = reinterpret_cast<uintptr_t>(weights + (position + 1) * position_count);
+      panels_.multiply(product, tiles, {panel, panel + 1});
+    }
+  }
+
+  void write_outputs(const Launch& launch, const float* products, Range tiles,
+                     int64_t panel) const {
+    const Range columns = panels_.columns_of({panel, panel + 1});
+    const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
+    const EpilogueOperands operands(problem_.epilogue, launch);
+    const auto* bias = reinterpret_cast<const float*>(operands.bias);
+    const auto* residual = reinterpret_cast<const float*>(operands.residual);
+    Product clamp;
+    const bool activates = fuse_activation(problem_.epilogue, clamp);
+    WinogradOutput output{.bias = bias ? bias + columns.begin : nullptr,
+                          .row_stride = y_[2] * y_[3],
+                          .column_stride = y_[3],
+                          .low = clamp.low,
+                          .high = clamp.high};
+    WinogradTiles::Place place = tiles_.place_of(tiles.begin);
+    for (int64_t tile = 0; tile < tiles.size(); ++tile, tiles_.advance(place)) {
+      const int64_t offset =
+          ((place.image * y_[1] + place.top) * y_[2] + place.left) * y_[3] + columns.begin;
+      output.first = launch.outputs[0].as<float>() + offset;
+      output.residual = residual ? residual + offset : nullptr;
+      output.rows = std::min(problem_.side, y_[1] - place.top);
+      output.columns = std::min(problem_.side, y_[2] - place.left);
+      transforms_.to_output(products + tile * width, product_stride_, columns.size(), output);
+      for (int64_t row = 0; activates && row < output.rows; ++row) {
+        target_.f32.activate(problem_.epilogue, output.first + row * output.row_stride,
+                             columns.size(), output.columns, output.column_stride);
+      }
+    }
+  }
+
+  const Problem problem_;
+  const Target target_;
+  const WinogradTransforms& transforms_;
+  const Dims y_;
+  const TensorDesc w_;
+  const int64_t channels_;
+  const WinogradTiles tiles_;
+  const Panels panels_;
+  const int64_t position_rows_;
+  const int64_t panel_rows_;
+  const int64_t max_width_;
+  int64_t threads_ = 1;
+  int64_t blocks_ = 1;
+  bool shares_blocks_ = false;
+  WinogradTiles::Strides input_strides_{};
+  std::array<int64_t, kMaxBlockTiles> input_rows_;
+  // These count floats.
+  int64_t product_stride_ = 0;
+  int64_t products_count_ = 0;
+  int64_t shared_count_ = 0;
+  int64_t slot_count_ = 0;
+  BufferPtr packed_;
+};
+
+double estimate_cycles(int64_t side, const KernelSpec& spec, const Target& target) {
+  // A model's weights come from main memory, while the multipliers work.
+  constexpr double kBytesPerCycle = 4;
+  const WinogradCosts costs(side, spec.inputs[0].dims, spec.outputs[0].dims, target);
+  if (!spec.is_constant(1)) return costs.products + costs.tile_transforms + costs.filter_transforms;
+  return std::max(costs.products, costs.filter_bytes / kBytesPerCycle) + costs.tile_transforms;
+}
+
+KernelPtr prepare_problem(const ConvGeometry& op, Problem problem, const KernelSpec& spec,
+                          const Target& target) {
+  const TensorDesc& x = problem.is_gradient ? spec.outputs[0] : spec.inputs[0];
+  const TensorDesc& y = problem.is_gradient ? spec.inputs[0] : spec.outputs[0];
+  problem.side = choose_winograd_side(
+      op, x, y, target, [&](int64_t side) { return estimate_cycles(side, spec, target); });
+  if (problem.side == 0) return nullptr;
+  return std::make_unique<WinogradKernel>(problem, spec, target);
+}
+
+}  // namespace
+
+KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target& target) {
+  const Problem problem{.pad_top = op.window.height.pad_before,
+                        .pad_left = op.window.width.pad_before,
+                        .epilogue = op.epilogue};
+  return prepare_problem(op, problem, spec, target);
+}
+
+KernelPtr prepare_winograd(const ConvBackpropInput& op, const KernelSpec& spec,
+                           const Target& target) {
+  const Problem problem{.pad_top = 2 - op.window.height.pad_before,
+                        .pad_left = 2 - op.window.width.pad_before,
+                        .is_gradient = true};
+  return prepare_problem(op, problem, spec, target);
+}
+
+}  // namespace weft::cpu::dense
