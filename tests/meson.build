@@ -66,6 +66,7 @@ subdir('opencl')
 subdir('onnx')
 subdir('train')
 subdir('cli')
+subdir('project')
 
 foreach name, program : test_programs
   exe = executable(

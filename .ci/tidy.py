@@ -1,0 +1,73 @@
+"""Runs clang-tidy on the given sources, on all cores: tidy.py BUILD_FOLDER SOURCE..."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# Each saves time on every file and hides none of the project's code.
+EXTRA_ARGUMENTS = [
+    # Kernels are read for one Highway target, not once for each.
+    "-UHWY_COMPILE_ALL_ATTAINABLE",
+    "-DHWY_COMPILE_ONLY_STATIC",
+    # The bodies of the libraries' templates are read only where they are used.
+    "-fdelayed-template-parsing",
+    # Warnings are the compiler's job.
+    "-w",
+]
+
+
+def generate_sources(build: Path) -> None:
+    """Makes the files that sources include, and brings the list of compile commands up to date."""
+    subprocess.run(["ninja", "--quiet", "-C", build, "build.ninja"], check=True)
+    targets = json.loads((build / "meson-info" / "intro-targets.json").read_text())
+    generated = [
+        os.path.relpath(path, build)
+        for target in targets
+        if target["type"] == "custom"
+        for path in target["filename"]
+        if path.endswith((".h", ".inc"))
+    ]
+    if generated:
+        subprocess.run(["ninja", "--quiet", "-C", build, *generated], check=True)
+
+
+def write_database(build: Path, folder: Path) -> set[Path]:
+    """Keeps one command for each source, since clang-tidy would run them all."""
+    commands = json.loads((build / "compile_commands.json").read_text())
+    by_source = {Path(entry["directory"], entry["file"]).resolve(): entry for entry in commands}
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(list(by_source.values())))
+    return set(by_source)
+
+
+def tidy(database: Path, source: Path) -> bool:
+    extra = [f"--extra-arg={argument}" for argument in EXTRA_ARGUMENTS]
+    command = ["clang-tidy-19", "--quiet", "-p", str(database), *extra, str(source)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    build = Path(sys.argv[1])
+    database = build / "tidy"
+    generate_sources(build)
+    compiled = write_database(build, database)
+    sources = []
+    for source in map(Path, sys.argv[2:]):
+        if source.resolve() in compiled:
+            sources.append(source)
+        else:
+            print(f"SKIPPED: clang-tidy on {source}, which this configuration does not build")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda source: tidy(database, source), sources))
+    print(f"clang-tidy: {passed.count(False)} of {len(passed)} sources have findings")
+    return int(not passed or not all(passed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# The set-up that tools/demo, tools/test, .ci and bench/run share. Sourcing it moves to the root of
+# the checkout.
+
+cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." || exit
+
+export FASHION_MNIST_DIR="${FASHION_MNIST_DIR:-/usr/share/datasets/fashion-mnist}"
+
+is_debian_12() {
+  grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
+# Prints "PACKAGE  what it is" for each package of the given groups.
+packages_of() {
+  local group rest
+  while read -r group rest; do
+    if [[ " $* " == *" $group "* ]]; then echo "$rest"; fi
+  done <tools/packages.txt
+}
+
+# Installs the given Debian packages, where they are missing.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "As root, run this and then try again: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing Debian packages: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated." >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Installs the groups of tools/packages.txt on Debian 12, and lists them on any other system.
+require_groups() {
+  if is_debian_12; then
+    local packages
+    mapfile -t packages < <(packages_of "$@" | cut -d ' ' -f 1 | sort -u)
+    install_packages "${packages[@]}"
+  else
+    echo "This is not Debian 12, so nothing is installed for you. You need (by Debian's names):"
+    packages_of "$@" | sed 's/^/  /'
+  fi
+}
+
+# configure FOLDER [MESON OPTION]...: makes a build folder, or sets the options of one that exists.
+configure() {
+  local folder=$1
+  shift
+  if [[ -f $folder/build.ninja ]]; then
+    meson configure "$folder" "$@" >/dev/null
+  else
+    meson setup "$folder" "$@"
+  fi
+}
+
+# make_venv FOLDER REQUIREMENTS: makes a Python environment, unless it already has that list.
+make_venv() {
+  if cmp -s "$2" "$1/requirements.txt"; then return 0; fi
+  echo "Installing the Python packages of $2 in $1"
+  python3 -m venv "$1" &&
+    "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" &&
+    cp "$2" "$1/requirements.txt"
+}

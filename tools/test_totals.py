@@ -1,0 +1,69 @@
+"""Adds up the test cases in the log of `meson test`, whose own totals count whole programs."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+DOCTEST_TOTALS = re.compile(r"^\[doctest\] test cases:.*?(\d+) passed \| *(\d+) failed", re.M)
+UNITTEST_TOTALS = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)", re.M)
+SKIP_NOTICE = re.compile(r"^SKIPPED:.*", re.M)
+
+
+@dataclass
+class Totals:
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        skipped = f", {self.skipped} skipped" if self.skipped else ""
+        return f"{self.passed} passed, {self.failed} failed{skipped}"
+
+
+def reported_totals(output: str) -> Totals | None:
+    if match := DOCTEST_TOTALS.search(output):
+        return Totals(int(match[1]), int(match[2]))
+    if match := UNITTEST_TOTALS.search(output):
+        counts = {key: int(count) for key, count in re.findall(r"(\w+)=(\d+)", match[2])}
+        failed = counts.get("failures", 0) + counts.get("errors", 0)
+        skipped = counts.get("skipped", 0)
+        return Totals(max(int(match[1]) - failed - skipped, 0), failed, skipped)
+    return None
+
+
+def program_totals(result: str, output: str) -> Totals:
+    """A program without totals of its own is one case. One that crashed has a failure."""
+    if result == "SKIP":
+        return Totals(skipped=1)
+    succeeded = result in ("OK", "EXPECTEDFAIL")
+    totals = reported_totals(output) or Totals(passed=int(succeeded))
+    if not succeeded:
+        totals.failed = max(totals.failed, 1)
+    # A case that finds something missing prints a notice and returns, which counts as a pass.
+    returned_early = min(len(SKIP_NOTICE.findall(output)), totals.passed)
+    return Totals(totals.passed - returned_early, totals.failed, totals.skipped + returned_early)
+
+
+def main() -> int:
+    totals = Totals()
+    for log in Path(sys.argv[1]).glob("testlog*.json"):
+        for line in log.read_text().splitlines():
+            program = json.loads(line)
+            output = f"{program.get('stdout') or ''}\n{program.get('stderr') or ''}"
+            for notice in dict.fromkeys(SKIP_NOTICE.findall(output)):
+                print(notice)
+            own = program_totals(program["result"], output)
+            totals.passed += own.passed
+            totals.failed += own.failed
+            totals.skipped += own.skipped
+    if totals.passed + totals.failed == 0:
+        print("No test ran, which counts as a failure.")
+        totals.failed = 1
+    print(totals)
+    return int(totals.failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
