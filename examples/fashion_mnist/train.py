@@ -1,4 +1,4 @@
-"""Trains the demo's classifier on Fashion-MNIST and writes it as ONNX. Takes a few minutes on one core.
+"""Trains the demo's classifier on Fashion-MNIST and writes it as ONNX, in a few minutes.
 
 Needs PyTorch, the onnx package, and the data set (Debian: dataset-fashion-mnist).
 """
@@ -68,7 +68,7 @@ def train(network: nn.Module, images: torch.Tensor, labels: torch.Tensor, epochs
 def accuracy(network: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> float:
     with torch.no_grad():
         answers = torch.cat([network(batch).argmax(1) for batch in images.split(BATCH)])
-    return (answers == labels).float().mean().item()
+    return int((answers == labels).sum()) / len(labels)
 
 
 def main() -> None:

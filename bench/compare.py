@@ -1,0 +1,124 @@
+"""Compares weft with the peers on whole models: first the outputs, then the times.
+
+The runtimes take turns, each turn in a process of its own, so that one's spinning threads never
+slow another and a noisy moment hits all alike.
+"""
+
+import json
+import statistics
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import ROOT, Bench, BenchError, output_of
+from peer import Arrays
+
+PEER_SCRIPT = ROOT / "bench/peer.py"
+Report = dict[str, Any]
+
+
+@dataclass
+class Case:
+    name: str
+    model: Path
+    inputs: Arrays  # in the model's order
+    tolerance: float = 1e-4  # of the largest magnitude in an output
+
+
+def largest_error(own_folder: Path, peer_folder: Path) -> float:
+    """Relative to each output's largest magnitude. NaN if either side has one."""
+    errors = []
+    for path in peer_folder.glob("output_*.npy"):
+        expected = np.load(path).astype(np.float64)
+        actual = np.load(own_folder / path.name).astype(np.float64)
+        if actual.shape != expected.shape:
+            raise BenchError(f"{path.stem} is {actual.shape}, but the peer's is {expected.shape}")
+        errors.append(
+            np.abs(actual - expected).max(initial=0) / np.abs(expected).max(initial=1e-30)
+        )
+    return float(np.max(errors))
+
+
+class Comparison:
+    """One case at one thread count. `folder` holds its inputs and outputs."""
+
+    def __init__(self, weft: Path, options: Sequence[str], case: Case, threads: int, folder: Path):
+        self.weft = weft
+        self.options = options
+        self.case = case
+        self.folder = folder
+        self.arguments: list[object] = [case.model, "--threads", threads]
+        for index, array in enumerate(case.inputs):
+            np.save(folder / f"input_{index}.npy", array)
+            self.arguments += ["-i", folder / f"input_{index}.npy"]
+
+    def turn(self, runtime: str, *arguments: object) -> Report:
+        own = [self.weft, "bench", "--json", *self.options]
+        command = own if runtime == "weft" else [sys.executable, PEER_SCRIPT, runtime]
+        return dict(json.loads(output_of(*command, *self.arguments, *arguments)))
+
+    def check_outputs(self, peers: list[str]) -> tuple[float, float]:
+        """Gives the largest error, and roughly the milliseconds of a run."""
+        output_of(self.weft, "run", *self.options, *self.arguments, "-o", self.folder / "weft")
+        errors = []
+        for peer in peers:
+            report = self.turn(peer, "-o", self.folder / peer, "--warmup", 0, "--runs", 2)
+            errors.append(largest_error(self.folder / "weft", self.folder / peer))
+            if not errors[-1] <= self.case.tolerance:
+                raise BenchError(f"{self.case.name}: weft differs from {peer} by {errors[-1]:.2g}")
+        return max(errors), report["min_ms"]
+
+    def take_turns(self, runtimes: list[str], rounds: int, runs: int) -> dict[str, list[Report]]:
+        reports: dict[str, list[Report]] = {runtime: [] for runtime in runtimes}
+        for round_index in range(rounds):
+            for runtime in runtimes[:: -1 if round_index % 2 else 1]:
+                reports[runtime].append(
+                    self.turn(runtime, "--runs", runs, "--warmup", 2 + runs // 5)
+                )
+        return reports
+
+
+def median_of(reports: list[Report], *keys: str) -> float:
+    return float(statistics.median(sum(report[key] for key in keys) for report in reports))
+
+
+def print_rows(label: str, reports: dict[str, list[Report]], error: float) -> None:
+    own_ms = median_of(reports["weft"], "median_ms")
+    for runtime, turns in reports.items():
+        name = f"{runtime} {turns[0]['version']}"
+        ms = median_of(turns, "median_ms")
+        medians = [turn["median_ms"] for turn in turns]
+        spread = (max(medians) - min(medians)) / ms
+        start_ms = median_of(turns, "load_ms", "first_run_ms")
+        if runtime == "weft":
+            verdict = f"{turns[0]['device']}, {turns[0]['simd']}, error {error:.0e}"
+        else:
+            verdict = f"weft's speed: {ms / own_ms:.2f} x"
+        print(
+            f"{label:26} {name:20} {ms:9.3f} {spread:7.0%} {start_ms:9.0f}  {verdict}", flush=True
+        )
+        label = ""
+
+
+def compare_models(bench: Bench, cases: Sequence[Case], options: Sequence[str] = ()) -> None:
+    """Prints a table. `options` are for the weft command, such as ["--device", "opencl"]."""
+    weft = bench.weft()
+    print(f"{'case, threads':26} {'runtime':20} {'median ms':>9} {'spread':>7} {'start ms':>9}")
+    for case in (case for case in cases if bench.only in case.name):
+        for threads in bench.threads:
+            with tempfile.TemporaryDirectory() as folder:
+                comparison = Comparison(weft, options, case, threads, Path(folder))
+                error, rough_ms = comparison.check_outputs(bench.peers)
+                runs = max(5, round(bench.seconds * 1000 / rough_ms))
+                reports = comparison.take_turns(["weft", *bench.peers], bench.rounds, runs)
+            print_rows(f"{case.name}, {threads}", reports, error)
+
+
+def image_classifiers(bench: Bench, *names: str) -> list[Case]:
+    """Models of export_models.py, each with one 224 x 224 image of seeded noise."""
+    image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), dtype=np.float32)
+    return [Case(name, bench.model(name), [image]) for name in names if bench.only in name]

@@ -1,0 +1,93 @@
+"""What a suite is given: the options, and programs, models and libraries set up on first use."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CACHE = ROOT / ".cache"
+
+
+class BenchError(Exception):
+    pass
+
+
+def execute(*command: object) -> None:
+    sys.stdout.flush()
+    subprocess.run([str(part) for part in command], check=True)
+
+
+def output_of(*command: object) -> str:
+    return subprocess.check_output([str(part) for part in command], text=True)
+
+
+def set_up(function: str, *arguments: object) -> None:
+    """Calls a function of tools/setup.sh."""
+    execute("bash", "-c", 'source "$0" && "$@"', ROOT / "tools/setup.sh", function, *arguments)
+
+
+def conda_environment(name: str, *packages: str) -> Path | None:
+    """The prefix of these packages from conda-forge, or None without micromamba."""
+    prefix = CACHE / name
+    done = prefix / "complete"
+    if not done.exists():
+        if not shutil.which("micromamba"):
+            return None
+        print(f"Installing from conda-forge in {prefix}: {' '.join(packages)}")
+        execute("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages)
+        done.touch()
+    return prefix
+
+
+def exporter_python() -> Path:
+    """PyTorch from conda-forge if possible, since PyPI's brings gigabytes of CUDA with it."""
+    requirements = ROOT / "bench/export_requirements.txt"
+    packages = requirements.read_text().replace("torch==", "pytorch-cpu==").split()
+    prefix = conda_environment("export-conda", "python=3.11", *packages)
+    if prefix is None:
+        prefix = CACHE / "export"
+        set_up("make_venv", prefix, requirements)
+    return prefix / "bin/python"
+
+
+@dataclass
+class Bench:
+    threads: list[int]
+    rounds: int
+    seconds: float
+    only: str
+    peers: list[str]
+    models: Path | None
+    build: Path | None
+    onednn: Path | None
+
+    def program(self, target: str, *meson_options: str) -> Path:
+        """Builds a program, such as "bench/layers", and gives its path."""
+        build = self.build or ROOT / "build-bench"
+        set_up("configure", build, "-Dbenchmarks=true", "-Dcli=enabled", *meson_options)
+        execute("ninja", "--quiet", "-C", build, target)
+        return build / target
+
+    def weft(self) -> Path:
+        return self.program("tools/cli/weft")
+
+    def models_folder(self) -> Path:
+        folder = self.models or CACHE / "models"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def model(self, name: str) -> Path:
+        """One of the models of export_models.py."""
+        path = self.models_folder() / f"{name}.onnx"
+        if not path.exists():
+            execute(exporter_python(), ROOT / "bench/export_models.py", path.parent)
+        return path
+
+    def onednn_option(self) -> str:
+        """Installs oneDNN, and gives the option that makes `program` build with it."""
+        prefix = self.onednn or conda_environment("onednn", "onednn=3.13")
+        if prefix is None:
+            set_up("require_groups", "onednn")
+        return f"-Donednn_prefix={prefix or ''}"

@@ -1,0 +1,107 @@
+"""Times a model on one peer, at its best settings in f32, and prints JSON as `weft bench` does."""
+
+import argparse
+import importlib.metadata
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = list[NDArray[Any]]
+# A function that runs the model, and one that reads the outputs of the last run.
+Runner = tuple[Callable[[], object], Callable[[], Arrays]]
+
+
+def onnxruntime_loader() -> Callable[[str, int, Arrays], Runner]:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+
+    def load(model: str, threads: int, inputs: Arrays) -> Runner:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.inter_op_num_threads = 1
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        binding = session.io_binding()
+        for declared, array in zip(session.get_inputs(), inputs, strict=True):
+            binding.bind_cpu_input(declared.name, array)
+        for declared in session.get_outputs():
+            binding.bind_output(declared.name)
+        return lambda: session.run_with_iobinding(binding), binding.copy_outputs_to_cpu
+
+    return load
+
+
+def openvino_loader() -> Callable[[str, int, Arrays], Runner]:
+    # Importing OpenVINO reports usage over the network, unless this package cannot be imported.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    def load(model: str, threads: int, inputs: Arrays) -> Runner:
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_HYPER_THREADING": True,
+        }
+        request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+        request.set_input_tensors([openvino.Tensor(array) for array in inputs])
+        return (
+            lambda: request.infer(share_outputs=True),
+            lambda: [tensor.data for tensor in request.output_tensors],
+        )
+
+    return load
+
+
+# Each imports its package, which is not part of the load time.
+PEERS = {"onnxruntime": onnxruntime_loader, "openvino": openvino_loader}
+
+
+def time_ms(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return (time.perf_counter() - start) * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("model")
+    parser.add_argument("-i", dest="inputs", action="append", default=[], help="a .npy file")
+    parser.add_argument("-o", dest="folder", type=Path, help="write FOLDER/output_K.npy")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--warmup", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
+    args = parser.parse_args()
+
+    load = PEERS[args.peer]()
+    inputs = [np.load(path) for path in args.inputs]
+    start = time.perf_counter()
+    run, outputs = load(args.model, args.threads, inputs)
+    load_ms = (time.perf_counter() - start) * 1000
+    first_run_ms = time_ms(run)
+    runs_ms = [time_ms(run) for _ in range(args.warmup + args.runs)][args.warmup :]
+    if args.folder:
+        args.folder.mkdir(exist_ok=True)
+        for index, array in enumerate(outputs()):
+            np.save(args.folder / f"output_{index}.npy", array)
+    report = {
+        "version": importlib.metadata.version(args.peer),
+        "load_ms": load_ms,
+        "first_run_ms": first_run_ms,
+        "min_ms": min(runs_ms),
+        "median_ms": statistics.median(runs_ms),
+    }
+    print(json.dumps(report))
+
+
+if __name__ == "__main__":
+    main()
