@@ -89,5 +89,7 @@ class Bench:
         """Installs oneDNN, and gives the option that makes `program` build with it."""
         prefix = self.onednn or conda_environment("onednn", "onednn=3.13")
         if prefix is None:
-            set_up("require_groups", "onednn")
-        return f"-Donednn_prefix={prefix or ''}"
+            # An older release, but with the API of version 3, which Debian 12's lacks.
+            prefix = CACHE / "onednn-pypi"
+            set_up("make_venv", prefix, ROOT / "bench/onednn_requirements.txt")
+        return f"-Donednn_prefix={prefix}"

@@ -1,0 +1,7 @@
+"""Convolutions, their gradients and LRN on one thread, beside oneDNN."""
+
+from harness import Bench, execute
+
+
+def run(bench: Bench) -> None:
+    execute(bench.program("bench/layers", bench.onednn_option()), bench.only)
