@@ -1,6 +1,7 @@
 // The objects behind the C API's opaque handles.
 #pragma once
 
+#include <weft/train.h>
 #include <weft/weft.h>
 
 #include <atomic>
@@ -100,13 +101,18 @@ struct weft_model : weft::capi::Counted {
   weft::ModelPtr model;
 };
 
+struct weft_variables : weft::capi::Counted {
+  explicit weft_variables(weft::VariableSetPtr value) : set(std::move(value)) {}
+  weft::VariableSetPtr set;
+};
+
 struct weft_session : weft::capi::Counted {
   explicit weft_session(weft::ModelPtr owner)
       : model(std::move(owner)),
         session(*model),
         device_id(model->context()->engine().device.id()) {
-    inputs.reserve(model->program().inputs.size());
-    outputs.reserve(model->program().outputs.size());
+    inputs.reserve(model->inputs().size());
+    outputs.reserve(model->outputs().size());
   }
 
   weft::ModelPtr model;

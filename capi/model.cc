@@ -7,11 +7,27 @@
 #include "src/onnx/import.h"
 
 namespace weft::capi {
+namespace {
+
+void check_input_count(const char* op, const Model& model, size_t count) {
+  const size_t expected = model.inputs().size();
+  if (count != expected) invalid(op, ": the model takes ", expected, " inputs, but got ", count);
+}
+
+std::vector<Argument> to_arguments(const char* op, const char* list, const char* each,
+                                   weft_tensor* const* tensors, size_t count) {
+  std::vector<Argument> arguments;
+  for (const weft_tensor* tensor : require_array(op, list, tensors, count)) {
+    arguments.push_back({each, tensor});
+  }
+  return arguments;
+}
+
+}  // namespace
 
 void gather_inputs(const char* op, const Model& model, weft_tensor* const* tensors, size_t count,
                    std::vector<const Tensor*>& data) {
-  const size_t expected = model.program().inputs.size();
-  if (count != expected) invalid(op, ": the model takes ", expected, " inputs, but got ", count);
+  check_input_count(op, model, count);
   data.clear();
   for (const weft_tensor* tensor : require_array(op, "inputs", tensors, count)) {
     data.push_back(tensor ? &data_of(op, "an input", tensor, model.context().get()) : nullptr);
@@ -23,7 +39,7 @@ void clear_outputs(weft_tensor** outputs, size_t count) {
 }
 
 void check_output_count(const char* op, const Model& model, const void* outputs, size_t count) {
-  const size_t expected = model.program().outputs.size();
+  const size_t expected = model.outputs().size();
   if (count != expected) invalid(op, ": the model has ", expected, " outputs, but got ", count);
   if (outputs == nullptr && count > 0) invalid(op, ": outputs is NULL");
 }
@@ -36,7 +52,29 @@ void give_outputs(const Model& model, std::vector<Tensor> tensors, weft_tensor**
   for (Owned<weft_tensor>& handle : handles) *outputs++ = handle.release();
 }
 
-const Port& port_at(const char* op, const std::vector<Port>& ports, size_t index) {
+void apply_model(const char* op, weft_scope& scope, const ModelPtr& model, weft_tensor* const* inputs,
+                 size_t input_count, weft_tensor** outputs, size_t output_count) {
+  if (model->context() != scope.context) invalid(op, ": the model belongs to another context");
+  check_input_count(op, *model, input_count);
+  check_output_count(op, *model, outputs, output_count);
+  const bool any_symbolic =
+      check_arguments(scope, op, to_arguments(op, "inputs", "an input", inputs, input_count));
+  std::vector<weft_tensor*> results;
+  if (any_symbolic || !model->variables().read.empty()) {
+    std::vector<Slot> slots;
+    for (size_t i = 0; i < input_count; ++i) slots.push_back(slot_of(scope, inputs[i]));
+    for (const Slot slot : recording_of(scope).add_model(op, model, std::move(slots))) {
+      results.push_back(add_symbolic_result(scope, slot));
+    }
+  } else {
+    std::vector<const Tensor*> data;
+    gather_inputs(op, *model, inputs, input_count, data);
+    for (Tensor& tensor : model->run(data)) results.push_back(add_result(scope, std::move(tensor)));
+  }
+  std::ranges::copy(results, outputs);
+}
+
+const Port& port_at(const char* op, std::span<const Port> ports, size_t index) {
   if (index < ports.size()) return ports[index];
   invalid(op, ": index ", index, " is out of range; the model has ", ports.size());
 }
@@ -71,11 +109,6 @@ ModelOptions to_model_options(const char* op, const weft_model_options& given) {
   return options;
 }
 
-weft_model* make_model(const ContextPtr& context, Program program, const ModelOptions& options) {
-  return make_handle<weft_model>(std::make_shared<Model>(context, std::move(program), options))
-      .release();
-}
-
 weft_error* load(const char* op, weft_context* context, const weft_model_options* options,
                  weft_model** model, FunctionRef<Program(const onnx::ImportOptions&)> import) {
   return guard([&] {
@@ -90,41 +123,12 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
          require_array(op, "output_names", given.output_names, given.output_count)) {
       import_options.output_names.emplace_back(&require(op, "one of output_names", name));
     }
-    result = make_model(owner, import(import_options), chosen);
+    result = make_handle<weft_model>(std::make_shared<Model>(owner, import(import_options), chosen)).release();
   });
 }
 
-const Program& program_of(const char* op, const weft_model* model) {
-  return require(op, "model", model).model->program();
-}
-
-std::vector<Argument> to_arguments(const char* op, const char* list, const char* each,
-                                   weft_tensor* const* tensors, size_t count) {
-  std::vector<Argument> arguments;
-  for (const weft_tensor* tensor : require_array(op, list, tensors, count)) {
-    arguments.push_back({each, tensor});
-  }
-  return arguments;
-}
-
-std::vector<weft_tensor*> apply_model(weft_scope& scope, const ModelPtr& model,
-                                      weft_tensor* const* inputs, size_t count) {
-  const char* op = "model_apply";
-  if (model->context() != scope.context) invalid(op, ": the model belongs to another context");
-  std::vector<weft_tensor*> results;
-  if (check_arguments(scope, op, to_arguments(op, "inputs", "an input", inputs, count))) {
-    std::vector<Slot> slots;
-    for (size_t i = 0; i < count; ++i) slots.push_back(slot_of(scope, inputs[i]));
-    const size_t output_count = model->program().outputs.size();
-    for (const Slot slot : recording_of(scope).add_call(op, as_call(model), slots, output_count)) {
-      results.push_back(add_symbolic_result(scope, slot));
-    }
-  } else {
-    std::vector<const Tensor*> data;
-    gather_inputs(op, *model, inputs, count, data);
-    for (Tensor& tensor : model->run(data)) results.push_back(add_result(scope, std::move(tensor)));
-  }
-  return results;
+const Model& model_of(const char* op, const weft_model* model) {
+  return *require(op, "model", model).model;
 }
 
 }  // namespace
@@ -161,7 +165,6 @@ weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
     weft_model*& result = output(op, "model", model);
     weft_scope& source = require(op, "scope", scope);
     const weft_model_options given = read_options(op, options, weft_model_options_init);
-    if (count == 0) invalid(op, ": a model needs at least one output");
     if (given.output_count > 0) invalid(op, ": the option output_names is for loaded models only");
     check_arguments(source, op, to_arguments(op, "outputs", "an output", outputs, count));
     std::vector<Port> ports;
@@ -169,8 +172,8 @@ weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
       ports.push_back(
           {names && names[i] ? names[i] : cat("output_", i), slot_of(source, outputs[i])});
     }
-    result = make_model(source.context, recording_of(source).program(std::move(ports)),
-                        to_model_options(op, given));
+    const ModelOptions chosen = to_model_options(op, given);
+    result = make_handle<weft_model>(recording_of(source).make_model(source.context, std::move(ports), chosen)).release();
   });
 }
 
@@ -178,40 +181,40 @@ weft_model* weft_model_retain(weft_model* model) { return retain(model); }
 void weft_model_release(weft_model* model) { release(model); }
 
 size_t weft_model_input_count(const weft_model* model) {
-  return model ? model->model->program().inputs.size() : 0;
+  return model ? model->model->inputs().size() : 0;
 }
 
 size_t weft_model_output_count(const weft_model* model) {
-  return model ? model->model->program().outputs.size() : 0;
+  return model ? model->model->outputs().size() : 0;
 }
 
 weft_error* weft_model_input_info(const weft_model* model, size_t index, weft_value_info* info) {
   const char* op = "model_input_info";
   return guard(
-      [&] { write_info(op, info, value_info(port_at(op, program_of(op, model).inputs, index))); });
+      [&] { write_info(op, info, value_info(port_at(op, model_of(op, model).inputs(), index))); });
 }
 
 weft_error* weft_model_output_info(const weft_model* model, size_t index, weft_value_info* info) {
   const char* op = "model_output_info";
   return guard(
-      [&] { write_info(op, info, value_info(port_at(op, program_of(op, model).outputs, index))); });
+      [&] { write_info(op, info, value_info(port_at(op, model_of(op, model).outputs(), index))); });
 }
 
 weft_error* weft_model_find_input(const weft_model* model, const char* name, size_t* index) {
   return guard([&] {
     const char* op = "model_find_input";
-    const Program& program = program_of(op, model);
+    const Model& target = model_of(op, model);
     require(op, "index", index);
-    *index = find_port(program.inputs, "input", &require(op, "name", name));
+    *index = find_port(target.inputs(), "input", &require(op, "name", name));
   });
 }
 
 weft_error* weft_model_find_output(const weft_model* model, const char* name, size_t* index) {
   return guard([&] {
     const char* op = "model_find_output";
-    const Program& program = program_of(op, model);
+    const Model& target = model_of(op, model);
     require(op, "index", index);
-    *index = find_port(program.outputs, "output", &require(op, "name", name));
+    *index = find_port(target.outputs(), "output", &require(op, "name", name));
   });
 }
 
@@ -240,11 +243,8 @@ weft_error* weft_model_run(weft_model* model, weft_tensor* const* inputs, size_t
 int weft_model_apply(weft_scope* scope, weft_model* model, weft_tensor* const* inputs,
                      size_t input_count, weft_tensor** outputs, size_t output_count) {
   clear_outputs(outputs, output_count);
-  in_scope(scope, [&]() -> weft_tensor* {
-    const ModelPtr& target = require("model_apply", "model", model).model;
-    check_output_count("model_apply", *target, outputs, output_count);
-    std::ranges::copy(apply_model(*scope, target, inputs, input_count), outputs);
-    return nullptr;
+  return succeeds_in_scope(scope, [&] {
+    const char* op = "model_apply";
+    apply_model(op, *scope, require(op, "model", model).model, inputs, input_count, outputs, output_count);
   });
-  return scope != nullptr && scope->error == nullptr ? 1 : 0;
 }

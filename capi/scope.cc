@@ -1,9 +1,11 @@
 // Scopes, their inputs and their constants.
 #include "capi/scope.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "src/core/small_vector.h"
+#include "src/ops/gradient.h"
 #include "src/runtime/literal.h"
 
 namespace weft::capi {
@@ -18,6 +20,10 @@ weft_tensor* record(weft_scope& scope, const char* op, std::span<const Argument>
     SmallVector<const Value*> operands(values.size());
     for (const Value& value : values) operands.emplace_back(&value);
     outputs[0] = function(b, operands);
+    // Even where an op changes nothing, its result has a gradient of its own.
+    if (outputs[0].id >= 0 && std::ranges::find(values, outputs[0].id, &Value::id) != values.end()) {
+      outputs[0] = ops::identity(b, outputs[0], false);
+    }
   };
   const Slot slot = recording_of(scope).add_call(op, std::move(replay), std::move(inputs), 1)[0];
   return add_symbolic_result(scope, slot);
@@ -27,8 +33,14 @@ weft_tensor* record(weft_scope& scope, const char* op, std::span<const Argument>
 
 weft_tensor* in_scope(weft_scope* scope, FunctionRef<weft_tensor*()> body) {
   weft_tensor* result = nullptr;
-  if (scope != nullptr && scope->error == nullptr) scope->error = guard([&] { result = body(); });
+  succeeds_in_scope(scope, [&] { result = body(); });
   return result;
+}
+
+int succeeds_in_scope(weft_scope* scope, FunctionRef<void()> body) {
+  if (scope == nullptr || scope->error != nullptr) return 0;
+  scope->error = guard(body);
+  return scope->error == nullptr ? 1 : 0;
 }
 
 weft_tensor* apply(weft_scope& scope, const char* op, std::span<const Argument> arguments,

@@ -21,6 +21,8 @@ struct Argument {
 
 // Runs `body` unless the scope is NULL or has failed, and leaves its exception in the scope.
 weft_tensor* in_scope(weft_scope* scope, FunctionRef<weft_tensor*()> body);
+// The same for a call without a result: 1 if the scope has no error afterwards.
+int succeeds_in_scope(weft_scope* scope, FunctionRef<void()> body);
 
 weft_tensor* apply(weft_scope& scope, const char* op, std::span<const Argument> arguments,
                    const OpFn& function);

@@ -104,7 +104,7 @@ weft_error* weft_session_output_info(const weft_session* session, size_t index,
   return guard([&] {
     const char* op = "session_output_info";
     const Session& target = described(op, session);
-    const Port& port = port_at(op, session->model->program().outputs, index);
+    const Port& port = port_at(op, session->model->outputs(), index);
     const TensorDesc& desc = target.output_descs()[index];
     weft_value_info result{};
     if (port.dims && port.dims->size() == desc.rank()) result = value_info(port);

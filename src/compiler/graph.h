@@ -51,6 +51,7 @@ class GraphBuilder : public Builder {
   Tensor host(const Value& value) override;
   void require_eager() override { throw NeedsRunTime{}; }
   std::vector<Value> call(const Program& program, std::span<const Value> inputs) override;
+  std::vector<Value> gradients(const Value& y, std::span<const Value> xs) override;
 
   Value add_input(const TensorDesc& desc);
   void add_output(const Value& value) { graph_.outputs.push_back(id_of(value)); }

@@ -108,6 +108,7 @@ class Simplifier final : public GraphBuilder {
                             first->op.permutation.permuted(transpose->permutation));
     }
     if (std::holds_alternative<Reshape>(op)) {
+      if (x.dims() == output.dims) return x;
       const auto first = produced_by<Reshape>(x);
       return first ? ops::reshape(*this, first->inputs[0], output.dims) : Value();
     }
@@ -156,7 +157,8 @@ class Simplifier final : public GraphBuilder {
     return ops::transpose(*this, result, transpose->op.permutation);
   }
 
-  // Only where the other operands can follow at no cost.
+  // Only where the other operands can follow at no cost, and are not inputs that would then have to
+  // be read in the main operand's layout.
   Value delay_reshape(const Elementwise& program, Operands inputs, const Value& main, DType dtype) {
     const auto reshape = produced_by<Reshape>(main);
     if (!reshape || &main != first_computed(inputs, main.dims())) return {};
@@ -169,7 +171,7 @@ class Simplifier final : public GraphBuilder {
       } else if (input->count() == 1) {
         sources.push_back(ops::reshape(*this, *input, Dims::filled(dims.size(), 1)));
       } else if (const auto other = produced_by<Reshape>(*input);
-                 other && other->inputs[0].dims() == dims) {
+                 other && other->inputs[0].dims() == dims && is_computed(other->inputs[0])) {
         sources.push_back(other->inputs[0]);
       } else {
         return {};
@@ -178,12 +180,15 @@ class Simplifier final : public GraphBuilder {
     return ops::reshape(*this, emit(program, pointers_to(sources), dtype, dims), main.dims());
   }
 
+  bool is_computed(const Value& value) const {
+    return !value.constant && graph().values[value.id].producer >= 0;
+  }
+
   // The first operand of full size that a node computes. Following one operand only keeps two that
   // were transposed differently from undoing each other's move.
   const Value* first_computed(Operands inputs, const Dims& dims) const {
     for (const Value* input : inputs) {
-      const bool computed = !input->constant && graph().values[input->id].producer >= 0;
-      if (computed && input->dims() == dims) return input;
+      if (is_computed(*input) && input->dims() == dims) return input;
     }
     return nullptr;
   }

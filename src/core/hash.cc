@@ -5,16 +5,12 @@
 #include <cstring>
 
 namespace weft {
-namespace {
 
-// The SplitMix64 finaliser: a bijection in which each input bit reaches each output bit.
 uint64_t scramble(uint64_t word) {
   word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
   word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
   return word ^ (word >> 31);
 }
-
-}  // namespace
 
 Hash& Hash::add(uint64_t word) {
   low = scramble(low ^ word) + high;

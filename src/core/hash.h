@@ -9,6 +9,9 @@
 
 namespace weft {
 
+// The SplitMix64 finaliser: a bijection in which each input bit reaches each output bit.
+uint64_t scramble(uint64_t word);
+
 struct Hash {
   uint64_t low = 0x243f6a8885a308d3;
   uint64_t high = 0x13198a2e03707344;

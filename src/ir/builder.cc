@@ -1,5 +1,6 @@
 #include "src/ir/builder.h"
 
+#include "src/core/error.h"
 #include "src/ir/program.h"
 
 namespace weft {
@@ -15,6 +16,11 @@ std::vector<Value> Builder::call(const Program& program, std::span<const Value> 
   std::vector<Value> slots = bind_slots(program, inputs);
   for (const Call& step : program.calls) replay_call(*this, step, slots);
   return outputs_of(program, slots);
+}
+
+std::vector<Value> Builder::gradients(const Value& /*y*/, std::span<const Value> /*xs*/) {
+  fail(Code::kUnsupported, "gradients: they cannot follow an op whose shapes or control flow depend "
+       "on data, such as If, Loop or NonZero; run that part as a model of its own");
 }
 
 }  // namespace weft

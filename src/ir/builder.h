@@ -72,6 +72,10 @@ class Builder {
   // Applies a program that outlives the builder. A graph builder inlines it; while a model runs,
   // the eager one compiles it once for each set of shapes, and notices a cancellation.
   virtual std::vector<Value> call(const Program& program, std::span<const Value> inputs);
+
+  // The gradients of the sum of `y` for the float values `xs`; absent where y does not depend on
+  // one. Only a builder that holds the whole computation as a graph can give them.
+  virtual std::vector<Value> gradients(const Value& y, std::span<const Value> xs);
 };
 
 }  // namespace weft

@@ -22,7 +22,9 @@ namespace weft {
 struct Transpose {
   Dims permutation;
 };
-struct Reshape {};
+struct Reshape {
+  bool stops_gradient = false;
+};
 struct Broadcast {};  // input and output have one rank
 struct Slice {
   Dims starts;

@@ -57,10 +57,10 @@ void check_inputs(const Program& program, std::span<const TensorDesc> inputs) {
   }
 }
 
-void remove_unused_calls(Program& program) {
+std::vector<bool> needed_slots(const Program& program, std::span<const Slot> results) {
   std::vector<bool> needed(static_cast<size_t>(program.slot_count));
   const auto is_needed = [&](Slot slot) { return slot != kNoSlot && needed[slot]; };
-  for (const Port& output : program.outputs) needed[output.slot] = true;
+  for (const Slot result : results) needed[result] = true;
   for (size_t index = program.calls.size(); index-- > 0;) {
     const Call& call = program.calls[index];
     if (std::ranges::none_of(call.outputs, is_needed)) continue;
@@ -68,6 +68,14 @@ void remove_unused_calls(Program& program) {
       if (input != kNoSlot) needed[input] = true;
     }
   }
+  return needed;
+}
+
+void remove_unused_calls(Program& program) {
+  std::vector<Slot> results;
+  for (const Port& output : program.outputs) results.push_back(output.slot);
+  const std::vector<bool> needed = needed_slots(program, results);
+  const auto is_needed = [&](Slot slot) { return slot != kNoSlot && needed[slot]; };
   std::erase_if(program.calls,
                 [&](const Call& call) { return std::ranges::none_of(call.outputs, is_needed); });
   std::erase_if(program.constants, [&](const auto& entry) { return !is_needed(entry.first); });

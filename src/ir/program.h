@@ -63,6 +63,8 @@ struct Program {
   Slot new_slot() { return slot_count++; }
 };
 
+// For each slot: is it among `results`, or does one of those depend on it?
+std::vector<bool> needed_slots(const Program& program, std::span<const Slot> results);
 // Drops the calls and constants that no output needs.
 void remove_unused_calls(Program& program);
 

@@ -66,6 +66,7 @@ std::vector<Slot> Recording::add_call(const char* label, ReplayFn replay, std::v
   }
   Call call{label, std::move(replay), std::move(inputs), {}};
   while (call.outputs.size() < output_count) call.outputs.push_back(add_slot({}));
+  builder_.set_label(label);
   try {
     replay_call(builder_, call, examples_);
   } catch (const NeedsRunTime&) {
@@ -88,20 +89,91 @@ void Recording::replay_on_zeros(const Call& call) {
   has_fixed_shapes_ = false;
 }
 
-Program Recording::program(std::vector<Port> outputs) const {
+std::vector<Slot> Recording::add_model(const char* op, const ModelPtr& model,
+                                       std::vector<Slot> inputs) {
+  const VariableUses& uses = model->variables();
+  for (const size_t index : uses.read) inputs.push_back(read_variable(op, uses.set, index));
+  std::vector<Slot> outputs =
+      add_call(op, as_call(model), std::move(inputs), model->program().outputs.size());
+  const size_t visible = model->outputs().size();
+  for (size_t i = 0; i < uses.assigned.size(); ++i) {
+    assign_variable(op, uses.set, uses.assigned[i], outputs[visible + i]);
+  }
+  outputs.resize(visible);
+  return outputs;
+}
+
+std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs) {
+  const auto replay = [](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
+    const std::span<const Value> sources = inputs.subspan(1);
+    const std::vector<Value> gradients = b.gradients(inputs[0], sources);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i] = gradients[i] ? gradients[i] : ops::full(b, sources[i].dtype(), sources[i].dims(), 0);
+    }
+  };
+  std::vector<Slot> inputs = xs;
+  inputs.insert(inputs.begin(), y);
+  return add_call("gradients", replay, std::move(inputs), xs.size());
+}
+
+void Recording::adopt(const char* op, const VariableSetPtr& set) {
+  if (set_ && set_ != set) invalid(op, ": the scope records with another set of variables already");
+  set_ = set;
+}
+
+Slot Recording::read_variable(const char* op, const VariableSetPtr& set, size_t index) {
+  adopt(op, set);
+  if (!variables_.contains(index)) {
+    const Slot slot = add_slot(builder_.add_input(set->at(index).value.desc));
+    variables_[index] = {slot, slot};
+  }
+  return variables_[index].current;
+}
+
+void Recording::assign_variable(const char* op, const VariableSetPtr& set, size_t index, Slot value) {
+  const TensorDesc wanted = desc(read_variable(op, set, index));
+  const auto replay = [op, wanted, name = set->at(index).name](Builder&, std::span<const Value> inputs,
+                                                               std::span<Value> outputs) {
+    if (inputs[0].dtype() != wanted.dtype || inputs[0].dims() != wanted.dims) {
+      invalid(op, ": variable ", Quoted{name}, " is ", wanted, ", not ", inputs[0].desc());
+    }
+    outputs[0] = inputs[0];
+  };
+  variables_[index].current = add_call("assign", replay, {value}, 1)[0];
+}
+
+std::vector<size_t> Recording::variables_in_use(const char* op, const VariableSetPtr& set) {
+  adopt(op, set);
+  std::vector<size_t> indices;
+  for (const auto& [index, slots] : variables_) indices.push_back(index);
+  return indices;
+}
+
+ModelPtr Recording::make_model(ContextPtr context, std::vector<Port> outputs,
+                               const ModelOptions& options) const {
   std::set<std::string> names;
   for (Port& output : outputs) {
     if (!names.insert(output.name).second) {
-      invalid("compile: two outputs are named ", Quoted{output.name});
+      invalid("model_compile: two outputs are named ", Quoted{output.name});
     }
     const TensorDesc& example = desc(output.slot);
     output.dtype = example.dtype;
     output.dims = has_fixed_shapes_ ? example.dims : Dims::filled(example.rank(), -1);
   }
-  Program result = program_;
-  result.outputs = std::move(outputs);
-  remove_unused_calls(result);
-  return result;
+  Program program = program_;
+  program.outputs = std::move(outputs);
+  VariableUses uses{set_};
+  for (const auto& [index, slots] : variables_) {
+    const TensorDesc& type = desc(slots.first);
+    program.inputs.push_back({set_->name_at(index), slots.first, type.dtype, type.dims, {}, type.dims});
+    uses.read.push_back(index);
+    if (slots.current == slots.first) continue;
+    program.outputs.push_back({set_->name_at(index), slots.current, type.dtype, type.dims});
+    uses.assigned.push_back(index);
+  }
+  if (program.outputs.empty()) invalid("model_compile: a model needs an output or an assignment");
+  remove_unused_calls(program);
+  return std::make_shared<Model>(std::move(context), std::move(program), options, std::move(uses));
 }
 
 }  // namespace weft

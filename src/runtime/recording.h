@@ -2,11 +2,12 @@
 // that a mistake is reported by the call that makes it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "src/compiler/graph.h"
-#include "src/ir/program.h"
+#include "src/runtime/model.h"
 
 namespace weft {
 
@@ -23,13 +24,32 @@ class Recording {
                  std::vector<std::string> dim_names);
   // Takes a snapshot.
   Slot add_constant(const Tensor& tensor);
+  // `label` must live for ever.
   std::vector<Slot> add_call(const char* label, ReplayFn replay, std::vector<Slot> inputs,
                              size_t output_count);
 
-  // The calls that the outputs need; only the ports' names and slots are read.
-  Program program(std::vector<Port> outputs) const;
+  // Gives the slots of the model's outputs. Its variables become this recording's.
+  std::vector<Slot> add_model(const char* op, const ModelPtr& model, std::vector<Slot> inputs);
+  // Zeros where `y` does not depend on one of `xs`.
+  std::vector<Slot> add_gradients(Slot y, const std::vector<Slot>& xs);
+  std::vector<bool> slots_feeding(Slot slot) const { return needed_slots(program_, {&slot, 1}); }
+
+  // A recording uses one set of variables. A read sees the assignments recorded before it.
+  Slot read_variable(const char* op, const VariableSetPtr& set, size_t index);
+  void assign_variable(const char* op, const VariableSetPtr& set, size_t index, Slot value);
+  std::vector<size_t> variables_in_use(const char* op, const VariableSetPtr& set);
+
+  // A model of the calls that the outputs and the assignments need. Of the ports, only the names
+  // and slots are read.
+  ModelPtr make_model(ContextPtr context, std::vector<Port> outputs, const ModelOptions& options) const;
 
  private:
+  struct VariableSlots {
+    Slot first;
+    Slot current;
+  };
+
+  void adopt(const char* op, const VariableSetPtr& set);
   Slot add_slot(Value example);
   void replay_on_zeros(const Call& call);
 
@@ -40,6 +60,8 @@ class Recording {
   GraphBuilder builder_;
   std::vector<Value> examples_;  // by slot
   bool has_fixed_shapes_ = true;
+  VariableSetPtr set_;
+  std::map<size_t, VariableSlots> variables_;  // by index in the set
 };
 
 }  // namespace weft

@@ -78,6 +78,11 @@ class Tracer final : public GraphBuilder {
     return copy;
   }
 
+  std::vector<Value> gradients(const Value& y, std::span<const Value> xs) override {
+    // An earlier segment may hold a part of the path, and its gradient would be lost in silence.
+    return request_.first_call == 0 ? GraphBuilder::gradients(y, xs) : Builder::gradients(y, xs);
+  }
+
  private:
   // Brings a slot that was set before the segment into the graph.
   void bind(Slot slot) {

@@ -25,20 +25,36 @@ bool overlap(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
+class Session::VariableLease {
+ public:
+  explicit VariableLease(Session& session) : values_(session.variable_values_) {
+    const VariableUses& uses = session.model_.variables();
+    if (!uses.read.empty()) uses.set->read(uses.read, values_);
+  }
+  VariableLease(const VariableLease&) = delete;
+  VariableLease& operator=(const VariableLease&) = delete;
+  ~VariableLease() {
+    for (Tensor& value : values_) value.buffer = nullptr;
+  }
+
+ private:
+  std::vector<Tensor>& values_;
+};
+
 Session::Session(Model& model)
     : model_(model),
       program_(model.program()),
       queue_(model.context()->engine().device.create_queue()),
       runner_(with_queue(model.context()->engine(), *queue_), model.segments(), cancelled_),
+      variable_values_(model.variables().read.size()),
+      variable_updates_(model.variables().assigned.size()),
       inputs_(program_.inputs.size()),
       targets_(program_.outputs.size()),
       staging_(inputs_.size() + targets_.size()) {}
 
 void Session::gather_inputs(Arguments inputs) {
-  if (inputs.size() != inputs_.size()) {
-    invalid("the model takes ", inputs_.size(), " inputs, but got ", inputs.size());
-  }
-  std::ranges::copy(inputs, inputs_.begin());
+  auto next = std::ranges::copy(inputs, inputs_.begin()).out;
+  for (const Tensor& value : variable_values_) *next++ = &value;
   for (const Tie& tie : ties_) {
     if (inputs_[tie.input] != nullptr) {
       invalid("input ", Quoted{program_.inputs[tie.input].name}, " is tied, and so must be NULL");
@@ -50,6 +66,24 @@ void Session::gather_inputs(Arguments inputs) {
   }
   // Eager calls that make the inputs are on another queue.
   model_.context()->engine().queue.finish();
+}
+
+void Session::target_variables() {
+  size_t output = model_.outputs().size();
+  for (Tensor& update : variable_updates_) {
+    // Someone may still hold the value that the last commit swapped out.
+    if (update.buffer.use_count() != 1) {
+      update = allocate_tensor(runner_.engine().device, output_descs_[output]);
+    }
+    targets_[output++] = &update;
+  }
+  // The last holder's reads come before this run's writes.
+  std::atomic_thread_fence(std::memory_order_acquire);
+}
+
+void Session::commit_variables() {
+  const VariableUses& uses = model_.variables();
+  if (!uses.assigned.empty()) uses.set->exchange(uses.assigned, variable_updates_);
 }
 
 // True if the model is the single segment `whole_` for these inputs.
@@ -106,6 +140,9 @@ std::vector<Tensor> Session::run_split() {
     output_descs_.push_back(outputs.emplace_back(runner_.detach(values[i], true)).desc);
   }
   has_outputs_ = true;
+  const size_t visible = model_.outputs().size();
+  std::ranges::move(std::span(outputs).subspan(visible), variable_updates_.begin());
+  outputs.resize(visible);
   return outputs;
 }
 
@@ -171,15 +208,18 @@ const Tensor& Session::spare_of(Tie& tie) {
 }
 
 void Session::prepare(Arguments inputs) {
+  const VariableLease lease(*this);
   gather_inputs(inputs);
   model_.context()->machine().pool.start();
   if (!select_segment()) return finish_after([&] { run_split(); });
   runner_.enlist(whole_);
   for (Tie& tie : ties_) spare_of(tie);
+  target_variables();
   for (const size_t input : input_order_) stage(*inputs_[input], staging_[input]);
 }
 
 std::vector<Tensor> Session::run(Arguments inputs) {
+  const VariableLease lease(*this);
   gather_inputs(inputs);
   std::vector<Tensor> outputs;
   finish_after([&] {
@@ -187,14 +227,16 @@ std::vector<Tensor> Session::run(Arguments inputs) {
       outputs = run_split();
       return;
     }
-    outputs.resize(targets_.size());
+    outputs.resize(model_.outputs().size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i] = allocate_tensor(runner_.engine().device, output_descs_[i]);
       targets_[i] = &outputs[i];
     }
+    target_variables();
     launch_whole();
   });
   for (Tie& tie : ties_) tie.current = outputs[tie.output];
+  commit_variables();
   return outputs;
 }
 
@@ -218,9 +260,7 @@ void Session::check_outputs(Arguments outputs, std::span<const TensorDesc> descs
 }
 
 void Session::run_into(Arguments inputs, Arguments outputs) {
-  if (outputs.size() != targets_.size()) {
-    invalid("the model has ", targets_.size(), " outputs, but got ", outputs.size());
-  }
+  const VariableLease lease(*this);
   gather_inputs(inputs);
   std::vector<Tensor> fresh;
   finish_after([&] {
@@ -228,7 +268,8 @@ void Session::run_into(Arguments inputs, Arguments outputs) {
       check_outputs(outputs, output_descs_);
       std::ranges::copy(outputs, targets_.begin());
       for (Tie& tie : ties_) targets_[tie.output] = &spare_of(tie);
-      launch_whole();
+      target_variables();
+    launch_whole();
     } else {
       fresh = run_split();
       check_outputs(outputs, output_descs_);
@@ -240,12 +281,13 @@ void Session::run_into(Arguments inputs, Arguments outputs) {
     }
   });
   for (Tie& tie : ties_) tie.current = *targets_[tie.output];
+  commit_variables();
 }
 
 void Session::tie(size_t output, size_t input, const Tensor& initial) {
-  if (output >= targets_.size() || input >= inputs_.size()) {
+  if (output >= model_.outputs().size() || input >= model_.inputs().size()) {
     invalid("tie: output ", output, " and input ", input, " are not both among the model's ",
-            targets_.size(), " outputs and ", inputs_.size(), " inputs");
+            model_.outputs().size(), " outputs and ", model_.inputs().size(), " inputs");
   }
   const Port& from = program_.outputs[output];
   const Port& to = program_.inputs[input];

@@ -14,7 +14,7 @@
 
 namespace weft {
 
-// A tensor for each input or output; null where a tie stands in.
+// A tensor for each of the model's inputs or outputs, no more or fewer; null where a tie stands in.
 using Arguments = std::span<const Tensor* const>;
 
 class Session {
@@ -46,7 +46,13 @@ class Session {
     std::array<Tensor, 2> spares;  // run_into writes the one that is not `current`
   };
 
+  // Holds the variables' values during a run, and lets go of them afterwards so that a training
+  // step can reuse their memory.
+  class VariableLease;
+
   void gather_inputs(Arguments inputs);
+  void target_variables();
+  void commit_variables();
   bool select_segment();
   void adopt(const SegmentPtr& whole);
   std::vector<Tensor> run_split();
@@ -62,6 +68,9 @@ class Session {
   std::atomic<bool> cancelled_ = false;
   Runner runner_;
   std::vector<Tie> ties_;
+  std::vector<Tensor> variable_values_;
+  // Where a run writes the assigned variables. Committing swaps these with the set's tensors.
+  std::vector<Tensor> variable_updates_;
 
   std::vector<const Tensor*> inputs_;   // of the run in progress
   std::vector<const Tensor*> targets_;  // where it writes its outputs

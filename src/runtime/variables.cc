@@ -23,9 +23,9 @@ bool matches_pattern(std::string_view pattern, std::string_view name) {
 }
 
 VariableSet::VariableSet(ContextPtr context, uint64_t seed) : context_(std::move(context)) {
-  const uint32_t words[] = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32), 0, 0};
+  const uint64_t words[] = {seed, 0};
   const Tensor state =
-      allocate_tensor(context_->engine().host, TensorDesc::row_major(DType::kU32, {4}));
+      allocate_tensor(context_->engine().host, TensorDesc::row_major(DType::kU64, {2}));
   std::memcpy(state.data(), words, sizeof words);
   store("variables_create", {{std::string(kGeneratorName), state}}, IfPresent::kFail);
 }

@@ -19,7 +19,7 @@ namespace weft {
 
 // The library's own state has names with this prefix.
 inline constexpr std::string_view kStatePrefix = "weft.";
-// u32 [4]: the seed, then the number of draws so far, each with its low word first.
+// u64 [2]: the seed, and the number of draws so far.
 inline constexpr std::string_view kGeneratorName = "weft.random";
 
 // kState is for what no optimiser may ever touch: statistics, and the library's own state.
