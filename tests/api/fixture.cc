@@ -1,5 +1,6 @@
 #include "tests/api/fixture.h"
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -147,6 +148,11 @@ std::string name_of(Mode mode) {
   return kNames[static_cast<int>(mode)];
 }
 
+weft_tensor* constant(Scope scope, const Data& data) {
+  return weft_constant(scope, data.dtype, data.shape.data(), data.shape.size(), nullptr,
+                       data.bytes.data(), data.bytes.size());
+}
+
 weft::Model compile(const weft::Context& context, Mode mode, const std::vector<Data>& inputs,
                     const Op& op) {
   weft::Scope scope(context);
@@ -211,6 +217,17 @@ void check_op(const std::vector<Data>& inputs, const Op& op, const Data& want,
     operands += weft_dtype_name(input.dtype) + text_of(input.shape) + " ";
   }
   CHECK_MESSAGE(failure.empty(), operands, "on ", failure);
+}
+
+void check_adjoint(const Data& x, const Op& f, const Op& adjoint) {
+  for (const Backend& backend : backends()) {
+    const Data y = run(backend.context, Mode::kEager, {x}, f);
+    const Data v = Random(seed_of({x})).values(y.dtype, y.shape);
+    const Data back = run(backend.context, Mode::kEager, {v}, adjoint);
+    // Either side is a sum of terms with random signs, so its own size is no measure of its error.
+    const double scale = std::sqrt(dot(y, y)) + std::sqrt(dot(back, back));
+    CHECK_MESSAGE(std::abs(dot(y, v) - dot(x, back)) <= 1e-5 * scale, backend.name);
+  }
 }
 
 void check_throws(const std::function<void()>& call, const std::vector<std::string>& words,

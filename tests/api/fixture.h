@@ -49,6 +49,8 @@ using Scope = weft_scope*;
 using In = weft_tensor* const*;
 using Op = std::function<weft_tensor*(Scope, In)>;
 
+weft_tensor* constant(Scope scope, const Data& data);
+
 // A model of `op` with one output; `mode` is not kEager.
 weft::Model compile(const weft::Context& context, Mode mode, const std::vector<Data>& inputs,
                     const Op& op);
@@ -62,6 +64,9 @@ std::string first_failure(const std::vector<Data>& inputs, const Op& op, const D
                           Tolerance tolerance);
 void check_op(const std::vector<Data>& inputs, const Op& op, const Data& want,
               Tolerance tolerance = kExact);
+
+// Checks that <f(x), v> = <x, adjoint(v)> for a random v, on every back end.
+void check_adjoint(const Data& x, const Op& f, const Op& adjoint);
 
 // Checks that `call` throws weft::Error with this code and with all of `words` in its message.
 void check_throws(const std::function<void()>& call, const std::vector<std::string>& words,

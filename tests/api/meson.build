@@ -8,3 +8,44 @@ api_fixture = static_library(
   build_by_default: false,
 )
 api_fixture_dep = declare_dependency(link_with: api_fixture, dependencies: api_test_dep)
+
+test_programs += {
+  'api': {
+    'sources': files(
+      'abi_test.cc',
+      'graph_test.cc',
+      'invalid_test.cc',
+      'model_test.cc',
+      'tensor_test.cc',
+      'wrapper_test.cc',
+    ),
+    'dependencies': [api_fixture_dep],
+  },
+  'ops': {
+    'sources': files(
+      'elementwise_test.cc',
+      'movement_test.cc',
+      'pitfalls_test.cc',
+      'reduce_test.cc',
+      'window_test.cc',
+    ),
+    'dependencies': [api_fixture_dep],
+  },
+  'host': {
+    'sources': files('heap_counter.cc', 'host_test.cc'),
+    'dependencies': [api_fixture_dep],
+    'cpp_args': get_option('b_sanitize') == 'none' ? [] : ['-DWEFT_TEST_SANITIZED'],
+  },
+}
+
+test(
+  'headers',
+  find_program('check_headers.sh'),
+  args: [
+    meson.project_source_root() / 'include',
+    ' '.join(meson.get_compiler('c').cmd_array()),
+    ' '.join(cpp.cmd_array()),
+  ],
+  suite: 'api',
+  timeout: 300,
+)

@@ -1,0 +1,13 @@
+// Counts the heap allocations of the whole process, the library's included.
+#pragma once
+
+#include <cstdint>
+
+namespace weft_test {
+
+// False where malloc cannot be replaced: under a sanitizer, or without glibc.
+bool counts_heap();
+int64_t heap_allocations();
+int64_t heap_frees();
+
+}  // namespace weft_test

@@ -1,0 +1,9 @@
+json_dep = dependency('nlohmann_json', include_type: 'system', fallback: 'nlohmann_json')
+
+test_programs += {
+  'golden': {
+    'sources': files('golden_test.cc'),
+    'dependencies': [api_fixture_dep, json_dep],
+    'env': {'WEFT_GOLDEN_CASES': meson.current_source_dir() / 'cases'},
+  },
+}
