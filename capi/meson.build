@@ -1,4 +1,5 @@
 weft_sources += files(
+  'batch.cc',
   'context.cc',
   'guard.cc',
   'image_ops.cc',

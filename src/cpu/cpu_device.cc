@@ -1,6 +1,10 @@
 #include "src/cpu/cpu_device.h"
 
+#include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <exception>
+#include <vector>
 
 namespace weft::cpu {
 namespace {
@@ -16,6 +20,16 @@ class HostQueue final : public Queue {
   }
   void finish() override {}
 };
+
+// The work of a batch's item is measured in bytes moved.
+constexpr int64_t kPrepareCost = 16 << 10;
+constexpr int64_t kGrainCost = 128 << 10;
+// An item that costs more than this part of one thread's work would keep the others waiting.
+constexpr int64_t kPartsPerThread = 4;
+
+int64_t cost_of(const BatchItem& item) {
+  return kPrepareCost + item.spec.inputs[0].bytes() + item.spec.outputs[0].bytes();
+}
 
 }  // namespace
 
@@ -36,8 +50,44 @@ KernelPtr CpuDevice::prepare(const KernelSpec& spec) {
   return std::visit(by_primitive, spec.op);
 }
 
+// A large item gets all the threads. The small ones make one job, which is cut by their cost, and
+// in which each is prepared and run by a single thread.
 void CpuDevice::run_batch(std::span<const BatchItem> items, Queue& queue) {
-  Device::run_batch(items, queue);
+  if (pool_.threads() == 1) return Device::run_batch(items, queue);
+  int64_t total_cost = 0;
+  for (const BatchItem& item : items) total_cost += cost_of(item);
+  const int64_t large_cost =
+      std::max(total_cost / (pool_.threads() * kPartsPerThread), 2 * kGrainCost);
+
+  struct SmallItem {
+    const BatchItem* item;
+    int64_t cost_before;
+  };
+  std::vector<SmallItem> small;
+  int64_t small_cost = 0;
+  for (const BatchItem& item : items) {
+    if (cost_of(item) > large_cost) {
+      run_once(item, queue);
+    } else {
+      small.push_back({&item, small_cost});
+      small_cost += cost_of(item);
+    }
+  }
+
+  CpuDevice single_threaded(allocator_, {.threads = 1, .max_simd = machine_.simd});
+  std::atomic<bool> failed = false;
+  std::exception_ptr first_error;
+  pool_.for_ranges(small_cost, kGrainCost, [&](int64_t begin, int64_t end, int /*slot*/) {
+    try {
+      auto next = std::ranges::lower_bound(small, begin, {}, &SmallItem::cost_before);
+      for (; next != small.end() && next->cost_before < end; ++next) {
+        single_threaded.run_once(*next->item, queue);
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) first_error = std::current_exception();
+    }
+  });
+  if (first_error) std::rethrow_exception(first_error);
 }
 
 }  // namespace weft::cpu

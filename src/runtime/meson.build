@@ -1,4 +1,6 @@
 weft_sources += files(
+  'batch.cc',
+  'batch_launcher.cc',
   'context.cc',
   'describe.cc',
   'devices.cc',

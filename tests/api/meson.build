@@ -49,3 +49,4 @@ test(
   suite: 'api',
   timeout: 300,
 )
+test_programs += {'batch': {'sources': files('batch_test.cc'), 'dependencies': [api_fixture_dep]}}
