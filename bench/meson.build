@@ -1,3 +1,5 @@
+executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
+
 # oneDNN ships no pkg-config file. Without a prefix, the system's folders are searched.
 onednn_prefix = get_option('onednn_prefix')
 onednn_lib_dirs = onednn_prefix == '' ? [] : [onednn_prefix / 'lib']
