@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "src/cpu/dense/depthwise3x3.h"
 #include "src/cpu/dense/panels.h"
 #include "src/cpu/dense/partial_sums.h"
 #include "src/cpu/dense/pixels.h"
@@ -283,6 +284,7 @@ KernelPtr prepare_for(const ConvBackpropFilter& op, const KernelSpec& spec, cons
   const DType dtype = spec.outputs[0].dtype;
   if (dtype != DType::kF32 && dtype != DType::kF64) return nullptr;
   if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
+  if (KernelPtr patches = prepare_depthwise3x3(op, spec, target)) return patches;
   if (is_depthwise(op, spec.inputs[0], spec.inputs[1])) {
     return std::make_unique<DepthwiseFilterKernel>(op, spec, target);
   }

@@ -2,6 +2,7 @@
 //
 // The gradient is a convolution of dy whose filter has its channels and columns exchanged, and
 // whose spans follow the phases of the stride.
+#include "src/cpu/dense/depthwise3x3.h"
 #include "src/cpu/dense/direct.h"
 #include "src/cpu/dense/narrow_backprop.h"
 #include "src/cpu/dense/winograd.h"
@@ -29,6 +30,7 @@ DirectProblem image_problem(const ConvGeometry& op, const KernelSpec& spec, cons
 
 KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& target) {
   if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
+  if (KernelPtr patches = prepare_depthwise3x3(op, spec, target)) return patches;
   const Dims& x = spec.inputs[0].dims;
   const Dims& y = spec.outputs[0].dims;
   DirectProblem problem = image_problem(op, spec, target);
@@ -43,6 +45,7 @@ KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& targ
 
 KernelPtr prepare_for(const ConvBackpropInput& op, const KernelSpec& spec, const Target& target) {
   if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
+  if (KernelPtr patches = prepare_depthwise3x3(op, spec, target)) return patches;
   if (KernelPtr narrow = prepare_narrow_backprop(op, spec, target)) return narrow;
   const Dims& y = spec.inputs[0].dims;
   const Dims& x = spec.outputs[0].dims;

@@ -8,8 +8,6 @@ namespace weft::cpu::dense {
 namespace {
 
 constexpr size_t kWeightInput = 1;
-// Ranges of pixels begin at multiples of this, which every full tile's height divides.
-constexpr int64_t kPixelUnit = 12;
 // Up to this many rows, packing B would cost more than it saves.
 constexpr int64_t kMaxRowsInPlace = 12;
 // B is then read as this many streams, each from end to end.
@@ -57,11 +55,9 @@ class DirectKernel final : public Kernel {
   void run(const Launch& launch) const override {
     const int64_t chunks = group_parts_ * panel_parts_;
     target_.machine.pool.for_each(task_count(), [&](int64_t task, int slot) {
-      const Range units = part_of(ceil_div(pixels_, kPixelUnit), pixel_parts_, task / chunks);
-      const Range pixels{units.begin * kPixelUnit, std::min(units.end * kPixelUnit, pixels_)};
       std::byte* scratch = slot_bytes_ > 0 ? launch.scratch.as() + slot * slot_bytes_ : nullptr;
       for (int64_t slice = 0; slice < slices_; ++slice) {
-        run_slice(launch, pixels, task % chunks, slice, scratch);
+        run_slice(launch, task / chunks, task % chunks, slice, scratch);
       }
     });
   }
@@ -110,13 +106,19 @@ class DirectKernel final : public Kernel {
     const double weights = static_cast<double>(groups_) * static_cast<double>(group_elements());
     const int64_t threads = target_.threads_for(weights * static_cast<double>(pixels_ + 2));
     if (threads > 1) share_among(threads, one_pass && is_constant);
+
+    // The regions of a band share their inputs while those are in the cache.
+    if (problem_.pixels.has_one_region()) return;
+    const int64_t band_pixels = std::max(
+        cache_block_bytes() / (problem_.pixels.input.column * size_), 4 * PixelBlock::kUsualCount);
+    part_bands_ = ceil_div(pixels_ / pixel_parts_ + 1, band_pixels);
   }
 
   // Each thread reads all of the operand that is not cut, so the larger one is cut first.
   void share_among(int64_t threads, bool pixel_parts_are_free) {
     constexpr int64_t kTasksPerThread = 4;
     const int64_t wanted = threads * (in_place_ ? 1 : kTasksPerThread);
-    const int64_t pixel_units = ceil_div(pixels_, kPixelUnit);
+    const int64_t pixel_units = ceil_div(pixels_, PixelBlock::kUnit);
     const auto raised = [&](int64_t parts, int64_t least, int64_t most) {
       return std::min(round_up(std::max(parts, least), threads), most);
     };
@@ -202,7 +204,7 @@ class DirectKernel final : public Kernel {
   }
 
   // Aims the product's prefetches at the packed weights after these. Returns where those end.
-  uintptr_t prefetch_next(const Launch& launch, Range pixels, int64_t index, int64_t slice,
+  uintptr_t prefetch_next(const Launch& launch, int64_t index, int64_t slice,
                           Product& product) const {
     const bool next_chunk = slice + 1 == slices_;
     if (!packed_ || (next_chunk && index + 1 == group_parts_ * panel_parts_)) return 0;
@@ -213,8 +215,8 @@ class DirectKernel final : public Kernel {
     const int64_t bytes =
         next.groups.size() * rows * panels_.padded_columns_of(next.panels).size() * size_;
     // Borders have fewer taps, so aim to be done early.
-    const int64_t steps =
-        chunk.groups.size() * chunk.panels.size() * panels_.tiles_for(pixels.size()) * rows * 3 / 4;
+    const int64_t steps = chunk.groups.size() * chunk.panels.size() *
+                          panels_.tiles_for(ceil_div(pixels_, pixel_parts_)) * rows * 3 / 4;
     plan_prefetch(product, weights_of(launch, next.groups.begin, channels, next.panels), bytes,
                   steps);
     return product.prefetch + static_cast<uintptr_t>(bytes);
@@ -246,7 +248,7 @@ class DirectKernel final : public Kernel {
     }
   }
 
-  void run_slice(const Launch& launch, Range pixels, int64_t index, int64_t slice,
+  void run_slice(const Launch& launch, int64_t pixel_part, int64_t index, int64_t slice,
                  std::byte* scratch) const {
     const Groups& groups = problem_.groups;
     const Chunk chunk = chunk_at(index);
@@ -265,14 +267,15 @@ class DirectKernel final : public Kernel {
     Product product;
     product.b_panel_rows = in_place_ ? 0 : taps_ * channels.size();
     product.b_row_stride = places_.layout.channel_stride;
-    const bool activates = slice + 1 == slices_ && fuse_activation(problem_.epilogue, product);
-    const uintptr_t prefetch_end = prefetch_next(launch, pixels, index, slice, product);
-    const EpilogueOperands operands(problem_.epilogue, launch);
+    if (slice + 1 == slices_) product.clamp = Clamp(problem_.epilogue);
+    const bool activates = slice + 1 == slices_ && activates_later(problem_.epilogue);
+    const uintptr_t prefetch_end = prefetch_next(launch, index, slice, product);
+    const EpilogueOperands<std::byte> operands(problem_.epilogue, launch);
     const std::byte* bias = slice == 0 ? operands.bias : nullptr;
     const std::byte* residual = slice == 0 ? operands.residual : launch.outputs[0].as();
     const int64_t first_channel = problem_.is_depthwise ? columns.begin : channels.begin;
 
-    problem_.pixels.for_each_block(pixels, [&](const PixelBlock& block) {
+    const auto run_block = [&](const PixelBlock& block) {
       set_taps(*block.rows, *block.columns, channels.size(), product);
       product.a_rows = block.inputs.data();
       product.c_rows = block.outputs.data();
@@ -290,7 +293,11 @@ class DirectKernel final : public Kernel {
         panels_.multiply(product, block.count, chunk.panels);
         if (activates) activate(block, c, columns.size());
       }
-    });
+    };
+    for (int64_t band = 0; band < part_bands_; ++band) {
+      problem_.pixels.for_each_block(pixel_part * part_bands_ + band, pixel_parts_ * part_bands_,
+                                     run_block);
+    }
   }
 
   const DirectProblem problem_;
@@ -304,6 +311,7 @@ class DirectKernel final : public Kernel {
   bool in_place_ = false;
   int64_t slices_ = 1;
   int64_t pixel_parts_ = 1;
+  int64_t part_bands_ = 1;  // in each part of the pixels
   int64_t group_parts_ = 1;
   int64_t panel_parts_ = 1;
   Dims weight_strides_;  // between groups: in `packed_` if there is one, or else in the operand

@@ -98,9 +98,7 @@ class DotKernel final : public Kernel {
     const int64_t count = std::min(kBlock, many.count - first);
     const int64_t first_output =
         group * shapes_.rows * shapes_.columns + first * many.output_stride;
-    const EpilogueOperands operands(epilogue_, launch);
-    const auto* bias = reinterpret_cast<const float*>(operands.bias);
-    const auto* residual = reinterpret_cast<const float*>(operands.residual);
+    const auto [bias, residual] = EpilogueOperands<float>(epilogue_, launch);
     std::array<float, kBlock> storage;
     float* sums = storage.data();
     for (int64_t j = 0; j < few.count; ++j) {

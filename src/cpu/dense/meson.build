@@ -1,6 +1,8 @@
 weft_sources += files(
   'backprop_filter.cc',
   'conv.cc',
+  'depthwise3x3.cc',
+  'depthwise3x3_tiles.cc',
   'direct.cc',
   'matmul.cc',
   'narrow_backprop.cc',

@@ -106,23 +106,28 @@ PixelGrid PixelGrid::line(int64_t count, int64_t input_stride, int64_t output_st
 
 int64_t PixelGrid::count() const { return images * total_count(rows) * total_count(columns); }
 
-void PixelGrid::for_each_block(Range pixels, FunctionRef<void(const PixelBlock&)> visit) const {
+void PixelGrid::for_each_block(int64_t band, int64_t bands,
+                               FunctionRef<void(const PixelBlock&)> visit) const {
   PixelBlock block;
-  int64_t region_begin = 0;
+  int64_t spare_units = 0;  // carried on, so that small regions go to different bands
   for (const Span& row_span : rows) {
     for (const Span& column_span : columns) {
-      const int64_t region_count = images * row_span.count * column_span.count;
-      const int64_t end = std::min(pixels.end - region_begin, region_count);
+      const int64_t count = images * row_span.count * column_span.count;
+      const int64_t units = ceil_div(count, PixelBlock::kUnit);
+      const int64_t whole_units = units / bands;
+      const int64_t other_units = units % bands;
+      const auto start_of = [&](int64_t index) {
+        const int64_t unit = whole_units * index + (other_units * index + spare_units) / bands;
+        return std::min(unit * PixelBlock::kUnit, count);
+      };
       block.rows = &row_span;
       block.columns = &column_span;
-      for (int64_t at = std::max<int64_t>(pixels.begin - region_begin, 0); at < end;
-           at += block.count) {
+      for (int64_t at = start_of(band), end = start_of(band + 1); at < end; at += block.count) {
         block.count = end - at <= PixelBlock::kMaxCount ? end - at : PixelBlock::kUsualCount;
         fill_block(*this, at, block);
         visit(block);
       }
-      region_begin += region_count;
-      if (region_begin >= pixels.end) return;
+      spare_units = (spare_units + other_units) % bands;
     }
   }
 }

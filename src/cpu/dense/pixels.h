@@ -3,7 +3,7 @@
 // Along each axis, outputs with the same taps inside the image form a span. A span of rows and a
 // span of columns make a region, whose pixels share one loop over taps, so padding is never read or
 // multiplied. The gradient for the input has spans too: one set for each phase of the stride.
-// Pixels are numbered region by region, then by image, row and column.
+// A band takes the same share of every region, so its pixels lie close together.
 #pragma once
 
 #include <array>
@@ -46,10 +46,31 @@ struct PixelStrides {
 // Of a row-major [N,H,W,C] tensor.
 PixelStrides pixel_strides(const TensorDesc& images);
 
+struct PixelPlace {
+  int64_t image;
+  int64_t top;
+  int64_t left;
+};
+
+// Lists the pixels of a square in row-major order, with `zeros` for those outside the image.
+inline void point_at_pixels(const float* images, const Dims& dims, PixelPlace corner, int64_t side,
+                            const float* zeros, const float** pixels) {
+  const int64_t channels = dims[3];
+  for (int64_t h = corner.top; h < corner.top + side; ++h) {
+    const int64_t width = h >= 0 && h < dims[1] ? dims[2] : 0;
+    const int64_t row = (corner.image * dims[1] + h) * dims[2];
+    for (int64_t z = corner.left; z < corner.left + side; ++z) {
+      *pixels++ = z >= 0 && z < width ? images + (row + z) * channels : zeros;
+    }
+  }
+}
+
 // Some pixels of one region, as the tables of a product.
 struct PixelBlock {
-  static constexpr int64_t kUsualCount = 96;
-  static constexpr int64_t kMaxCount = kUsualCount + 12;
+  // Regions are cut at multiples of this, which every full tile's height divides.
+  static constexpr int64_t kUnit = 12;
+  static constexpr int64_t kUsualCount = 8 * kUnit;
+  static constexpr int64_t kMaxCount = 9 * kUnit;
 
   const Span* rows = nullptr;
   const Span* columns = nullptr;
@@ -69,7 +90,10 @@ struct PixelGrid {
   static PixelGrid line(int64_t count, int64_t input_stride, int64_t output_stride);
 
   int64_t count() const;
-  void for_each_block(Range pixels, FunctionRef<void(const PixelBlock&)> visit) const;
+  bool has_one_region() const { return rows.size() * columns.size() == 1; }
+  // Visits band `band` of `bands`.
+  void for_each_block(int64_t band, int64_t bands,
+                      FunctionRef<void(const PixelBlock&)> visit) const;
 };
 
 }  // namespace weft::cpu::dense

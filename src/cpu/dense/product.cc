@@ -54,17 +54,13 @@ int64_t cache_block_bytes() {
   return bytes;
 }
 
-bool fuse_activation(const Epilogue& epilogue, Product& product) {
-  if (epilogue.activation == ElementOp::kRelu) {
-    product.low = 0;
-  } else if (epilogue.activation == ElementOp::kClamp) {
-    product.low = epilogue.alpha;
-    product.high = epilogue.beta;
-  } else {
-    return epilogue.activation != ElementOp::kNone;
-  }
-  product.clamps = true;
-  return false;
+Clamp::Clamp(const Epilogue& epilogue)
+    : is_active(epilogue.activation == ElementOp::kRelu ||
+                epilogue.activation == ElementOp::kClamp) {
+  if (epilogue.activation == ElementOp::kRelu) low = 0;
+  if (epilogue.activation != ElementOp::kClamp) return;
+  low = epilogue.alpha;
+  high = epilogue.beta;
 }
 
 }  // namespace dense

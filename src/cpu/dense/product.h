@@ -17,12 +17,28 @@
 #include "src/cpu/kernels.h"
 
 // Arrays of vectors stay in registers only if each loop over them is unrolled.
-#define WEFT_UNROLLED _Pragma("GCC unroll 8")
+#define WEFT_UNROLLED _Pragma("GCC unroll 16")
 
 namespace weft::cpu::dense {
 
 inline constexpr int64_t kFloatBytes = sizeof(float);
 inline constexpr int64_t kLineFloats = Allocator::kAlignment / kFloatBytes;
+
+// The activations that are applied in registers.
+struct Clamp {
+  Clamp() = default;
+  // Changes nothing unless the activation is relu or clamp.
+  explicit Clamp(const Epilogue& epilogue);
+
+  bool is_active = false;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
+// True for the other activations, which are left to Routines::activate.
+inline bool activates_later(const Epilogue& epilogue) {
+  return epilogue.activation != ElementOp::kNone && !Clamp(epilogue).is_active;
+}
 
 struct TapLoop {
   int64_t count = 1;
@@ -50,9 +66,7 @@ struct Product {
   const int64_t* c_rows = nullptr;
   const void* bias = nullptr;      // may be null
   const void* residual = nullptr;  // may be null, or equal to c
-  bool clamps = false;
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
+  Clamp clamp;
 
   // The address of the weights that come next. Each k prefetches it and moves it on.
   uintptr_t prefetch = 0;
@@ -122,18 +136,16 @@ struct Target {
 // The bytes that a block of operands may take if it is to stay in a core's own cache.
 int64_t cache_block_bytes();
 
-// Sets the product's clamp if the activation is one. Returns true if it is of another kind, which
-// is left to Routines::activate.
-bool fuse_activation(const Epilogue& epilogue, Product& product);
-
 // The optional operands of an epilogue in one run; null if absent.
+template <class T>
 struct EpilogueOperands {
   EpilogueOperands(const Epilogue& epilogue, const Launch& launch)
-      : bias(epilogue.has_bias ? launch.inputs[Epilogue::kBiasInput].as() : nullptr),
-        residual(epilogue.has_residual ? launch.inputs[epilogue.residual_input()].as() : nullptr) {}
+      : bias(epilogue.has_bias ? launch.inputs[Epilogue::kBiasInput].as<T>() : nullptr),
+        residual(epilogue.has_residual ? launch.inputs[epilogue.residual_input()].as<T>()
+                                       : nullptr) {}
 
-  const std::byte* bias;
-  const std::byte* residual;
+  const T* bias;
+  const T* residual;
 };
 
 struct Range {

@@ -154,7 +154,7 @@ class Tile {
       }
     }
     if constexpr (std::is_same_v<Element, float>) {
-      if (p.clamps) clamp(sums, L::broadcast(p.low), L::broadcast(p.high));
+      if (p.clamp.is_active) clamp(sums, L::broadcast(p.clamp.low), L::broadcast(p.clamp.high));
     }
     Element* c = static_cast<Element*>(p.c) + column;
     WEFT_UNROLLED

@@ -220,17 +220,13 @@ class WinogradKernel final : public Kernel {
                      int64_t panel) const {
     const Range columns = panels_.columns_of({panel, panel + 1});
     const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
-    const EpilogueOperands operands(problem_.epilogue, launch);
-    const auto* bias = reinterpret_cast<const float*>(operands.bias);
-    const auto* residual = reinterpret_cast<const float*>(operands.residual);
-    Product clamp;
-    const bool activates = fuse_activation(problem_.epilogue, clamp);
+    const auto [bias, residual] = EpilogueOperands<float>(problem_.epilogue, launch);
+    const bool activates = activates_later(problem_.epilogue);
     WinogradOutput output{.bias = bias ? bias + columns.begin : nullptr,
                           .row_stride = y_[2] * y_[3],
                           .column_stride = y_[3],
-                          .low = clamp.low,
-                          .high = clamp.high};
-    WinogradTiles::Place place = tiles_.place_of(tiles.begin);
+                          .clamp = Clamp(problem_.epilogue)};
+    PixelPlace place = tiles_.place_of(tiles.begin);
     for (int64_t tile = 0; tile < tiles.size(); ++tile, tiles_.advance(place)) {
       const int64_t offset =
           ((place.image * y_[1] + place.top) * y_[2] + place.left) * y_[3] + columns.begin;

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "src/cpu/dense/pixels.h"
 #include "src/cpu/dense/winograd_transforms.h"
 
 namespace weft::cpu::dense {
@@ -26,13 +27,8 @@ class WinogradTiles {
   int64_t count() const { return output_[0] * down_ * across_; }
 
   // Where a tile lies in the output: its image and its first pixel.
-  struct Place {
-    int64_t image;
-    int64_t top;
-    int64_t left;
-  };
-  Place place_of(int64_t tile) const;
-  void advance(Place& place) const;
+  PixelPlace place_of(int64_t tile) const;
+  void advance(PixelPlace& place) const;
 
   // Where transformed tiles go, in elements.
   struct Strides {
@@ -45,7 +41,7 @@ class WinogradTiles {
 
  private:
   void transform(WinogradTransforms::Forward forward, int64_t side, const float* images,
-                 const Dims& dims, Place corner, float* target, int64_t stride) const;
+                 const Dims& dims, PixelPlace corner, float* target, int64_t stride) const;
 
   const WinogradTransforms& transforms_;
   Dims input_;

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 
-#include "src/cpu/dense/pixels.h"
 #include "src/cpu/dense/winograd.h"
 
 namespace weft::cpu::dense {
@@ -31,12 +30,12 @@ WinogradTiles::WinogradTiles(const WinogradTransforms& transforms, const Dims& i
       across_(ceil_div(output[2], transforms.side)),
       zeros_(static_cast<size_t>(std::max(input[3], output[3]))) {}
 
-WinogradTiles::Place WinogradTiles::place_of(int64_t tile) const {
+PixelPlace WinogradTiles::place_of(int64_t tile) const {
   const int64_t side = transforms_.side;
   return {tile / across_ / down_, tile / across_ % down_ * side, tile % across_ * side};
 }
 
-void WinogradTiles::advance(Place& place) const {
+void WinogradTiles::advance(PixelPlace& place) const {
   place.left += transforms_.side;
   if (place.left < output_[2]) return;
   place = {place.image, place.top + transforms_.side, 0};
@@ -44,23 +43,16 @@ void WinogradTiles::advance(Place& place) const {
 }
 
 void WinogradTiles::transform(WinogradTransforms::Forward forward, int64_t side,
-                              const float* images, const Dims& dims, Place corner, float* target,
-                              int64_t stride) const {
+                              const float* images, const Dims& dims, PixelPlace corner,
+                              float* target, int64_t stride) const {
   std::array<const float*, WinogradTransforms::kMaxPositions> pixels;
-  const float** pixel = pixels.data();
-  for (int64_t h = corner.top; h < corner.top + side; ++h) {
-    const int64_t width = h >= 0 && h < dims[1] ? dims[2] : 0;
-    const int64_t row = (corner.image * dims[1] + h) * dims[2];
-    for (int64_t z = corner.left; z < corner.left + side; ++z) {
-      *pixel++ = z >= 0 && z < width ? images + (row + z) * dims[3] : zeros_.data();
-    }
-  }
+  point_at_pixels(images, dims, corner, side, zeros_.data(), pixels.data());
   forward(pixels.data(), dims[3], target, stride);
 }
 
 void WinogradTiles::transform_inputs(const float* input, Range tiles, float* target,
                                      Strides strides) const {
-  Place place = place_of(tiles.begin);
+  PixelPlace place = place_of(tiles.begin);
   for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
     transform(transforms_.from_input, transforms_.side + 2, input, input_,
               {place.image, place.top - pad_top_, place.left - pad_left_},
@@ -70,7 +62,7 @@ void WinogradTiles::transform_inputs(const float* input, Range tiles, float* tar
 
 void WinogradTiles::transform_output_gradients(const float* dy, Range tiles, float* target,
                                                Strides strides) const {
-  Place place = place_of(tiles.begin);
+  PixelPlace place = place_of(tiles.begin);
   for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
     transform(transforms_.from_output_gradient, transforms_.side, dy, output_, place,
               target + i * strides.tile, strides.position);

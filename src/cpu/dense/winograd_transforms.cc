@@ -172,7 +172,7 @@ void backward(const float* positions, int64_t stride, int64_t channels,
         // An infinity here may have the wrong sign, or belong to a neighbour. Times 0 it is NaN.
         Vector y = hn::Add(plus(bias, 0, to[j]), to[j]);
         if (out.residual != nullptr) y = hn::Add(y, hn::LoadU(d, out.residual + at));
-        y = simd::at_most(simd::at_least(y, hn::Set(d, out.low)), hn::Set(d, out.high));
+        y = simd::at_most(simd::at_least(y, hn::Set(d, out.clamp.low)), hn::Set(d, out.clamp.high));
         hn::StoreU(y, d, out.first + at);
       }
     }

@@ -22,8 +22,7 @@ struct WinogradOutput {
   int64_t column_stride = 0;
   int64_t rows = 0;  // those that exist
   int64_t columns = 0;
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
+  Clamp clamp;
 };
 
 // Each needs at least `lanes` channels. Positions lie `stride` apart.

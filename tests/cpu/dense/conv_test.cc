@@ -109,9 +109,31 @@ TEST_CASE("depthwise convolutions with every count of channels") {
   Random random(2);
   for (int64_t channels = 2; channels <= 52; ++channels) {
     CAPTURE(channels);
-    CHECK(check_layer(random, random_layer(random, channels, 1, 1)).contains("conv depthwise"));
+    check_layer(random, random_layer(random, channels, 1, 1));
   }
-  check_layer(random, {{2, 9, 140, 24}, 24, same(7), same(7), 24});
+  CHECK(
+      check_layer(random, {{2, 9, 140, 24}, 24, same(7), same(7), 24}).contains("conv depthwise"));
+}
+
+TEST_CASE("depthwise 3x3 convolutions with any sides and pads") {
+  Random random(12);
+  for (int round = 0; round < 60; ++round) {
+    CAPTURE(round);
+    const int64_t channels = random.integer(2, 40);
+    const Dims x = {random.integer(1, 2), random.integer(1, 14), random.integer(1, 16), channels};
+    const auto axis = [&](int64_t extent) {
+      const int64_t before = random.integer(0, 3);
+      return WindowAxis{3, 1 + round % 2, 1, before,
+                        std::max(random.integer(0, 3), 3 - extent - before)};
+    };
+    check_layer(random, {x, channels, axis(x[1]), axis(x[2]), channels});
+  }
+  for (const int64_t stride : {1, 2}) {
+    const Layer tall{{9, 37, 15, 36}, 36, same(3, stride), same(3, stride), 36};
+    CHECK(check_layer(random, tall) == Variants{"conv depthwise3x3",
+                                                "conv_backprop_filter depthwise3x3",
+                                                "conv_backprop_input depthwise3x3"});
+  }
 }
 
 TEST_CASE("grouped convolutions and channel multipliers") {
