@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "src/core/dtype.h"
+
 namespace weft::cpu {
 
 // The values are those of the C API.
@@ -18,6 +20,12 @@ const char* name_of(Simd simd);
 std::vector<Simd> runnable_targets();
 // The best runnable target that is not above `highest`.
 Simd choose_target(Simd highest);
+
+// The target for arithmetic in a dtype. NEON on 32-bit Arm has no f64 lanes.
+constexpr Simd simd_for(Simd simd, DType dtype) {
+  const bool lacks_lanes = sizeof(void*) == 4 && simd == Simd::kNeon && dtype == DType::kF64;
+  return lacks_lanes ? Simd::kFallback : simd;
+}
 
 template <class Function>
 Function for_simd(Simd simd, Function fallback, decltype(fallback) sse4, decltype(fallback) avx2,

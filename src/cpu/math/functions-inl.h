@@ -181,7 +181,7 @@ HWY_INLINE hn::Vec<D> erf(D d, hn::Vec<D> x) {
                  -0.0028432824F, -0.006576306F, 0.0020178768F, -0.00019188135F);
   const auto square = hn::Mul(root, root);
   const auto far = hn::NegMulAdd(square, square, one);
-  const auto y = hn::IfThenElse(hn::Lt(a, one), hn::MulAdd(a, p, a), far);
+  const auto y = hn::IfThenElse(hn::Lt(a, one), hn::Mul(a, hn::Add(p, one)), far);
   return hn::CopySignToAbs(hn::IfThenElse(hn::Gt(a, hn::Set(d, 3.92F)), one, y), x);
 }
 

@@ -1,6 +1,6 @@
 // What an elementwise op is made of, and the NaN rule that all of them share.
 //
-// An op is a struct derived from Functor or NanAware, with
+// An op is a struct derived from Functor, NanAware or Predicate, with
 //   formula(d, operands...)  its result on vectors;
 //   invalid(d, operands...)  optionally, a mask of further lanes that give NaN;
 //   f64(operands...)         optionally, a scalar formula for doubles, if the first is f32 only.
@@ -11,6 +11,7 @@
 #define WEFT_CPU_MATH_FUNCTOR_INL_H
 #endif
 
+#include <cmath>
 #include <type_traits>
 
 #include "src/cpu/simd-inl.h"
@@ -30,6 +31,9 @@ struct NanAware : Functor {
   static constexpr bool kImposeNan = false;
 };
 
+// The formula gives a mask, which becomes a bool.
+struct Predicate : NanAware {};
+
 template <class D>
 HWY_INLINE hn::Vec<D> nan_where(D d, hn::Mask<D> mask, hn::Vec<D> v) {
   return hn::Or(v, hn::VecFromMask(d, mask));
@@ -45,6 +49,12 @@ HWY_INLINE auto evaluate(const Op& op, D d, Operands... operands) {
     result = nan_where(d, op.invalid(d, operands...), result);
   }
   return result;
+}
+
+template <class Op, class... Operands>
+HWY_INLINE double evaluate_f64(const Op& op, Operands... operands) {
+  if (Op::kImposeNan && (std::isnan(operands) || ...)) return (operands + ...);
+  return op.f64(operands...);
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE::functors

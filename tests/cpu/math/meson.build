@@ -1,0 +1,11 @@
+test_programs += {
+  'math': {
+    'sources': files(
+      'accuracy_test.cc',
+      'driver_test.cc',
+      'formula_test.cc',
+      'reference.cc',
+    ),
+    'dependencies': [internal_test_dep],
+  },
+}
