@@ -9,4 +9,6 @@ weft_sources += files(
   'scope.cc',
   'session.cc',
   'tensor.cc',
+  'train.cc',
+  'variables.cc',
 )

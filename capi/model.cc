@@ -52,8 +52,9 @@ void give_outputs(const Model& model, std::vector<Tensor> tensors, weft_tensor**
   for (Owned<weft_tensor>& handle : handles) *outputs++ = handle.release();
 }
 
-void apply_model(const char* op, weft_scope& scope, const ModelPtr& model, weft_tensor* const* inputs,
-                 size_t input_count, weft_tensor** outputs, size_t output_count) {
+void apply_model(const char* op, weft_scope& scope, const ModelPtr& model,
+                 weft_tensor* const* inputs, size_t input_count, weft_tensor** outputs,
+                 size_t output_count) {
   if (model->context() != scope.context) invalid(op, ": the model belongs to another context");
   check_input_count(op, *model, input_count);
   check_output_count(op, *model, outputs, output_count);
@@ -123,7 +124,8 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
          require_array(op, "output_names", given.output_names, given.output_count)) {
       import_options.output_names.emplace_back(&require(op, "one of output_names", name));
     }
-    result = make_handle<weft_model>(std::make_shared<Model>(owner, import(import_options), chosen)).release();
+    result = make_handle<weft_model>(std::make_shared<Model>(owner, import(import_options), chosen))
+                 .release();
   });
 }
 
@@ -173,7 +175,9 @@ weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
           {names && names[i] ? names[i] : cat("output_", i), slot_of(source, outputs[i])});
     }
     const ModelOptions chosen = to_model_options(op, given);
-    result = make_handle<weft_model>(recording_of(source).make_model(source.context, std::move(ports), chosen)).release();
+    result = make_handle<weft_model>(
+                 recording_of(source).make_model(source.context, std::move(ports), chosen))
+                 .release();
   });
 }
 
@@ -245,6 +249,7 @@ int weft_model_apply(weft_scope* scope, weft_model* model, weft_tensor* const* i
   clear_outputs(outputs, output_count);
   return succeeds_in_scope(scope, [&] {
     const char* op = "model_apply";
-    apply_model(op, *scope, require(op, "model", model).model, inputs, input_count, outputs, output_count);
+    apply_model(op, *scope, require(op, "model", model).model, inputs, input_count, outputs,
+                output_count);
   });
 }

@@ -16,8 +16,9 @@ void check_output_count(const char* op, const Model& model, const void* outputs,
 void give_outputs(const Model& model, std::vector<Tensor> tensors, weft_tensor** outputs);
 
 // Records the model if an input is symbolic or it has variables, and otherwise runs it.
-void apply_model(const char* op, weft_scope& scope, const ModelPtr& model, weft_tensor* const* inputs,
-                 size_t input_count, weft_tensor** outputs, size_t output_count);
+void apply_model(const char* op, weft_scope& scope, const ModelPtr& model,
+                 weft_tensor* const* inputs, size_t input_count, weft_tensor** outputs,
+                 size_t output_count);
 
 const Port& port_at(const char* op, std::span<const Port> ports, size_t index);
 weft_value_info value_info(const Port& port);

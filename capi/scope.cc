@@ -21,7 +21,8 @@ weft_tensor* record(weft_scope& scope, const char* op, std::span<const Argument>
     for (const Value& value : values) operands.emplace_back(&value);
     outputs[0] = function(b, operands);
     // Even where an op changes nothing, its result has a gradient of its own.
-    if (outputs[0].id >= 0 && std::ranges::find(values, outputs[0].id, &Value::id) != values.end()) {
+    if (outputs[0].id >= 0 &&
+        std::ranges::find(values, outputs[0].id, &Value::id) != values.end()) {
       outputs[0] = ops::identity(b, outputs[0], false);
     }
   };

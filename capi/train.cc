@@ -16,7 +16,10 @@ namespace {
 // A scope's recording, with the set of variables that one call uses.
 struct Recorder {
   Recorder(const char* function, weft_scope& owner, const weft_variables* variables)
-      : op(function), scope(owner), recording(recording_of(owner)), set(require(op, "variables", variables).set) {
+      : op(function),
+        scope(owner),
+        recording(recording_of(owner)),
+        set(require(op, "variables", variables).set) {
     if (set->context() != scope.context) invalid(op, ": the variables belong to another context");
   }
 
@@ -27,7 +30,9 @@ struct Recorder {
   }
   size_t index(const char* name) const { return set->index_of(op, &require(op, "name", name)); }
   Slot read(size_t variable) const { return recording.read_variable(op, set, variable); }
-  void assign(size_t variable, Slot value) const { recording.assign_variable(op, set, variable, value); }
+  void assign(size_t variable, Slot value) const {
+    recording.assign_variable(op, set, variable, value);
+  }
 
   const char* op;
   weft_scope& scope;
@@ -59,8 +64,8 @@ ReplayFn batch_norm_call(const weft_batch_norm_options& options) {
       out[0] = ops::batch_norm(b, in[0], parameters, options.axis, options.epsilon);
       return;
     }
-    const train::BatchNormStep step =
-        train::batch_norm_training(b, in[0], parameters, options.axis, options.epsilon, options.momentum);
+    const train::BatchNormStep step = train::batch_norm_training(b, in[0], parameters, options.axis,
+                                                                 options.epsilon, options.momentum);
     out[0] = step.y;
     out[1] = step.mean;
     out[2] = step.variance;
@@ -91,7 +96,8 @@ weft_tensor* weft_parameter(weft_scope* scope, weft_variables* variables, const 
     const Recorder r("parameter", *scope, variables);
     const train::ParameterSpec spec{
         &require(r.op, "name", name), to_desc(r.op, WEFT_F32, shape, rank),
-        to_enum<train::Initializer>(r.op, "initializer", initializer, WEFT_INIT_CONSTANT, WEFT_INIT_GLOROT),
+        to_enum<train::Initializer>(r.op, "initializer", initializer, WEFT_INIT_CONSTANT,
+                                    WEFT_INIT_GLOROT),
         scale};
     return add_symbolic_result(*scope, r.read(train::ensure_parameter(r.op, *r.set, spec)));
   });
@@ -112,18 +118,20 @@ weft_tensor* weft_random_like(weft_scope* scope, weft_variables* variables, cons
                               weft_distribution distribution) {
   return in_scope(scope, [&] {
     const char* op = "random_like";
-    const bool normal =
-        to_enum<weft_distribution>(op, "distribution", distribution, WEFT_UNIFORM, WEFT_NORMAL) == WEFT_NORMAL;
-    return apply_random(scope, op, variables, "like", like,
-                        [=](Builder& b, Operands in) { return train::random_like(b, *in[0], *in[1], normal); });
+    const bool normal = to_enum<weft_distribution>(op, "distribution", distribution, WEFT_UNIFORM,
+                                                   WEFT_NORMAL) == WEFT_NORMAL;
+    return apply_random(scope, op, variables, "like", like, [=](Builder& b, Operands in) {
+      return train::random_like(b, *in[0], *in[1], normal);
+    });
   });
 }
 
 weft_tensor* weft_dropout(weft_scope* scope, weft_variables* variables, const weft_tensor* x,
                           float rate) {
   return in_scope(scope, [&] {
-    return apply_random(scope, "dropout", variables, "x", x,
-                        [=](Builder& b, Operands in) { return train::dropout(b, *in[0], *in[1], rate); });
+    return apply_random(scope, "dropout", variables, "x", x, [=](Builder& b, Operands in) {
+      return train::dropout(b, *in[0], *in[1], rate);
+    });
   });
 }
 
@@ -145,16 +153,17 @@ weft_tensor* weft_batch_norm_layer(weft_scope* scope, weft_variables* variables,
     const int64_t channels = x->value.dim(ops::resolve_axis(r.op, given.axis, x->value.rank()));
     const auto vector = [&](const char* suffix, float value, Role role) {
       const TensorDesc desc = TensorDesc::row_major(x->value.dtype(), {channels});
-      return train::ensure_parameter(r.op, *r.set,
-                                     {prefix + suffix, desc, train::Initializer::kConstant, value, role});
+      return train::ensure_parameter(
+          r.op, *r.set, {prefix + suffix, desc, train::Initializer::kConstant, value, role});
     };
     const size_t scale = vector(".scale", 1, Role::kTrainable);
     const size_t bias = vector(".bias", 0, Role::kTrainable);
     const size_t mean = vector(".mean", 0, Role::kState);
     const size_t variance = vector(".variance", 1, Role::kState);
-    const std::vector<Slot> results = r.recording.add_call(
-        r.op, batch_norm_call(given),
-        {input, r.read(scale), r.read(bias), r.read(mean), r.read(variance)}, given.training ? 3 : 1);
+    const std::vector<Slot> results =
+        r.recording.add_call(r.op, batch_norm_call(given),
+                             {input, r.read(scale), r.read(bias), r.read(mean), r.read(variance)},
+                             given.training ? 3 : 1);
     if (given.training != 0) {
       r.assign(mean, results[1]);
       r.assign(variance, results[2]);
@@ -173,8 +182,9 @@ weft_tensor* weft_cross_entropy(weft_scope* scope, const weft_tensor* logits,
 
 weft_tensor* weft_squared_error(weft_scope* scope, const weft_tensor* a, const weft_tensor* b) {
   return in_scope(scope, [&] {
-    return apply(*scope, "squared_error", {{"a", a}, {"b", b}},
-                 [](Builder& builder, Operands in) { return train::squared_error(builder, *in[0], *in[1]); });
+    return apply(*scope, "squared_error", {{"a", a}, {"b", b}}, [](Builder& builder, Operands in) {
+      return train::squared_error(builder, *in[0], *in[1]);
+    });
   });
 }
 
@@ -213,7 +223,9 @@ int weft_gradients(weft_scope* scope, const weft_tensor* y, weft_tensor* const* 
 void weft_optimizer_options_init(weft_optimizer_options* options, size_t struct_size) {
   const train::OptimizerOptions defaults;
   init_options(options, struct_size,
-               {.momentum = defaults.momentum, .beta1 = defaults.beta1, .beta2 = defaults.beta2,
+               {.momentum = defaults.momentum,
+                .beta1 = defaults.beta1,
+                .beta2 = defaults.beta2,
                 .epsilon = defaults.epsilon});
 }
 
@@ -224,7 +236,12 @@ int weft_minimize(weft_scope* scope, weft_variables* variables, const weft_tenso
     const weft_optimizer_options given = read_options(r.op, options, weft_optimizer_options_init);
     const train::OptimizerOptions chosen{
         to_enum<train::Optimizer>(r.op, "optimizer", given.optimizer, WEFT_SGD, WEFT_ADAMW),
-        given.momentum, given.beta1, given.beta2, given.epsilon, given.weight_decay, given.clip_norm};
+        given.momentum,
+        given.beta1,
+        given.beta2,
+        given.epsilon,
+        given.weight_decay,
+        given.clip_norm};
     const Slot loss_slot = r.slot("loss", loss);
     train::minimize(r.recording, r.set, loss_slot, r.slot("learning_rate", learning_rate), chosen);
   });

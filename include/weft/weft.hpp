@@ -12,6 +12,7 @@
 #include "cpp/context.hpp"
 #include "cpp/model.hpp"
 #include "cpp/tensor.hpp"
+#include "cpp/train.hpp"
 #include "weft.h"
 
 #endif  // WEFT_WEFT_HPP_

@@ -83,7 +83,8 @@ class Differentiator {
     }
     for (const ValueId input : node.inputs) {
       const bool is_index_or_mask = dy && !is_float(graph_.values[input].desc.dtype);
-      if (blocker != kNone || is_index_or_mask) blockers_[input] = blocker != kNone ? blocker : index;
+      if (blocker != kNone || is_index_or_mask)
+        blockers_[input] = blocker != kNone ? blocker : index;
     }
   }
 

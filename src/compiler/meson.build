@@ -1,4 +1,5 @@
 weft_sources += files(
+  'autodiff.cc',
   'compile.cc',
   'eager.cc',
   'engine.cc',

@@ -19,7 +19,8 @@ std::vector<Value> Builder::call(const Program& program, std::span<const Value> 
 }
 
 std::vector<Value> Builder::gradients(const Value& /*y*/, std::span<const Value> /*xs*/) {
-  fail(Code::kUnsupported, "gradients: they cannot follow an op whose shapes or control flow depend "
+  fail(Code::kUnsupported,
+       "gradients: they cannot follow an op whose shapes or control flow depend "
        "on data, such as If, Loop or NonZero; run that part as a model of its own");
 }
 

@@ -86,7 +86,8 @@ class Rules {
       if (op.mode == PadMode::kConstant || extent == dy_.dim(axis)) {
         dx = slice(b_, dx, {axis, before, before + extent});
       } else {
-        dx = send_back(dx, axis, [&](int64_t i) { return pad_source(op.mode, i - before, extent); });
+        dx =
+            send_back(dx, axis, [&](int64_t i) { return pad_source(op.mode, i - before, extent); });
       }
     }
     return dx;
@@ -99,7 +100,8 @@ class Rules {
   }
 
   Value operator()(const BlockShuffle& op) {
-    return (op.to_batch ? batch_to_space_nd : space_to_batch_nd)(b_, dy_, op.block, op.before, op.after);
+    return (op.to_batch ? batch_to_space_nd : space_to_batch_nd)(b_, dy_, op.block, op.before,
+                                                                 op.after);
   }
 
   Value operator()(const Conv& op) {
@@ -140,7 +142,8 @@ class Rules {
     const int64_t terms = x_.count() / y_.count();
     switch (op.op) {
       case ReduceOp::kSum: return broadcast(b_, dy_, x_.dims());
-      case ReduceOp::kMean: return broadcast(b_, div(b_, dy_, static_cast<double>(terms)), x_.dims());
+      case ReduceOp::kMean:
+        return broadcast(b_, div(b_, dy_, static_cast<double>(terms)), x_.dims());
       case ReduceOp::kProduct: return product_gradient(op.axes);
       default: break;
     }
@@ -161,7 +164,8 @@ class Rules {
     return cumulative_sum(b_, dy_, op.axis, !op.reverse, op.exclusive);
   }
   Value operator()(const TopK& op) {
-    return scatter_elements(b_, zeros(x_.dims()), applied_.outputs[1], dy_, op.axis, ScatterOp::kAdd);
+    return scatter_elements(b_, zeros(x_.dims()), applied_.outputs[1], dy_, op.axis,
+                            ScatterOp::kAdd);
   }
   Value operator()(const Gather& op) {
     return scatter(b_, zeros(x_.dims()), applied_.inputs[1], dy_, op.axis, ScatterOp::kAdd);
@@ -171,7 +175,8 @@ class Rules {
     const Value& indices = applied_.inputs[1];
     if (op.op == ScatterOp::kAdd) return input_ == 0 ? dy_ : gather(b_, dy_, indices, op.axis);
     if (op.op != ScatterOp::kReplace) return {};
-    if (input_ == 0) return scatter(b_, dy_, indices, zeros(applied_.inputs[2].dims()), op.axis, op.op);
+    if (input_ == 0)
+      return scatter(b_, dy_, indices, zeros(applied_.inputs[2].dims()), op.axis, op.op);
     // Of the updates to one place, only the last has any effect.
     const Value positions = reshape(b_, iota(b_, indices.count()), indices.dims());
     const Value none = full(b_, DType::kI64, {dy_.dim(op.axis)}, -1);
@@ -199,7 +204,9 @@ class Rules {
   const Value& other() const { return applied_.inputs[1 - input_]; }
   Value zero() { return scalar(b_, x_.dtype(), 0); }
   Value zeros(const Dims& dims) { return full(b_, x_.dtype(), dims, 0); }
-  Value flipped(const Value& matrix) { return move_axis(b_, matrix, matrix.rank() - 1, matrix.rank() - 2); }
+  Value flipped(const Value& matrix) {
+    return move_axis(b_, matrix, matrix.rank() - 1, matrix.rank() - 2);
+  }
   Value like_input(const Primitive& op, std::initializer_list<const Value*> inputs) {
     return b_.emit(op, inputs, x_.dtype(), x_.dims());
   }
@@ -213,7 +220,8 @@ class Rules {
     for (int64_t i = 0; i < indices.count(); ++i) indices.data<int64_t>()[i] = source(i);
     Dims dims = gradient.dims();
     dims[axis] = x_.dim(axis);
-    return scatter(b_, zeros(dims), b_.constant(std::move(indices)), gradient, axis, ScatterOp::kAdd);
+    return scatter(b_, zeros(dims), b_.constant(std::move(indices)), gradient, axis,
+                   ScatterOp::kAdd);
   }
 
   // The product of the other factors, found without dividing by a zero.

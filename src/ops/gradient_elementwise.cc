@@ -20,7 +20,9 @@ class Term {
 
   Term number(double value) const { return {*b_, scalar(*b_, value_.dtype(), value)}; }
   Term apply(ElementOp op) const { return {*b_, unary(*b_, op, value_)}; }
-  Term apply(ElementOp op, const Term& other) const { return {*b_, binary(*b_, op, value_, other)}; }
+  Term apply(ElementOp op, const Term& other) const {
+    return {*b_, binary(*b_, op, value_, other)};
+  }
   Term apply(ElementOp op, double other) const { return apply(op, number(other)); }
   // For a condition.
   Term pick(const Term& if_true, const Term& if_false) const {
@@ -45,7 +47,8 @@ Term operator-(double x, const Term& y) { return y.number(x) - y; }
 
 Term gelu_slope(const Term& x) {
   const Term cumulative = ((x * (1 / std::numbers::sqrt2)).apply(kErf) + 1.0) * 0.5;
-  const Term density = (x * x * -0.5).apply(kExp) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  const Term density =
+      (x * x * -0.5).apply(kExp) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
   return cumulative + x * density;
 }
 

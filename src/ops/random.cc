@@ -18,20 +18,24 @@ Value fold_down(Builder& b, const Value& x, double bits) {
 
 }  // namespace
 
-Value random_uniform(Builder& b, DType dtype, const Dims& dims, uint64_t key) {
+Value scramble(Builder& b, const Value& words) {
+  Value bits = mul(b, fold_down(b, words, 30), word(b, 0xbf58476d1ce4e5b9));
+  bits = mul(b, fold_down(b, bits, 27), word(b, 0x94d049bb133111eb));
+  return fold_down(b, bits, 31);
+}
+
+Value random_uniform(Builder& b, DType dtype, const Dims& dims, const Value& key) {
   const int64_t count = TensorDesc::row_major(dtype, dims, "random").count();
   Value bits = cast(b, iota(b, count), DType::kU64);
-  bits = add(b, mul(b, bits, word(b, 0x9e3779b97f4a7c15)), word(b, key));
-  bits = mul(b, fold_down(b, bits, 30), word(b, 0xbf58476d1ce4e5b9));
-  bits = mul(b, fold_down(b, bits, 27), word(b, 0x94d049bb133111eb));
+  bits = add(b, mul(b, bits, word(b, 0x9e3779b97f4a7c15)), key);
   // As many bits as the dtype holds exactly, so that nothing rounds up to 1.
   const int precision = dtype == DType::kF64 ? 53 : 24;
-  bits = binary(b, ElementOp::kShiftRight, fold_down(b, bits, 31), 64.0 - precision);
+  bits = binary(b, ElementOp::kShiftRight, scramble(b, bits), 64.0 - precision);
   return reshape(b, mul(b, cast(b, bits, dtype), std::ldexp(1.0, -precision)), dims);
 }
 
 // Box and Muller's transform gives two numbers from two.
-Value random_normal(Builder& b, DType dtype, const Dims& dims, uint64_t key) {
+Value random_normal(Builder& b, DType dtype, const Dims& dims, const Value& key) {
   const int64_t count = TensorDesc::row_major(dtype, dims, "random").count();
   const Value uniform = random_uniform(b, dtype, {2, ceil_div(count, 2)}, key);
   const Value logarithm = unary(b, ElementOp::kLog1p, mul(b, pick(b, uniform, 0, 0), -1.0));

@@ -108,7 +108,8 @@ std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs) 
     const std::span<const Value> sources = inputs.subspan(1);
     const std::vector<Value> gradients = b.gradients(inputs[0], sources);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = gradients[i] ? gradients[i] : ops::full(b, sources[i].dtype(), sources[i].dims(), 0);
+      outputs[i] =
+          gradients[i] ? gradients[i] : ops::full(b, sources[i].dtype(), sources[i].dims(), 0);
     }
   };
   std::vector<Slot> inputs = xs;
@@ -130,10 +131,11 @@ Slot Recording::read_variable(const char* op, const VariableSetPtr& set, size_t 
   return variables_[index].current;
 }
 
-void Recording::assign_variable(const char* op, const VariableSetPtr& set, size_t index, Slot value) {
+void Recording::assign_variable(const char* op, const VariableSetPtr& set, size_t index,
+                                Slot value) {
   const TensorDesc wanted = desc(read_variable(op, set, index));
-  const auto replay = [op, wanted, name = set->at(index).name](Builder&, std::span<const Value> inputs,
-                                                               std::span<Value> outputs) {
+  const auto replay = [op, wanted, name = set->at(index).name](
+                          Builder&, std::span<const Value> inputs, std::span<Value> outputs) {
     if (inputs[0].dtype() != wanted.dtype || inputs[0].dims() != wanted.dims) {
       invalid(op, ": variable ", Quoted{name}, " is ", wanted, ", not ", inputs[0].desc());
     }
@@ -165,7 +167,8 @@ ModelPtr Recording::make_model(ContextPtr context, std::vector<Port> outputs,
   VariableUses uses{set_};
   for (const auto& [index, slots] : variables_) {
     const TensorDesc& type = desc(slots.first);
-    program.inputs.push_back({set_->name_at(index), slots.first, type.dtype, type.dims, {}, type.dims});
+    program.inputs.push_back(
+        {set_->name_at(index), slots.first, type.dtype, type.dims, {}, type.dims});
     uses.read.push_back(index);
     if (slots.current == slots.first) continue;
     program.outputs.push_back({set_->name_at(index), slots.current, type.dtype, type.dims});

@@ -41,7 +41,8 @@ class Recording {
 
   // A model of the calls that the outputs and the assignments need. Of the ports, only the names
   // and slots are read.
-  ModelPtr make_model(ContextPtr context, std::vector<Port> outputs, const ModelOptions& options) const;
+  ModelPtr make_model(ContextPtr context, std::vector<Port> outputs,
+                      const ModelOptions& options) const;
 
  private:
   struct VariableSlots {

@@ -269,7 +269,7 @@ void Session::run_into(Arguments inputs, Arguments outputs) {
       std::ranges::copy(outputs, targets_.begin());
       for (Tie& tie : ties_) targets_[tie.output] = &spare_of(tie);
       target_variables();
-    launch_whole();
+      launch_whole();
     } else {
       fresh = run_split();
       check_outputs(outputs, output_descs_);

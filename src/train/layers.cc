@@ -25,7 +25,8 @@ Value pick_labelled(Builder& b, const Value& log_probabilities, const Value& lab
   }
   require_shape("cross_entropy", "labels", labels, log_probabilities.dims().slice(0, axis));
   // An index may count from the end, but a class may not.
-  const Value past_end = scalar(b, labels.dtype(), static_cast<double>(log_probabilities.dim(axis)));
+  const Value past_end =
+      scalar(b, labels.dtype(), static_cast<double>(log_probabilities.dim(axis)));
   const Value is_negative = binary(b, ElementOp::kLess, labels, 0.0);
   const Value classes = where(b, is_negative, sub(b, labels, past_end), labels);
   return gather_elements(b, log_probabilities, unsqueeze(b, classes, axis), axis);
@@ -64,7 +65,9 @@ Value squared_error(Builder& b, const Value& x, const Value& y) {
 }
 
 Draw draw(Builder& b, const Value& state) {
-  const auto word = [&](int64_t index) { return reshape(b, slice(b, state, {0, index, index + 1}), {}); };
+  const auto word = [&](int64_t index) {
+    return reshape(b, slice(b, state, {0, index, index + 1}), {});
+  };
   constexpr uint64_t kOneDraw[] = {0, 1};
   return {scramble(b, add(b, scramble(b, word(0)), word(1))),
           add(b, state, vector_constant<uint64_t>(b, kOneDraw))};
@@ -121,8 +124,8 @@ BatchNormStep batch_norm_training(Builder& b, const Value& x, const BatchNormPar
     return narrow(b, add(b, mul(b, widen(b, stored), 1.0 - momentum), share), stored.dtype());
   };
   const double unbiased = static_cast<double>(samples) / static_cast<double>(samples - 1);
-  return {narrow(b, add(b, mul(b, wide, factor), offset), x.dtype()), blend(parameters.mean, mean, 1),
-          blend(parameters.variance, variance, unbiased)};
+  return {narrow(b, add(b, mul(b, wide, factor), offset), x.dtype()),
+          blend(parameters.mean, mean, 1), blend(parameters.variance, variance, unbiased)};
 }
 
 }  // namespace weft::train

@@ -1,1 +1,5 @@
-weft_sources += files()
+weft_sources += files(
+  'layers.cc',
+  'optimizer.cc',
+  'parameters.cc',
+)

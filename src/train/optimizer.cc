@@ -25,7 +25,8 @@ void check_options(const OptimizerOptions& options) {
   check("clip_norm", options.clip_norm, INFINITY);
 }
 
-// A gradient comes in its kernel's layout. As flat vectors, an update's operands are converted once.
+// A gradient comes in its kernel's layout. As flat vectors, an update's operands are converted
+// once.
 Value flat(Builder& b, const Value& x) { return widen(b, reshape(b, x, {x.count()})); }
 
 // Inputs: the gradients. Output: the f32 factor that brings their joint norm down to `limit`.
@@ -108,7 +109,8 @@ std::vector<size_t> with_state(VariableSet& set, size_t index, const OptimizerOp
   const auto add_state = [&](const char* kind, const Dims& dims) {
     const std::string name = cat(kStatePrefix, kind, "/", variable.name);
     const auto desc = TensorDesc::row_major(compute_dtype(variable.value.dtype()), dims);
-    const Tensor zeros = make_tensor("minimize", set.context()->engine().on_host(), desc, nullptr, 0);
+    const Tensor zeros =
+        make_tensor("minimize", set.context()->engine().on_host(), desc, nullptr, 0);
     set.store("minimize", {{name, zeros}}, VariableSet::IfPresent::kKeep);
     indices.push_back(set.index_of("minimize", name));
   };
@@ -149,14 +151,16 @@ void minimize(Recording& recording, const VariableSetPtr& variables, Slot loss, 
   if (trained.empty()) invalid(op, ": the loss depends on no trainable variable");
 
   const std::vector<Slot> gradients = recording.add_gradients(loss, weights);
-  const Slot factor = options.clip_norm == 0
-                          ? kNoSlot
-                          : recording.add_call("clip", clip_factor(options.clip_norm), gradients, 1)[0];
+  const Slot factor =
+      options.clip_norm == 0
+          ? kNoSlot
+          : recording.add_call("clip", clip_factor(options.clip_norm), gradients, 1)[0];
   // The first layers' gradients are the last to be made, and so the ones still in the cache.
   for (size_t i = 0; i < trained.size(); ++i) {
     const std::vector<size_t> indices = with_state(*variables, trained[i], options);
     std::vector<Slot> inputs{gradients[i], learning_rate, factor};
-    for (const size_t index : indices) inputs.push_back(recording.read_variable(op, variables, index));
+    for (const size_t index : indices)
+      inputs.push_back(recording.read_variable(op, variables, index));
     const std::vector<Slot> results =
         recording.add_call("update", update_call(options), inputs, indices.size());
     for (size_t k = 0; k < indices.size(); ++k) {

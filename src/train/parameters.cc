@@ -36,9 +36,11 @@ double spread_of(const ParameterSpec& spec) {
   const int last = dims.size() - 1;
   const auto fan_in = static_cast<double>(dims.product(0, last));
   // Each input feeds every output channel, at each tap of a filter.
-  const auto fan_out = static_cast<double>(dims.product(0, last - 1) * (last >= 0 ? dims[last] : 1));
+  const auto fan_out =
+      static_cast<double>(dims.product(0, last - 1) * (last >= 0 ? dims[last] : 1));
   if (spec.initializer == Initializer::kHe) return spec.scale * std::sqrt(2 / fan_in);
-  if (spec.initializer == Initializer::kGlorot) return spec.scale * std::sqrt(6 / (fan_in + fan_out));
+  if (spec.initializer == Initializer::kGlorot)
+    return spec.scale * std::sqrt(6 / (fan_in + fan_out));
   return spec.scale;
 }
 
@@ -46,12 +48,14 @@ Tensor initial_value(const VariableSet& set, const ParameterSpec& spec) {
   const Engine& engine = set.context()->engine();
   const Tensor generator = to_host(engine, set.at(set.index_of("parameter", kGeneratorName)).value);
   Sampler sampler(*generator.data<uint64_t>(), spec.name);
-  const bool is_normal = spec.initializer == Initializer::kNormal || spec.initializer == Initializer::kHe;
+  const bool is_normal =
+      spec.initializer == Initializer::kNormal || spec.initializer == Initializer::kHe;
   const double spread = spread_of(spec);
   const Tensor value = allocate_tensor(engine.host, spec.desc);
   for (int64_t i = 0, count = value.count(); i < count; ++i) {
     double unit = 1;
-    if (spec.initializer != Initializer::kConstant) unit = is_normal ? sampler.normal() : sampler.uniform();
+    if (spec.initializer != Initializer::kConstant)
+      unit = is_normal ? sampler.normal() : sampler.uniform();
     store_double(value.dtype(), unit * spread, value.data() + i * size_of(value.dtype()));
   }
   return value;
@@ -65,13 +69,15 @@ std::map<Slot, ConstantPtr> constants_by_slot(const Program& program) {
 
 void check_variable_name(const char* op, std::string_view name) {
   if (!name.empty() && !name.starts_with(kStatePrefix)) return;
-  invalid(op, ": the name ", Quoted{name}, " must not be empty or start with ", Quoted{kStatePrefix});
+  invalid(op, ": the name ", Quoted{name}, " must not be empty or start with ",
+          Quoted{kStatePrefix});
 }
 
 size_t ensure_parameter(const char* op, VariableSet& set, const ParameterSpec& spec) {
   check_variable_name(op, spec.name);
   if (!set.find(spec.name)) {
-    set.store(op, {{spec.name, initial_value(set, spec), spec.role}}, VariableSet::IfPresent::kKeep);
+    set.store(op, {{spec.name, initial_value(set, spec), spec.role}},
+              VariableSet::IfPresent::kKeep);
   }
   const size_t index = set.index_of(op, spec.name);
   const TensorDesc present = set.at(index).value.desc;
@@ -111,14 +117,16 @@ ModelPtr with_variables(const ModelPtr& model, const VariableSetPtr& set) {
     const TensorDesc stored = constants.extract(weight.slot).mapped()->desc;
     const TensorDesc present = set->at(*index).value.desc;
     if (!present.same_elements(stored)) {
-      invalid(op, ": variable ", Quoted{weight.name}, " is ", present, ", but the weight is ", stored);
+      invalid(op, ": variable ", Quoted{weight.name}, " is ", present, ", but the weight is ",
+              stored);
     }
     program.inputs.push_back({weight.name, weight.slot, stored.dtype, stored.dims});
     uses.read.push_back(*index);
   }
   program.constants.assign(constants.begin(), constants.end());
   program.weights.clear();
-  return std::make_shared<Model>(model->context(), std::move(program), ModelOptions(), std::move(uses));
+  return std::make_shared<Model>(model->context(), std::move(program), ModelOptions(),
+                                 std::move(uses));
 }
 
 }  // namespace weft::train

@@ -60,7 +60,8 @@ TEST_CASE("temporaries that live together never share memory") {
   for (const int64_t limit : {INT64_MAX, int64_t{8192}}) {
     std::vector<Temporary> temporaries;
     for (int step = 0; step < 400; ++step) {
-      temporaries.push_back({random.integer(1, 5000), step / 2, step / 2 + static_cast<int>(random.integer(0, 6))});
+      temporaries.push_back(
+          {random.integer(1, 5000), step / 2, step / 2 + static_cast<int>(random.integer(0, 6))});
     }
     const std::vector<int64_t> arenas = plan_memory(temporaries, limit);
     CHECK_EQ(arenas.size() > 1, limit < INT64_MAX);
@@ -68,7 +69,8 @@ TEST_CASE("temporaries that live together never share memory") {
     for (const Temporary& a : temporaries) {
       REQUIRE_EQ(a.offset_bytes % 64, 0);
       REQUIRE_LE(a.offset_bytes + a.bytes, arenas[a.arena]);
-      REQUIRE_EQ(std::ranges::count_if(temporaries, [&](const auto& b) { return collide(a, b); }), 1);
+      REQUIRE_EQ(std::ranges::count_if(temporaries, [&](const auto& b) { return collide(a, b); }),
+                 1);
     }
   }
 }

@@ -33,7 +33,8 @@ std::vector<Data> gradients_of(const weft::Context& context, const Inputs& input
   std::vector<weft::Tensor> values;
   for (const Data& input : inputs) {
     const std::string name = std::to_string(symbols.size());
-    symbols.push_back(weft_input(s, name.c_str(), input.dtype, input.shape.data(), nullptr, input.shape.size()));
+    symbols.push_back(
+        weft_input(s, name.c_str(), input.dtype, input.shape.data(), nullptr, input.shape.size()));
     if (is_float(input.dtype) && &input != &inputs.back()) sources.push_back(symbols.back());
     values.push_back(upload(context, input));
   }
@@ -112,17 +113,20 @@ TEST_CASE("gradients of unary ops") {
   for (weft_unary_op op = WEFT_NEG; op <= WEFT_GELU_TANH; ++op) {
     if (op == WEFT_SIGN || (op >= WEFT_FLOOR && op <= WEFT_TRUNC)) continue;
     Data x = numbers({12}, -4, 4);
-    if (op == WEFT_ASIN || op == WEFT_ACOS || op == WEFT_ATANH || op == WEFT_TAN) x = numbers({12}, -0.9, 0.9);
+    if (op == WEFT_ASIN || op == WEFT_ACOS || op == WEFT_ATANH || op == WEFT_TAN)
+      x = numbers({12}, -0.9, 0.9);
     const bool needs_positive = (op >= WEFT_SQRT && op <= WEFT_RECIPROCAL) || op == WEFT_LOG ||
                                 op == WEFT_LOG1P || op == WEFT_ACOSH;
     if (needs_positive) x = numbers({12}, 1.1, 4);
-    check_gradient(std::to_string(op), {x}, [&](Scope s, In in) { return weft_unary(s, op, in[0]); });
+    check_gradient(std::to_string(op), {x},
+                   [&](Scope s, In in) { return weft_unary(s, op, in[0]); });
   }
   const Data x = numbers({16}, -4, 4);
   check_gradient("leaky", {x}, [](Scope s, In in) { return weft_leaky_relu(s, in[0], 0.25F); });
   check_gradient("flipped", {x}, [](Scope s, In in) { return weft_leaky_relu(s, in[0], -0.5F); });
   check_gradient("elu", {x}, [](Scope s, In in) { return weft_elu(s, in[0], 1.5F); });
-  check_gradient("hard", {x}, [](Scope s, In in) { return weft_hard_sigmoid(s, in[0], 0.25F, 0.5F); });
+  check_gradient("hard", {x},
+                 [](Scope s, In in) { return weft_hard_sigmoid(s, in[0], 0.25F, 0.5F); });
 }
 
 TEST_CASE("gradients of binary ops, summed over broadcast axes") {
@@ -130,14 +134,17 @@ TEST_CASE("gradients of binary ops, summed over broadcast axes") {
     if (op == WEFT_FLOOR_DIV) continue;
     const bool is_power = op == WEFT_POW || op == WEFT_POW_PROPAGATE_NAN;
     const Inputs inputs{numbers({2, 1, 4}, is_power ? 0.5 : -3, 3), numbers({3, 1}, 0.5, 2)};
-    check_gradient(std::to_string(op), inputs, [&](Scope s, In in) { return weft_binary(s, op, in[0], in[1]); });
+    check_gradient(std::to_string(op), inputs,
+                   [&](Scope s, In in) { return weft_binary(s, op, in[0], in[1]); });
   }
   check_gradient("where", {numbers({5}), numbers({2, 5})}, [](Scope s, In in) {
-    return weft_where(s, weft_binary(s, WEFT_LESS, in[0], in[1]), in[0], weft_unary(s, WEFT_EXP, in[1]));
+    return weft_where(s, weft_binary(s, WEFT_LESS, in[0], in[1]), in[0],
+                      weft_unary(s, WEFT_EXP, in[1]));
   });
   check_gradient("clamp", {numbers({9}), numbers({}, -1, -0.5), numbers({}, 0.5, 1)},
                  [](Scope s, In in) { return weft_clamp(s, in[0], in[1], in[2]); });
-  check_gradient("shared", {numbers({4})}, [](Scope s, In in) { return weft_binary(s, WEFT_MUL, in[0], in[0]); });
+  check_gradient("shared", {numbers({4})},
+                 [](Scope s, In in) { return weft_binary(s, WEFT_MUL, in[0], in[0]); });
 }
 
 TEST_CASE("gradients of data movement") {
@@ -146,7 +153,8 @@ TEST_CASE("gradients of data movement") {
     const int32_t order[] = {2, 0, 1};
     const int64_t shape[] = {6, 1, 5};
     const int64_t wider[] = {2, 6, 2, 5};
-    return weft_broadcast(s, weft_reshape(s, weft_transpose(s, in[0], order, 3), shape, 3), wider, 4);
+    return weft_broadcast(s, weft_reshape(s, weft_transpose(s, in[0], order, 3), shape, 3), wider,
+                          4);
   });
   check_gradient("slice", {x}, [](Scope s, In in) {
     const int64_t starts[] = {1, -1, 0};
@@ -167,8 +175,12 @@ TEST_CASE("gradients of data movement") {
   }
   const int64_t block[] = {2};
   const int64_t margins[] = {1, 2};
-  check_gradient("to batch", {x}, [&](Scope s, In in) { return weft_space_to_batch_nd(s, in[0], block, margins, 1); });
-  check_gradient("to space", {x}, [&](Scope s, In in) { return weft_batch_to_space_nd(s, in[0], block, margins, 1); });
+  check_gradient("to batch", {x}, [&](Scope s, In in) {
+    return weft_space_to_batch_nd(s, in[0], block, margins, 1);
+  });
+  check_gradient("to space", {x}, [&](Scope s, In in) {
+    return weft_batch_to_space_nd(s, in[0], block, margins, 1);
+  });
   for (weft_interpolation kind = WEFT_LINEAR; kind <= WEFT_CUBIC; ++kind) {
     weft_resize_options options = weft::resize_options();
     options.interpolation = kind;
@@ -182,11 +194,13 @@ TEST_CASE("gradients of reductions, products and losses") {
   const Data x = numbers({2, 4, 3});
   const int32_t axes[] = {0, 2};
   for (weft_reduce_op op = WEFT_REDUCE_SUM; op <= WEFT_REDUCE_MIN; ++op) {
-    check_gradient(std::to_string(op), {x}, [&](Scope s, In in) { return weft_reduce(s, op, in[0], axes, 2, 0); });
+    check_gradient(std::to_string(op), {x},
+                   [&](Scope s, In in) { return weft_reduce(s, op, in[0], axes, 2, 0); });
   }
   const int32_t last = -1;
-  check_gradient("zeros in a product", {Data(WEFT_F64, {3, 3}, {2, 0, 3, 0, 5, 0, 1, 2, 3})},
-                 [&](Scope s, In in) { return weft_reduce(s, WEFT_REDUCE_PRODUCT, in[0], &last, 1, 1); });
+  check_gradient(
+      "zeros in a product", {Data(WEFT_F64, {3, 3}, {2, 0, 3, 0, 5, 0, 1, 2, 3})},
+      [&](Scope s, In in) { return weft_reduce(s, WEFT_REDUCE_PRODUCT, in[0], &last, 1, 1); });
   check_gradient("softmax", {x}, [](Scope s, In in) { return weft_softmax(s, in[0], 1); });
   check_gradient("log_softmax", {x}, [](Scope s, In in) { return weft_log_softmax(s, in[0], -1); });
   for (const Shape& right : {Shape{3, 5}, Shape{3}, Shape{2, 3, 2}, Shape{3, 1, 3, 2}}) {
@@ -208,10 +222,12 @@ TEST_CASE("gradients of image ops") {
   const weft_conv_options conv = strided_conv();
   check_gradient("conv2d", {x, numbers(filter), numbers({6})},
                  [&](Scope s, In in) { return weft_conv2d(s, in[0], in[1], in[2], &conv); });
-  check_gradient("backprop_input", {dy, numbers(filter)},
-                 [&](Scope s, In in) { return weft_conv2d_backprop_input(s, in[0], in[1], image.data(), &conv); });
-  check_gradient("backprop_filter", {x, dy},
-                 [&](Scope s, In in) { return weft_conv2d_backprop_filter(s, in[0], in[1], filter.data(), &conv); });
+  check_gradient("backprop_input", {dy, numbers(filter)}, [&](Scope s, In in) {
+    return weft_conv2d_backprop_input(s, in[0], in[1], image.data(), &conv);
+  });
+  check_gradient("backprop_filter", {x, dy}, [&](Scope s, In in) {
+    return weft_conv2d_backprop_filter(s, in[0], in[1], filter.data(), &conv);
+  });
   weft_conv_options planar = weft::conv_options();
   planar.data_format = WEFT_NCHW;
   planar.filter_format = WEFT_OIHW;
@@ -228,7 +244,9 @@ TEST_CASE("gradients of image ops") {
   weft_lrn_options_init_onnx(&lrn, sizeof lrn, 4, 0.5F);
   check_gradient("lrn", {x}, [&](Scope s, In in) { return weft_lrn(s, in[0], &lrn); });
   check_gradient("batch_norm", {x, numbers({5}), numbers({5}), numbers({5}), numbers({5}, 0.5, 2)},
-                 [](Scope s, In in) { return weft_batch_norm(s, in[0], in[1], in[2], in[3], in[4], 1, 1e-3F); });
+                 [](Scope s, In in) {
+                   return weft_batch_norm(s, in[0], in[1], in[2], in[3], in[4], 1, 1e-3F);
+                 });
 }
 
 TEST_CASE("a gradient that does not exist names the op") {
@@ -236,24 +254,32 @@ TEST_CASE("a gradient that does not exist names the op") {
     const Inputs inputs{f32({1, 2, 2, 1}, {1, 2, 3, 4}), f32({}, {1})};
     check_throws([&] { gradients_of(reference_context(), inputs, op); }, {name, "no gradient"});
   };
-  check_refused("floor_div", [](Scope s, In in) { return weft_binary(s, WEFT_FLOOR_DIV, in[0], in[0]); });
-  check_refused("round", [](Scope s, In in) { return weft_unary(s, WEFT_EXP, weft_unary(s, WEFT_ROUND, in[0])); });
-  check_refused("less", [](Scope s, In in) { return weft_cast(s, weft_binary(s, WEFT_LESS, in[0], in[1]), WEFT_F32); });
+  check_refused("floor_div",
+                [](Scope s, In in) { return weft_binary(s, WEFT_FLOOR_DIV, in[0], in[0]); });
+  check_refused("round", [](Scope s, In in) {
+    return weft_unary(s, WEFT_EXP, weft_unary(s, WEFT_ROUND, in[0]));
+  });
+  check_refused("less", [](Scope s, In in) {
+    return weft_cast(s, weft_binary(s, WEFT_LESS, in[0], in[1]), WEFT_F32);
+  });
   check_refused("arg_reduce", [](Scope s, In in) {
     return weft_cast(s, weft_arg_reduce(s, WEFT_REDUCE_MAX, in[0], 1, 0), WEFT_F32);
   });
-  check_refused("lrn_grad", [](Scope s, In in) { return weft_lrn_grad(s, in[0], in[0], in[0], nullptr); });
+  check_refused("lrn_grad",
+                [](Scope s, In in) { return weft_lrn_grad(s, in[0], in[0], in[0], nullptr); });
 }
 
 TEST_CASE("stopped, unused and tied operands get the gradient that the rules give") {
   const Inputs inputs{f32({3}, {1, 2, 3}), f32({3}, {1, 5, 0}), f32({}, {1})};
   for (const Backend& backend : backends()) {
     const auto of = [&](const Op& op) { return gradients_of(backend.context, inputs, op); };
-    const std::vector<Data> stopped =
-        of([](Scope s, In in) { return weft_binary(s, WEFT_MUL, in[0], weft_stop_gradient(s, in[0])); });
+    const std::vector<Data> stopped = of([](Scope s, In in) {
+      return weft_binary(s, WEFT_MUL, in[0], weft_stop_gradient(s, in[0]));
+    });
     CHECK_EQ(mismatch(stopped[0], inputs[0]), "");
     CHECK_EQ(mismatch(stopped[1], f32({3}, {0, 0, 0})), "");
-    const std::vector<Data> tied = of([](Scope s, In in) { return weft_binary(s, WEFT_MAXIMUM, in[0], in[1]); });
+    const std::vector<Data> tied =
+        of([](Scope s, In in) { return weft_binary(s, WEFT_MAXIMUM, in[0], in[1]); });
     CHECK_EQ(mismatch(tied[0], f32({3}, {1, 0, 1})), "");
     CHECK_EQ(mismatch(tied[1], f32({3}, {0, 1, 0})), "");
   }

@@ -11,7 +11,8 @@ namespace weft_test {
 namespace {
 
 weft::Tensor input(weft::Scope& s, const char* name, const Data& example) {
-  return s.keep(weft_input(s, name, example.dtype, example.shape.data(), nullptr, example.shape.size()));
+  return s.keep(
+      weft_input(s, name, example.dtype, example.shape.data(), nullptr, example.shape.size()));
 }
 
 Data value_of(const weft::Variables& variables, const char* name) {
@@ -38,7 +39,8 @@ Moments moments_of(const Data& data) {
   Moments result;
   const auto count = static_cast<double>(data.count());
   for (const double value : data.values()) result.mean += value / count;
-  for (const double value : data.values()) result.variance += std::pow(value - result.mean, 2) / count;
+  for (const double value : data.values())
+    result.variance += std::pow(value - result.mean, 2) / count;
   return result;
 }
 
@@ -63,8 +65,10 @@ TEST_CASE("a set adds, lists, gets, sets and freezes variables by name") {
 
   check_throws([&] { variables.add("head.w", first); }, {"'head.w'", "already"});
   check_throws([&] { variables.add("weft.mine", first); }, {"'weft.mine'"});
-  check_throws([&] { variables.add("count", upload(context, Data(WEFT_I32, {}))); }, {"i32[]", "floats"});
-  check_throws([&] { variables.set("head.w", upload(context, f32({1}, {1}))); }, {"f32[2]", "f32[1]"});
+  check_throws([&] { variables.add("count", upload(context, Data(WEFT_I32, {}))); },
+               {"i32[]", "floats"});
+  check_throws([&] { variables.set("head.w", upload(context, f32({1}, {1}))); },
+               {"f32[2]", "f32[1]"});
   check_throws([&] { variables.value("tail"); }, {"'tail'"});
   check_throws([&] { variables.set_trainable("weft.*", true); }, {"'weft.*'"});
   CHECK_EQ(variables.size(), 3);
@@ -109,7 +113,8 @@ TEST_CASE("random numbers and dropout differ in each run and agree on every back
         s, {dropped, s.keep(gradient), s.keep(weft_random_like(s, variables, x, WEFT_UNIFORM)),
             s.keep(weft_random_like(s, variables, x, WEFT_NORMAL))});
     std::vector<Data> got;
-    for (const weft::Tensor& output : model.run({upload(backend.context, ones)})) got.push_back(download(output));
+    for (const weft::Tensor& output : model.run({upload(backend.context, ones)}))
+      got.push_back(download(output));
     CHECK_EQ(mismatch(got[1], got[0]), "");
     CHECK_LT(std::abs(moments_of(got[0]).mean - 1), 0.03);
     CHECK_LT(std::abs(moments_of(got[0]).variance - 1.0 / 3), 0.02);
@@ -136,15 +141,21 @@ TEST_CASE("batch norm trains on the batch's statistics and evaluates on the stor
       const weft::Tensor in = input(s, "x", x);
       const weft::Tensor y = s.keep(weft_batch_norm_layer(s, variables, "norm", in, &options));
       weft_tensor* gradient = in;
-      weft_gradients(s, weft_binary(s, WEFT_MUL, y, upload(backend.context, weights).get()), &gradient, 1, &gradient);
+      weft_gradients(s, weft_binary(s, WEFT_MUL, y, upload(backend.context, weights).get()),
+                     &gradient, 1, &gradient);
       return weft::Model::compile(s, {y, s.keep(gradient)}).run({upload(backend.context, x)});
     };
     const std::vector<weft::Tensor> trained = run_layer(true);
     const double k = 1 / std::sqrt(3.5);
-    CHECK_EQ(mismatch(download(trained[0]), f32({4, 2}, {-2 * k, -1, -k, -1, 0, 1, 3 * k, 1}), kSumTolerance), "");
+    CHECK_EQ(mismatch(download(trained[0]), f32({4, 2}, {-2 * k, -1, -k, -1, 0, 1, 3 * k, 1}),
+                      kSumTolerance),
+             "");
     // dx = (dy - mean(dy) - y * mean(dy * y)) / deviation
-    const auto slope = [&](double dy, double centred) { return (dy - 0.25 + centred * k * k / 2) * k; };
-    const Data slopes = f32({4, 2}, {slope(1, -2), 0, slope(0, -1), 0, slope(0, 0), 0, slope(0, 3), 0});
+    const auto slope = [&](double dy, double centred) {
+      return (dy - 0.25 + centred * k * k / 2) * k;
+    };
+    const Data slopes =
+        f32({4, 2}, {slope(1, -2), 0, slope(0, -1), 0, slope(0, 0), 0, slope(0, 3), 0});
     CHECK_EQ(mismatch(download(trained[1]), slopes, kSumTolerance), "");
     const Data variance = f32({2}, {0.5 + 7.0 / 3, 0.5 + 200.0 / 3});
     CHECK_EQ(mismatch(value_of(variables, "norm.variance"), variance, kSumTolerance), "");
@@ -171,13 +182,15 @@ TEST_CASE("both optimisers follow their formulas, with clipping and a changing r
       std::vector<double> square{0, 0};
       for (int t = 1; t <= 5; ++t) {
         const double rate = 0.5 / t;
-        step.run({upload(backend.context, f32({2}, {0, 0})), upload(backend.context, f32({}, {rate}))});
+        step.run(
+            {upload(backend.context, f32({2}, {0, 0})), upload(backend.context, f32({}, {rate}))});
         const double clip = std::min(1.0, 4.5 / std::hypot(w[0], w[1]));
         for (const int i : {0, 1}) {
           const double g = w[i] * clip;
           mean[i] = 0.9 * mean[i] + (kind == WEFT_SGD ? g + 0.1 * w[i] : 0.1 * g);
           square[i] = 0.999 * square[i] + 0.001 * g * g;
-          const double adam = mean[i] / (1 - std::pow(0.9, t)) / std::sqrt(square[i] / (1 - std::pow(0.999, t)));
+          const double adam =
+              mean[i] / (1 - std::pow(0.9, t)) / std::sqrt(square[i] / (1 - std::pow(0.999, t)));
           w[i] -= rate * (kind == WEFT_SGD ? mean[i] : adam + 0.1 * w[i]);
         }
         CHECK_EQ(mismatch(value_of(variables, "w"), f32({2}, w), kSumTolerance), "");
@@ -194,13 +207,17 @@ TEST_CASE("a failed or cancelled step leaves every variable as it was") {
     const weft::Tensor labels = input(s, "labels", Data(WEFT_I32, {2}));
     const int64_t shape[] = {2, 3};
     weft_tensor* logits = weft_parameter(s, variables, "w", shape, 2, WEFT_INIT_NORMAL, 1);
-    const weft::Tensor loss = s.keep(weft_cross_entropy(s, weft_dropout(s, variables, logits, 0.1F), labels));
+    const weft::Tensor loss =
+        s.keep(weft_cross_entropy(s, weft_dropout(s, variables, logits, 0.1F), labels));
     weft_minimize(s, variables, loss, weft_scalar(s, WEFT_F32, 0.1), nullptr);
     weft::Session session(weft::Model::compile(s, {loss}));
-    const auto step = [&](double label) { session.run({upload(backend.context, Data(WEFT_I32, {2}, {0, label}))}); };
+    const auto step = [&](double label) {
+      session.run({upload(backend.context, Data(WEFT_I32, {2}, {0, label}))});
+    };
     const auto state = [&] {
       std::vector<std::vector<unsigned char>> all;
-      for (size_t i = 0; i < variables.size(); ++i) all.push_back(value_of(variables, variables.info(i).name).bytes);
+      for (size_t i = 0; i < variables.size(); ++i)
+        all.push_back(value_of(variables, variables.info(i).name).bytes);
       return all;
     };
     step(1);
@@ -225,11 +242,14 @@ TEST_CASE("frozen layers get no update, no gradient and no kept activations") {
     weft_tensor* y = weft_input(s, "x", WEFT_F32, x.shape.data(), nullptr, 2);
     const int64_t shape[] = {32, 32};
     for (const char* name : {"a1", "a2", "a3", "a4", "a5", "a6", "a7", "a8", "head"}) {
-      y = weft_unary(s, WEFT_TANH, weft_matmul(s, y, weft_parameter(s, variables, name, shape, 2, WEFT_INIT_HE, 1)));
+      y = weft_unary(
+          s, WEFT_TANH,
+          weft_matmul(s, y, weft_parameter(s, variables, name, shape, 2, WEFT_INIT_HE, 1)));
     }
     variables.set_trainable(frozen, false);
     const Data before = value_of(variables, "a8");
-    weft_minimize(s, variables, weft_reduce(s, WEFT_REDUCE_MEAN, y, nullptr, 0, 0), weft_scalar(s, WEFT_F32, 1), nullptr);
+    weft_minimize(s, variables, weft_reduce(s, WEFT_REDUCE_MEAN, y, nullptr, 0, 0),
+                  weft_scalar(s, WEFT_F32, 1), nullptr);
     weft::Session session(weft::Model::compile(s, {}));
     session.run({upload(context, x)});
     CHECK_EQ(mismatch(value_of(variables, "a8"), before), "");
@@ -246,10 +266,13 @@ TEST_CASE("a reader on another thread sees whole steps only") {
   variables.add("a", upload(context, Data(WEFT_F32, {4096})));
   variables.add("b", upload(context, Data(WEFT_F32, {4096})));
   weft::Scope s(context);
-  const weft::Model gap = weft::Model::compile(
-      s, {s.keep(weft_squared_error(s, weft_variable(s, variables, "a"), weft_variable(s, variables, "b")))});
+  const weft::Model gap =
+      weft::Model::compile(s, {s.keep(weft_squared_error(s, weft_variable(s, variables, "a"),
+                                                         weft_variable(s, variables, "b")))});
   for (const char* name : {"a", "b"}) {
-    weft_assign(s, variables, name, weft_binary(s, WEFT_ADD, weft_variable(s, variables, name), weft_scalar(s, WEFT_F32, 1)));
+    weft_assign(
+        s, variables, name,
+        weft_binary(s, WEFT_ADD, weft_variable(s, variables, name), weft_scalar(s, WEFT_F32, 1)));
   }
   const weft::Model increment = weft::Model::compile(s, {});
   std::atomic<bool> done = false;
@@ -287,9 +310,11 @@ TEST_CASE("an imported model fine-tunes, and its other weights stay constants") 
     const std::vector<weft::Tensor> first = step.run({upload(backend.context, image)});
     CHECK_EQ(mismatch(download(first[1]), original, kConvTolerance), "");
     double last = 0;
-    for (int i = 0; i < 10; ++i) last = download(step.run({upload(backend.context, image)})[0].get()).at(0);
+    for (int i = 0; i < 10; ++i)
+      last = download(step.run({upload(backend.context, image)})[0].get()).at(0);
     CHECK_LT(last, download(first[0]).at(0) / 4);
-    CHECK_EQ(mismatch(download(loaded.run({upload(backend.context, image)})[0].get()), original), "");
+    CHECK_EQ(mismatch(download(loaded.run({upload(backend.context, image)})[0].get()), original),
+             "");
   }
 }
 
@@ -297,23 +322,35 @@ TEST_CASE("mistakes in a training scope are reported") {
   const weft::Context& context = backends()[0].context;
   weft::Variables variables(context, 0);
   variables.add("w", upload(context, f32({2}, {1, 2})));
-  const auto check_scope = [&](const std::vector<std::string>& words, const std::function<void(Scope, weft_tensor*)>& calls) {
+  const auto check_scope = [&](const std::vector<std::string>& words,
+                               const std::function<void(Scope, weft_tensor*)>& calls) {
     const weft::Scope s(context);
     calls(s, weft_variable(s, variables, "w"));
     check_error(weft_scope_error(s), words);
   };
-  check_scope({"assign", "f32[2]", "f32[]"}, [&](Scope s, weft_tensor*) { weft_assign(s, variables, "w", weft_scalar(s, WEFT_F32, 1)); });
-  check_scope({"loss", "f32[2]"}, [&](Scope s, weft_tensor* w) { weft_minimize(s, variables, w, weft_scalar(s, WEFT_F32, 1), nullptr); });
+  check_scope({"assign", "f32[2]", "f32[]"}, [&](Scope s, weft_tensor*) {
+    weft_assign(s, variables, "w", weft_scalar(s, WEFT_F32, 1));
+  });
+  check_scope({"loss", "f32[2]"}, [&](Scope s, weft_tensor* w) {
+    weft_minimize(s, variables, w, weft_scalar(s, WEFT_F32, 1), nullptr);
+  });
   check_scope({"no trainable variable"}, [&](Scope s, weft_tensor*) {
     weft_minimize(s, variables, weft_scalar(s, WEFT_F32, 1), weft_scalar(s, WEFT_F32, 1), nullptr);
   });
-  check_scope({"dropout", "rate is 1"}, [&](Scope s, weft_tensor* w) { weft_dropout(s, variables, w, 1); });
-  check_scope({"variables is NULL"}, [&](Scope s, weft_tensor* w) { weft_dropout(s, nullptr, w, 0.5F); });
-  check_scope({"holds data"}, [&](Scope s, weft_tensor* w) { weft_gradients(s, weft_scalar(s, WEFT_F32, 1), &w, 1, &w); });
+  check_scope({"dropout", "rate is 1"},
+              [&](Scope s, weft_tensor* w) { weft_dropout(s, variables, w, 1); });
+  check_scope({"variables is NULL"},
+              [&](Scope s, weft_tensor* w) { weft_dropout(s, nullptr, w, 0.5F); });
+  check_scope({"holds data"}, [&](Scope s, weft_tensor* w) {
+    weft_gradients(s, weft_scalar(s, WEFT_F32, 1), &w, 1, &w);
+  });
   const int64_t three = 3;
-  check_scope({"'w'", "f32[2]", "f32[3]"}, [&](Scope s, weft_tensor*) { weft_parameter(s, variables, "w", &three, 1, WEFT_INIT_HE, 1); });
+  check_scope({"'w'", "f32[2]", "f32[3]"}, [&](Scope s, weft_tensor*) {
+    weft_parameter(s, variables, "w", &three, 1, WEFT_INIT_HE, 1);
+  });
   const weft::Variables others(context, 0);
-  check_scope({"another set"}, [&](Scope s, weft_tensor*) { weft_variable(s, others, "weft.random"); });
+  check_scope({"another set"},
+              [&](Scope s, weft_tensor*) { weft_variable(s, others, "weft.random"); });
 }
 
 }  // namespace weft_test
