@@ -45,13 +45,9 @@ namespace weft::cpu {
 }
 }  // namespace weft::cpu
 #include "src/core/error.h"
-#include "src/onnx/import.h"
 #include "src/ops/indexing.h"
 #include "src/ops/resize.h"
 namespace weft {
 [[gnu::weak]] Value ops::resize(Builder&, const Value&, const Dims&, const ResizeOptions&) { invalid("missing"); }
 [[gnu::weak]] Value ops::gather(Builder&, const Value&, const Value&, int64_t) { invalid("missing"); }
-[[gnu::weak]] Program onnx::import_file(const std::string&, const ImportOptions&) { invalid("missing"); }
-[[gnu::weak]] Program onnx::import_memory(std::span<const std::byte>, const ImportOptions&) { invalid("missing"); }
-[[gnu::weak]] onnx::NamedTensor onnx::parse_tensor(std::span<const std::byte>, Allocator&) { invalid("missing"); }
 }

@@ -1,0 +1,48 @@
+#include "src/onnx/import.h"
+
+#include "src/core/error.h"
+#include "src/onnx/graph_importer.h"
+
+namespace weft::onnx {
+namespace {
+
+// `name` starts every message.
+Program import_source(const SourcePtr& source, const std::string& name, ExternalFiles files,
+                      const ImportOptions& options) {
+  try {
+    const ModelProto model = read_model(*source);
+    TensorStore tensors(source, std::move(files), options.allocator);
+    Program program = import_graph(model, tensors, options.output_names);
+    source->check_unchanged();
+    return program;
+  } catch (const Error& error) {
+    fail(error.code(), "cannot load ", name, ": ", error.what());
+  }
+}
+
+}  // namespace
+
+Program import_file(const std::string& path, const ImportOptions& options) {
+  const auto source = std::make_shared<const Source>(path);
+  return import_source(source, cat(Quoted{path}), ExternalFiles::beside(path), options);
+}
+
+Program import_memory(std::span<const std::byte> data, const ImportOptions& options) {
+  const std::optional<std::string>& folder = options.external_data_folder;
+  return import_source(std::make_shared<const Source>(data), "the model",
+                       folder ? ExternalFiles::inside(*folder) : ExternalFiles(), options);
+}
+
+NamedTensor parse_tensor(std::span<const std::byte> data, Allocator& allocator) {
+  try {
+    if (data.empty()) fail(Code::kInvalidModel, "it is empty");
+    const Source source(data);
+    ReadWindow window(source);
+    const TensorProto proto = read_tensor_header(Message(window, {0, source.bytes()}));
+    return {proto.name, read_tensor(proto, source, allocator)};
+  } catch (const Error& error) {
+    fail(error.code(), "cannot read the ONNX tensor: ", error.what());
+  }
+}
+
+}  // namespace weft::onnx

@@ -1,0 +1,67 @@
+// The table of ONNX ops. Each file in rules/ holds one family's rules and its rows.
+//
+// A rule runs once, at import: it reads and checks the node's attributes, and returns the function
+// that replays the node for each new set of shapes. That function gets `max_inputs` inputs and
+// `max_outputs` outputs, with absent values where the file has none.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "src/onnx/node.h"
+
+namespace weft::onnx {
+
+inline constexpr int64_t kNewestOpset = 29;
+// As `max_inputs` or `max_outputs`: as many as the node lists.
+inline constexpr uint8_t kMany = 255;
+
+struct Rule {
+  std::string_view op;
+  uint8_t first_opset;  // the rule holds from there to kNewestOpset
+  uint8_t min_inputs;
+  uint8_t max_inputs;
+  uint8_t max_outputs;
+  // Returns no function after Node::become_constant or Node::become_input.
+  ReplayFn (*import)(Node& node);
+  const char* note = "";  // for the manual
+};
+
+struct RuleFamily {
+  const char* title;
+  std::span<const Rule> rules;
+  // May inputs be sequences and empty optionals? Then the rules check what they get.
+  bool takes_containers = false;
+};
+
+RuleFamily elementwise_rules();
+RuleFamily shape_rules();
+RuleFamily generator_rules();
+RuleFamily indexing_rules();
+RuleFamily reduction_rules();
+RuleFamily linear_rules();
+RuleFamily window_rules();
+RuleFamily normalization_rules();
+RuleFamily image_rules();
+RuleFamily attention_rules();
+RuleFamily recurrent_rules();
+RuleFamily signal_rules();
+RuleFamily quantization_rules();
+RuleFamily control_rules();
+RuleFamily sequence_rules();
+
+std::span<const RuleFamily> rule_families();
+
+struct FoundRule {
+  const Rule* rule = nullptr;
+  bool takes_containers = false;
+};
+// For an op of the default domain.
+FoundRule find_rule(std::string_view op);
+
+// Fails if the value is a sequence or an empty optional.
+const Value& require_tensor(const Value& value, const char* name);
+// Its items; fails if it is no sequence.
+const std::vector<Value>& require_sequence(const Value& value);
+
+}  // namespace weft::onnx

@@ -1,0 +1,144 @@
+// Attention with its masks and caches, and rotary position embedding.
+#include "src/ops/attention.h"
+
+#include <cmath>
+
+#include "src/onnx/rules.h"
+#include "src/ops/elementwise.h"
+#include "src/ops/indexing.h"
+#include "src/ops/rearrange.h"
+#include "src/ops/views.h"
+
+namespace weft::onnx {
+namespace {
+
+using namespace ops;
+using enum ElementOp;
+
+// [batch, positions, heads * size] to [batch, heads, positions, size], unless it is that already.
+Value split_heads(Builder& b, const Value& x, int64_t heads) {
+  if (x.rank() == 4) return x;
+  if (x.rank() != 3 || heads < 1 || x.dim(2) % heads != 0) {
+    invalid("cannot split ", x.dims(), " into ", heads, " heads");
+  }
+  return transpose(b, split_axis(b, x, 2, {heads, x.dim(2) / heads}), {0, 2, 1, 3});
+}
+
+// The inverse, if `original` was split.
+Value join_heads(Builder& b, const Value& x, const Value& original) {
+  return original.rank() == 4 ? x : merge_axes(b, transpose(b, x, {0, 2, 1, 3}), 2, 4);
+}
+
+enum AttentionInput : uint8_t { kQ, kK, kV, kMask, kPastKey, kPastValue, kKeyCounts };
+
+// How far before and after its own position a query sees; -1 for no bound.
+struct Sight {
+  int64_t before;
+  int64_t after;
+};
+
+// bool, broadcasting to [batch, 1, queries, keys]; absent if every query sees every key.
+Value visible_keys(Builder& b, Inputs in, Sight sight, int64_t queries, int64_t keys) {
+  Value visible;
+  const auto require = [&](const Value& condition) {
+    visible = visible ? binary(b, kAnd, visible, condition) : condition;
+  };
+  const Value key = positions(b, keys, 3, 4);
+  Value query = positions(b, queries, 2, 4);
+  if (in[kKeyCounts]) {
+    const Value counts = along_axis(b, in[kKeyCounts], 0, 4);
+    require(binary(b, kLess, key, counts));
+    query = add(b, query, sub(b, counts, static_cast<double>(queries)));
+  } else if (in[kPastKey]) {
+    query = add(b, query, static_cast<double>(in[kPastKey].dim(2)));
+  }
+  if (sight.before >= 0) {
+    require(binary(b, kLessEqual, sub(b, query, key), static_cast<double>(sight.before)));
+  }
+  if (sight.after >= 0) {
+    require(binary(b, kLessEqual, sub(b, key, query), static_cast<double>(sight.after)));
+  }
+  return visible;
+}
+
+Value attention_bias(Builder& b, Inputs in, Sight sight, const Value& q, int64_t keys) {
+  const Value zero = scalar(b, q.dtype(), 0);
+  const Value hidden = scalar(b, q.dtype(), -INFINITY);
+  Value bias;
+  if (const Value& mask = in[kMask]) {
+    bias = mask.dtype() == DType::kBool ? where(b, mask, zero, hidden) : cast(b, mask, q.dtype());
+    if (bias.rank() > 0 && bias.dims().back() < keys) {
+      bias = pad_axis(b, bias, bias.rank() - 1, 0, keys - bias.dims().back(), -INFINITY);
+    }
+  }
+  const Value visible = visible_keys(b, in, sight, q.dim(2), keys);
+  return visible ? where(b, visible, bias ? bias : zero, hidden) : bias;
+}
+
+ReplayFn attention_rule(Node& node) {
+  const int64_t query_heads = node.integer("q_num_heads", 0);
+  const int64_t key_heads = node.integer("kv_num_heads", 0);
+  const std::optional<float> scale = node.optional_real("scale");
+  const double softcap = node.real("softcap", 0);
+  const int64_t shown_stage = node.integer("qk_matmul_output_mode", 0);
+  const bool wants_f64 = node.dtype("softmax_precision") == DType::kF64;
+  Sight sight{node.integer("left_window_size", -1), node.integer("right_window_size", -1)};
+  if (shown_stage < 0 || shown_stage > 3 || sight.before < -1 || sight.after < -1) {
+    bad_model("qk_matmul_output_mode or a window size is out of range");
+  }
+  if (node.flag("is_causal")) sight.after = 0;
+  if (node.has_input(kPastKey) != node.has_input(kPastValue) ||
+      (node.has_input(kPastKey) && node.has_input(kKeyCounts))) {
+    bad_model("past_key and past_value go together, and never with nonpad_kv_seqlen");
+  }
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const DType dtype = in[kQ].dtype();
+    const DType wide = wants_f64 ? DType::kF64 : compute_dtype(dtype);
+    const Value q = cast(b, split_heads(b, in[kQ], query_heads), wide);
+    Value k = split_heads(b, in[kK], key_heads);
+    Value v = split_heads(b, in[kV], key_heads);
+    if (in[kPastKey]) {
+      k = join(b, {in[kPastKey], k}, 2);
+      v = join(b, {in[kPastValue], v}, 2);
+    }
+    const double factor = scale ? *scale : 1 / std::sqrt(static_cast<double>(q.dim(3)));
+    const AttentionStages stages =
+        attention(b, q, cast(b, k, wide), cast(b, v, wide),
+                  attention_bias(b, in, sight, q, k.dim(2)), factor, softcap);
+    const Value* shown[] = {&stages.scores, &stages.capped, &stages.biased, &stages.weights};
+    out[0] = narrow(b, join_heads(b, stages.output, in[kQ]), dtype);
+    out[1] = k;
+    out[2] = v;
+    out[3] = narrow(b, *shown[shown_stage], dtype);
+  };
+}
+
+ReplayFn rotary_rule(Node& node) {
+  const bool interleaved = node.flag("interleaved");
+  const int64_t heads = node.integer("num_heads", 0);
+  const int64_t rotated = node.integer("rotary_embedding_dim", 0);
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const Value x = widen(b, split_heads(b, in[0], heads));
+    const auto per_position = [&](const Value& cache) {
+      const Value table = in[3] ? gather(b, cache, in[3], 0) : cache;
+      if (table.rank() != 3 || table.dim(2) != (rotated != 0 ? rotated : x.dim(3)) / 2) {
+        invalid("the cache ", cache.dims(), " does not suit the input ", in[0].dims());
+      }
+      return unsqueeze(b, widen(b, table), 1);
+    };
+    const Value y = rotate_pairs(b, x, per_position(in[1]), per_position(in[2]), interleaved);
+    require_shape("rotary_embedding", "the result", y, x.dims());
+    out[0] = narrow(b, join_heads(b, y, in[0]), in[0].dtype());
+  };
+}
+
+constexpr Rule kRules[] = {
+    {"Attention", 23, 3, 7, 4, attention_rule},
+    {"RotaryEmbedding", 23, 3, 4, 1, rotary_rule},
+};
+
+}  // namespace
+
+RuleFamily attention_rules() { return {"Attention", kRules}; }
+
+}  // namespace weft::onnx

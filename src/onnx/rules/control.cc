@@ -1,0 +1,216 @@
+// Ops that run subgraphs. A branch is inlined once its condition is known. A loop runs eagerly, and
+// the runtime compiles its body once for each set of shapes.
+#include <algorithm>
+
+#include "src/onnx/rules.h"
+#include "src/ops/movement.h"
+#include "src/ops/rearrange.h"
+#include "src/ops/views.h"
+
+namespace weft::onnx {
+namespace {
+
+using namespace ops;
+using Values = std::vector<Value>;
+
+void check_counts(const char* name, const Subgraph& graph, size_t inputs, size_t outputs) {
+  if (graph.input_count() == inputs && graph.output_count() == outputs) return;
+  bad_model("its ", name, " has ", graph.input_count(), " inputs and ", graph.output_count(),
+            " outputs, but should have ", inputs, " and ", outputs);
+}
+
+// The subgraph's inputs, with only its captures set.
+Values arguments_for(const Subgraph& graph, Inputs node_inputs) {
+  Values arguments(graph.input_count());
+  const Inputs captures = graph.captures(node_inputs);
+  arguments.insert(arguments.end(), captures.begin(), captures.end());
+  return arguments;
+}
+
+bool is_true(Builder& b, const Value& condition) {
+  return host_int(b, require_tensor(condition, "the condition"), "the condition") != 0;
+}
+
+ReplayFn if_rule(Node& node) {
+  const Subgraph then_branch = node.graph("then_branch");
+  const Subgraph else_branch = node.graph("else_branch");
+  check_counts("then_branch", then_branch, 0, node.output_count());
+  check_counts("else_branch", else_branch, 0, node.output_count());
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const Subgraph& branch = is_true(b, in[0]) ? then_branch : else_branch;
+    std::ranges::move(b.call(*branch.program, branch.captures(in)), out.begin());
+  };
+}
+
+// Stacks what a body gave at each step. After no step, only its declaration tells the shape.
+Value stack_steps(Builder& b, const Values& steps, const Port& port, int64_t axis) {
+  for (const Value& step : steps) require_tensor(step, "each scan output");
+  if (!steps.empty()) return stack(b, steps, axis);
+  Dims dims = port.dims.value_or(Dims());
+  std::ranges::replace(dims, int64_t{-1}, int64_t{0});
+  dims.insert(resolve_axis("scan", axis, dims.size() + 1), 0);
+  return full(b, port.dtype.value_or(DType::kF32), dims, 0);
+}
+
+// Some exporters declare the counter and the condition as vectors of one element.
+Value loop_scalar(Builder& b, const Port& port, DType dtype, const void* value) {
+  return constant(b, dtype, port.dims && port.dims->size() == 1 ? Dims{1} : Dims(), value);
+}
+
+// The body takes the counter, the condition and the state, and gives the condition, the state and
+// the scan outputs.
+ReplayFn loop_rule(Node& node) {
+  if (node.inputs().size() < 2) bad_model("it lists no trip count and condition");
+  const size_t states = node.inputs().size() - 2;
+  const Subgraph body = node.graph("body");
+  check_counts("body", body, 2 + states, 1 + std::max(states, node.output_count()));
+  return [=](Builder& b, Inputs in, Outputs out) {
+    b.require_eager();
+    const Program& program = *body.program;
+    const int64_t trips =
+        in[0] ? host_int(b, require_tensor(in[0], "the trip count"), "the trip count") : INT64_MAX;
+    bool goes_on = !in[1] || is_true(b, in[1]);
+    Values arguments = arguments_for(body, in);
+    arguments[1] = loop_scalar(b, program.inputs[1], DType::kBool, &goes_on);
+    std::ranges::copy(in.subspan(2, states), arguments.begin() + 2);
+    std::vector<Values> scans(body.output_count() - 1 - states);
+    for (int64_t trip = 0; trip < trips && goes_on; ++trip) {
+      arguments[0] = loop_scalar(b, program.inputs[0], DType::kI64, &trip);
+      Values results = b.call(program, arguments);
+      goes_on = is_true(b, results[0]);
+      for (size_t i = 0; i < states; ++i) arguments[2 + i] = std::move(results[1 + i]);
+      for (size_t i = 0; i < scans.size(); ++i)
+        scans[i].push_back(std::move(results[1 + states + i]));
+    }
+    for (size_t i = 0; i < out.size(); ++i) {
+      out[i] = i < states ? arguments[2 + i]
+                          : stack_steps(b, scans[i - states], program.outputs[1 + i], 0);
+    }
+  };
+}
+
+// The body takes the state and a slice of each scan input, and gives the state and the scan
+// outputs.
+class Scanner {
+ public:
+  Scanner(Node& node, size_t operand_count) : body_(node.graph("body")) {
+    const auto scans = static_cast<uint64_t>(node.positive("num_scan_inputs"));
+    if (scans > operand_count) bad_model("num_scan_inputs is above its number of inputs");
+    states_ = operand_count - static_cast<size_t>(scans);
+    check_counts("body", body_, operand_count, std::max(states_, node.output_count()));
+    const auto list = [&](const char* name, size_t count) {
+      const Ints values = node.ints(name);
+      if (!values.empty() && values.size() != count) bad_model(name, " needs ", count, " values");
+      return values.empty() ? Ints(count, 0) : values;
+    };
+    input_axes_ = list("scan_input_axes", operand_count - states_);
+    input_reversed_ =
+        list(node.opset() < 9 ? "directions" : "scan_input_directions", input_axes_.size());
+    output_axes_ = list("scan_output_axes", body_.output_count() - states_);
+    output_reversed_ = list("scan_output_directions", output_axes_.size());
+  }
+
+  Values run(Builder& b, Inputs operands, Inputs node_inputs) const {
+    b.require_eager();
+    Values sources;
+    for (size_t i = 0; i < input_axes_.size(); ++i) {
+      const Value& x = require_tensor(operands[states_ + i], "each scan input");
+      sources.push_back(move_axis(b, x, resolve_axis("scan", input_axes_[i], x.rank()), 0));
+      if (sources[i].dim(0) != sources[0].dim(0)) invalid("the scan inputs differ in length");
+    }
+    const int64_t steps = sources[0].dim(0);
+    Values arguments = arguments_for(body_, node_inputs);
+    std::ranges::copy(operands.first(states_), arguments.begin());
+    std::vector<Values> scans(output_axes_.size());
+    for (int64_t step = 0; step < steps; ++step) {
+      for (size_t i = 0; i < sources.size(); ++i) {
+        const int64_t time = input_reversed_[i] != 0 ? steps - 1 - step : step;
+        arguments[states_ + i] = pick(b, sources[i], 0, time);
+      }
+      Values results = b.call(*body_.program, arguments);
+      for (size_t i = 0; i < states_; ++i) arguments[i] = std::move(results[i]);
+      for (size_t i = 0; i < scans.size(); ++i) scans[i].push_back(std::move(results[states_ + i]));
+    }
+    arguments.resize(states_);
+    for (size_t i = 0; i < scans.size(); ++i) {
+      if (output_reversed_[i] != 0) std::ranges::reverse(scans[i]);
+      const Port& port = body_.program->outputs[states_ + i];
+      arguments.push_back(stack_steps(b, scans[i], port, output_axes_[i]));
+    }
+    return arguments;
+  }
+
+ private:
+  Subgraph body_;
+  size_t states_ = 0;
+  Ints input_axes_;
+  Ints input_reversed_;
+  Ints output_axes_;
+  Ints output_reversed_;
+};
+
+// In opset 8, sequence_lens comes first and every operand has a batch axis in front.
+ReplayFn batched_scan_rule(Node& node) {
+  if (node.has_input(0)) fail(Code::kUnsupported, "sequence_lens is not supported");
+  const size_t count = std::max<size_t>(node.inputs().size(), 1) - 1;
+  return [count, scanner = Scanner(node, count)](Builder& b, Inputs in, Outputs out) {
+    const Inputs batched = in.subspan(1, count);
+    for (const Value& x : batched) {
+      if (require_tensor(x, "each input").rank() == 0 || x.dim(0) != batched[0].dim(0) ||
+          x.dim(0) == 0) {
+        invalid("the inputs need one batch size above 0, but one is ", x.dims());
+      }
+    }
+    std::vector<Values> samples(out.size());
+    for (int64_t sample = 0; sample < batched[0].dim(0); ++sample) {
+      Values operands;
+      for (const Value& x : batched) operands.push_back(pick(b, x, 0, sample));
+      const Values results = scanner.run(b, operands, in);
+      for (size_t i = 0; i < out.size(); ++i) samples[i].push_back(results[i]);
+    }
+    for (size_t i = 0; i < out.size(); ++i) out[i] = stack_steps(b, samples[i], {}, 0);
+  };
+}
+
+ReplayFn scan_rule(Node& node) {
+  if (node.opset() < 9) return batched_scan_rule(node);
+  return [scanner = Scanner(node, node.inputs().size())](Builder& b, Inputs in, Outputs out) {
+    const Values results = scanner.run(b, in, in);
+    std::copy_n(results.begin(), out.size(), out.begin());
+  };
+}
+
+ReplayFn sequence_map_rule(Node& node) {
+  const size_t count = node.inputs().size();
+  const Subgraph body = node.graph("body");
+  check_counts("body", body, count, node.output_count());
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const size_t length = require_sequence(in[0]).size();
+    Values arguments = arguments_for(body, in);
+    std::vector<Values> sequences(out.size());
+    for (size_t item = 0; item < length; ++item) {
+      for (size_t i = 0; i < count; ++i) {
+        if (in[i].items && in[i].items->size() != length) invalid("the sequences differ in length");
+        arguments[i] = in[i].items ? (*in[i].items)[item] : in[i];
+      }
+      const Values results = b.call(*body.program, arguments);
+      for (size_t i = 0; i < out.size(); ++i) {
+        sequences[i].push_back(require_tensor(results[i], "each output of the body"));
+      }
+    }
+    for (size_t i = 0; i < out.size(); ++i) out[i] = Value::sequence(std::move(sequences[i]));
+  };
+}
+
+constexpr Rule kRules[] = {
+    {"If", 1, 1, 1, kMany, if_rule},
+    {"Loop", 1, 0, kMany, kMany, loop_rule, "Eager, with a compiled body."},
+    {"Scan", 8, 0, kMany, kMany, scan_rule, "Eager, with a compiled body. No `sequence_lens`."},
+    {"SequenceMap", 17, 1, kMany, kMany, sequence_map_rule},
+};
+
+}  // namespace
+
+RuleFamily control_rules() { return {"Control flow", kRules, true}; }
+
+}  // namespace weft::onnx

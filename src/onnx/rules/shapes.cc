@@ -1,0 +1,253 @@
+// Ops that read shapes, or move elements without looking at them.
+#include <algorithm>
+
+#include "src/onnx/rules.h"
+#include "src/ops/elementwise.h"
+#include "src/ops/movement.h"
+#include "src/ops/rearrange.h"
+#include "src/ops/views.h"
+
+namespace weft::onnx {
+namespace {
+
+using namespace ops;
+
+ReplayFn shape_rule(Node& node) {
+  const int64_t start = node.integer("start", 0);
+  const int64_t end = node.integer("end", INT64_MAX);
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const int rank = in[0].rank();
+    const auto position = [&](int64_t axis) {
+      return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+    };
+    const int first = position(start);
+    out[0] = vector_constant<int64_t>(b, in[0].dims().slice(first, std::max(first, position(end))));
+  };
+}
+
+ReplayFn size_rule(Node&) {
+  return [](Builder& b, Inputs in, Outputs out) {
+    const int64_t count = in[0].count();
+    out[0] = constant(b, DType::kI64, {}, &count);
+  };
+}
+
+ReplayFn reshape_rule(Node& node) {
+  const IntsArgument shape = node.ints_or_input("shape", 1);
+  const bool allows_zero = node.flag("allowzero");
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const Dims given(shape.get(b, in));
+    Dims dims = given;
+    for (int axis = 0; axis < dims.size(); ++axis) {
+      const bool copies = dims[axis] == 0 && !allows_zero;
+      if (dims[axis] < -1 || (copies && axis >= in[0].rank())) {
+        invalid("the shape ", given, " is not valid for ", in[0].dims());
+      }
+      if (copies) dims[axis] = in[0].dim(axis);
+    }
+    out[0] = reshape(b, in[0], dims);
+  };
+}
+
+ReplayFn flatten_rule(Node& node) {
+  return [axis = node.integer("axis", 1)](Builder& b, Inputs in, Outputs out) {
+    const Dims& dims = in[0].dims();
+    const int cut = axis == dims.size() ? dims.size() : resolve_axis("flatten", axis, dims.size());
+    out[0] = reshape(b, in[0], {dims.product(0, cut), dims.product(cut, dims.size())});
+  };
+}
+
+ReplayFn squeeze_rule(Node& node) {
+  return [argument = node.ints_or_input("axes", 1)](Builder& b, Inputs in, Outputs out) {
+    const Value& x = in[0];
+    const AxisMask axes = resolve_axes("squeeze", argument.find(b, in).value_or(Ints()), x.rank());
+    Dims dims;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const bool goes = axes == 0 ? x.dim(axis) == 1 : has_axis(axes, axis);
+      if (goes && x.dim(axis) != 1) invalid("axis ", axis, " of ", x.dims(), " is not 1");
+      if (!goes) dims.push_back(x.dim(axis));
+    }
+    out[0] = reshape(b, x, dims);
+  };
+}
+
+ReplayFn unsqueeze_rule(Node& node) {
+  return [argument = node.ints_or_input("axes", 1)](Builder& b, Inputs in, Outputs out) {
+    const Dims given(argument.get(b, in));
+    const int rank = in[0].rank() + given.size();
+    const AxisMask axes = resolve_axes("unsqueeze", given, rank);
+    Dims dims = in[0].dims();
+    for (int axis = 0; axis < rank; ++axis) {
+      if (has_axis(axes, axis)) dims.insert(axis, 1);
+    }
+    out[0] = reshape(b, in[0], dims);
+  };
+}
+
+ReplayFn transpose_rule(Node& node) {
+  return [given = Dims(node.ints("perm"))](Builder& b, Inputs in, Outputs out) {
+    Dims reversed = Dims::iota(in[0].rank());
+    std::ranges::reverse(reversed);
+    out[0] = transpose(b, in[0], given.empty() ? reversed : given);
+  };
+}
+
+ReplayFn expand_rule(Node&) {
+  return [](Builder& b, Inputs in, Outputs out) {
+    const Dims shape = to_shape(host_ints(b, in[1], "shape"), "shape");
+    out[0] = broadcast(b, in[0], broadcast_shapes("expand", in[0].dims(), shape));
+  };
+}
+
+ReplayFn tile_rule(Node& node) {
+  if (node.opset() >= 6 && node.has_input(2)) bad_model("it takes 2 inputs from opset 6 on");
+  return [](Builder& b, Inputs in, Outputs out) {
+    Dims times = Dims::filled(in[0].rank(), 1);
+    if (in[2]) {
+      const int axis = resolve_axis("tile", host_int(b, in[2], "axis"), in[0].rank());
+      times[axis] = host_int(b, in[1], "tiles");
+    } else {
+      times = Dims(host_ints(b, in[1], "repeats"));
+    }
+    out[0] = tile(b, in[0], times);
+  };
+}
+
+ReplayFn concat_rule(Node& node) {
+  const int64_t axis = node.opset() < 4 ? node.integer("axis", 1) : node.integer("axis");
+  return [=](Builder& b, Inputs in, Outputs out) { out[0] = concat(b, in, axis); };
+}
+
+ReplayFn split_rule(Node& node) {
+  const int64_t given_axis = node.integer("axis", 0);
+  const IntsArgument argument = node.ints_or_input("split", 1);
+  const auto count = static_cast<int64_t>(node.output_count());
+  if (node.integer("num_outputs", count) != count) {
+    bad_model("\"num_outputs\" differs from its ", count, " outputs");
+  }
+  const bool may_be_uneven = node.opset() >= 18;
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const int axis = resolve_axis("split", given_axis, in[0].rank());
+    const int64_t extent = in[0].dim(axis);
+    Ints sizes = argument.find(b, in).value_or(Ints());
+    if (sizes.empty()) {
+      sizes.assign(out.size(), may_be_uneven ? ceil_div(extent, count) : extent / count);
+      if (may_be_uneven) sizes.back() = extent - sizes[0] * (count - 1);
+    }
+    if (sizes.size() != out.size())
+      invalid("there are ", sizes.size(), " sizes for ", count, " parts");
+    std::ranges::copy(split(b, in[0], axis, sizes), out.begin());
+  };
+}
+
+// A list of axes that defaults to 0, 1, 2 ...
+Ints axes_or_leading(const std::optional<Ints>& given, size_t count) {
+  if (given && !given->empty()) {
+    if (given->size() != count)
+      invalid("there are ", given->size(), " axes for ", count, " values");
+    return *given;
+  }
+  Ints axes(count);
+  for (size_t i = 0; i < count; ++i) axes[i] = static_cast<int64_t>(i);
+  return axes;
+}
+
+ReplayFn slice_rule(Node& node) {
+  const IntsArgument arguments[] = {node.ints_or_input("starts", 1), node.ints_or_input("ends", 2),
+                                    node.ints_or_input("axes", 3)};
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const Ints starts = arguments[0].get(b, in);
+    const Ints ends = arguments[1].get(b, in);
+    const Ints axes = axes_or_leading(arguments[2].find(b, in), starts.size());
+    const Ints steps = in[4] ? host_ints(b, in[4], "steps") : Ints(starts.size(), 1);
+    if (ends.size() != starts.size() || steps.size() != starts.size()) {
+      invalid("there are ", starts.size(), " starts, ", ends.size(), " ends and ", steps.size(),
+              " steps");
+    }
+    std::vector<SliceRange> ranges;
+    for (size_t i = 0; i < starts.size(); ++i) {
+      // Going backwards, a start before the first element means that element; Python has nothing.
+      const int64_t extent = in[0].dim(resolve_axis("slice", axes[i], in[0].rank()));
+      ranges.push_back({axes[i], std::max(starts[i], -extent), ends[i], steps[i]});
+    }
+    out[0] = slice(b, in[0], ranges);
+  };
+}
+
+ReplayFn pad_rule(Node& node) {
+  using enum PadMode;
+  const PadMode mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"},
+                                   {kConstant, kReflect, kEdge, kWrap});
+  const IntsArgument argument = node.ints_or_input(node.opset() < 2 ? "paddings" : "pads", 1);
+  const float old_fill = node.opset() < 11 ? node.real("value", 0) : 0;
+  return [=](Builder& b, Inputs in, Outputs out) {
+    const Value& x = in[0];
+    const Ints pads = argument.get(b, in);
+    const Ints axes = in[3] ? host_ints(b, in[3], "axes")
+                            : axes_or_leading(std::nullopt, static_cast<size_t>(x.rank()));
+    resolve_axes("pad", axes, x.rank());
+    if (pads.size() != 2 * axes.size()) {
+      invalid("there are ", pads.size(), " pads for ", axes.size(), " axes of ", x.dims());
+    }
+    Dims before = Dims::filled(x.rank(), 0);
+    Dims after = before;
+    for (size_t i = 0; i < axes.size(); ++i) {
+      const int axis = resolve_axis("pad", axes[i], x.rank());
+      before[axis] = pads[i];
+      after[axis] = pads[axes.size() + i];
+    }
+    const bool has_fill = in[2] && in[2].count() > 0;
+    const Value fill = has_fill ? reshape(b, in[2], {}) : scalar(b, x.dtype(), old_fill);
+    out[0] = pad(b, x, before, after, mode, fill);
+  };
+}
+
+ReplayFn center_crop_pad_rule(Node& node) {
+  return [given_axes = node.ints("axes")](Builder& b, Inputs in, Outputs out) {
+    const Dims shape = to_shape(host_ints(b, in[1], "shape"), "shape");
+    const Ints axes = axes_or_leading(given_axes, static_cast<size_t>(shape.size()));
+    resolve_axes("crop", axes, in[0].rank());
+    Dims before = Dims::filled(in[0].rank(), 0);
+    Dims after = before;
+    for (int i = 0; i < shape.size(); ++i) {
+      const int axis = resolve_axis("crop", axes[i], in[0].rank());
+      const int64_t growth = shape[i] - in[0].dim(axis);
+      before[axis] = growth / 2;
+      after[axis] = growth - growth / 2;
+    }
+    out[0] = pad(b, in[0], before, after, PadMode::kConstant);
+  };
+}
+
+template <Value (*shuffle)(Builder&, const Value&, int64_t, bool)>
+ReplayFn block_rule(Node& node) {
+  const int64_t block = node.positive("blocksize");
+  const bool channel_major = node.choice("mode", {"DCR", "CRD"}) == 1;
+  return
+      [=](Builder& b, Inputs in, Outputs out) { out[0] = shuffle(b, in[0], block, channel_major); };
+}
+
+constexpr Rule kRules[] = {
+    {"CenterCropPad", 18, 2, 2, 1, center_crop_pad_rule},
+    {"Concat", 1, 1, kMany, 1, concat_rule},
+    {"DepthToSpace", 1, 1, 1, 1, block_rule<depth_to_space>},
+    {"Expand", 8, 2, 2, 1, expand_rule},
+    {"Flatten", 1, 1, 1, 1, flatten_rule},
+    {"Pad", 1, 1, 4, 1, pad_rule, "Reflection by the whole extent or more is an error."},
+    {"Reshape", 1, 1, 2, 1, reshape_rule},
+    {"Shape", 1, 1, 1, 1, shape_rule},
+    {"Size", 1, 1, 1, 1, size_rule},
+    {"Slice", 1, 1, 5, 1, slice_rule},
+    {"SpaceToDepth", 1, 1, 1, 1, block_rule<space_to_depth>},
+    {"Split", 1, 1, 2, kMany, split_rule},
+    {"Squeeze", 1, 1, 2, 1, squeeze_rule, "An empty list of axes counts as none given."},
+    {"Tile", 1, 2, 3, 1, tile_rule},
+    {"Transpose", 1, 1, 1, 1, transpose_rule},
+    {"Unsqueeze", 1, 1, 2, 1, unsqueeze_rule},
+};
+
+}  // namespace
+
+RuleFamily shape_rules() { return {"Shapes and data movement", kRules}; }
+
+}  // namespace weft::onnx
