@@ -1,4 +1,6 @@
 // Devices and contexts.
+#include "capi/context.h"
+
 #include <algorithm>
 
 #include "capi/guard.h"
@@ -31,6 +33,10 @@ ContextOptions convert(const char* op, const weft_context_options& given) {
 }
 
 }  // namespace
+
+ContextOptions capi::read_context_options(const char* op, const weft_context_options* options) {
+  return convert(op, read_options(op, options, weft_context_options_init));
+}
 
 const char* weft_simd_name(weft_simd simd) {
   const bool known = simd >= WEFT_SIMD_BEST && simd <= WEFT_SIMD_NEON;
@@ -67,7 +73,7 @@ weft_error* weft_context_create(const weft_context_options* options, weft_contex
   return guard([&] {
     const char* op = "context_create";
     weft_context*& result = output(op, "context", context);
-    const ContextOptions chosen = convert(op, read_options(op, options, weft_context_options_init));
+    const ContextOptions chosen = read_context_options(op, options);
     result = make_handle<weft_context>(std::make_shared<Context>(chosen)).release();
   });
 }

@@ -6,6 +6,7 @@ weft_sources += files(
   'math_ops.cc',
   'model.cc',
   'movement_ops.cc',
+  'opencl.cc',
   'scope.cc',
   'session.cc',
   'tensor.cc',

@@ -106,6 +106,7 @@ ModelOptions to_model_options(const char* op, const weft_model_options& given) {
   ModelOptions options;
   options.optimize = given.optimize != 0;
   options.direct_convolution = given.direct_convolution != 0;
+  options.half_storage = given.half_storage != 0;
   options.max_cached_shapes = static_cast<size_t>(given.max_cached_shapes);
   return options;
 }

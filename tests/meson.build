@@ -18,7 +18,9 @@ endif
 # `meson test` builds these programs; a plain build leaves them out. They compile several times
 # quicker without optimisation, and the library that they test keeps its own.
 test_options = ['optimization=0']
-test_args = ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
+# All suites share the OpenCL programs that they build.
+test_cache = meson.current_build_dir() / 'opencl_cache'
+test_args = ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-DWEFT_TEST_CACHE="@0@"'.format(test_cache)]
 test_main = static_library(
   'test_main',
   'support/main.cc',

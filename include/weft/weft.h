@@ -663,6 +663,8 @@ typedef struct weft_model_options {
   const char* const* output_names;  /* loading: any values of the graph, in place of its outputs */
   size_t output_count;
   void* reserved_pointer; /* NULL */
+  int32_t half_storage;   /* non-zero: on OpenCL, keep activations and weights as f16; sum in f32 */
+  uint32_t reserved;      /* zero */
 } weft_model_options;
 
 WEFT_API void weft_model_options_init(weft_model_options* options, size_t struct_size);

@@ -23,6 +23,7 @@ Executable compile(Graph graph, const Engine& engine, const CompileOptions& opti
     fuse_epilogues(graph, engine);
     fuse_elementwise(graph);
   }
+  if (options.half_storage && engine.device.can_store_half()) store_half(graph);
   return schedule(graph, engine, weights);
 }
 

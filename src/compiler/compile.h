@@ -10,6 +10,7 @@ namespace weft {
 struct CompileOptions {
   bool optimize = true;
   bool direct_convolution = false;
+  bool half_storage = false;
 };
 
 Executable compile(Graph graph, const Engine& engine, const CompileOptions& options,

@@ -12,4 +12,5 @@ weft_sources += files(
   'memory_plan.cc',
   'schedule.cc',
   'simplify.cc',
+  'store_half.cc',
 )

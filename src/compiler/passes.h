@@ -15,6 +15,8 @@ Graph simplify(const Graph& graph, const Engine& engine);
 void fuse_epilogues(Graph& graph, const Engine& engine);
 // Joins chains of elementwise ops into single programs.
 void fuse_elementwise(Graph& graph);
+// On request: keeps large activations and weights as f16, for a device that can_store_half.
+void store_half(Graph& graph);
 
 // The one instruction of a node that is an unfused elementwise op; otherwise null.
 const Instruction* single_instruction(const Node& node);

@@ -111,7 +111,11 @@ class Device {
   // Uninitialised; `bytes` may be 0. Queued work keeps a released buffer's memory alive.
   virtual BufferPtr allocate(int64_t bytes) = 0;
   virtual int64_t max_buffer_bytes() const { return INT64_MAX; }
+  // True if Conv, MatMul, Pool, Reduce and Resize take f16 for any f32 operand but a bias.
+  virtual bool can_store_half() const { return false; }
   virtual std::unique_ptr<Queue> create_queue() = 0;
+  // The queue for a context's eager calls, which may be the host's own.
+  virtual std::unique_ptr<Queue> create_eager_queue() { return create_queue(); }
 
   // Null if this device has no kernel for the primitive in these dtypes.
   virtual KernelPtr prepare(const KernelSpec& spec) = 0;

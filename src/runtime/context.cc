@@ -31,7 +31,7 @@ Context::Context(const ContextOptions& options)
       cpu_(allocator_, {thread_count(options.threads), options.max_simd, options.parallel_for}),
       accelerator_(options.device == "cpu" ? nullptr : create_accelerator(options, cpu_)),
       host_queue_(cpu_.create_queue()),
-      queue_((accelerator_ ? *accelerator_ : cpu_).create_queue()),
+      queue_((accelerator_ ? *accelerator_ : cpu_).create_eager_queue()),
       engine_{accelerator_ ? *accelerator_ : cpu_, *queue_, cpu_, *host_queue_, &conversions_} {}
 
 }  // namespace weft

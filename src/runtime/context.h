@@ -28,6 +28,7 @@ struct ContextOptions {
   cpu::ParallelForHook parallel_for;
   AllocatorHooks allocator;
   LogHook log;
+  void* opencl_queue = nullptr;  // the host's cl_command_queue
 };
 
 // Thread-safe.

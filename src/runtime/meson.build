@@ -4,6 +4,7 @@ weft_sources += files(
   'context.cc',
   'describe.cc',
   'devices.cc',
+  'fallback_device.cc',
   'literal.cc',
   'model.cc',
   'recording.cc',

@@ -39,6 +39,7 @@ std::vector<Backend> make_backends() {
   if (wanted("opencl") && weft::devices().size() > 1) {
     weft_context_options options = weft::context_options();
     options.device = "opencl";
+    options.cache_folder = WEFT_TEST_CACHE;
     all.push_back({"opencl", false, options, weft::Context::create(options)});
   }
   if (all.empty()) throw std::runtime_error("WEFT_TEST_BACKEND matches no back end");

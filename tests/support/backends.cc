@@ -5,6 +5,11 @@
 #include "src/core/error.h"
 #include "src/cpu/cpu_device.h"
 
+#if WEFT_HAS_OPENCL
+#include "opencl/device.h"
+#include "src/runtime/fallback_device.h"
+#endif
+
 namespace weft::test {
 namespace {
 
@@ -17,6 +22,15 @@ std::vector<Backend> make_backends() {
   const std::vector<cpu::Simd> targets = cpu::runnable_targets();
   for (const cpu::Simd simd : targets) add_cpu(name_of(simd), simd, 1);
   add_cpu(cat(name_of(targets[0]), " on 3 threads"), targets[0], 3);
+#if WEFT_HAS_OPENCL
+  if (!opencl::find_devices().empty()) {
+    static cpu::CpuDevice host(allocator(), {});
+    opencl::DeviceOptions options = opencl::choose_device("opencl");
+    options.cache_folder = WEFT_TEST_CACHE;
+    auto device = std::make_unique<opencl::OpenClDevice>(std::move(options));
+    all.push_back({"opencl", std::make_shared<FallbackDevice>(std::move(device), host)});
+  }
+#endif
 
   if (const char* only = std::getenv("WEFT_TEST_BACKEND")) {
     std::erase_if(all, [&](const Backend& backend) { return !backend.name.starts_with(only); });

@@ -60,6 +60,7 @@ std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_devices_command();
 std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_tune_command();
 
 // The command that the line names, with its options set, or null after --help or --version.
 Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, int argc,

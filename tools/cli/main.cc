@@ -14,7 +14,7 @@ namespace {
 void run(int argc, char** argv) {
   const std::unique_ptr<Command> commands[] = {
       make_run_command(),     make_bench_command(), make_info_command(),
-      make_devices_command(), make_check_command(),
+      make_devices_command(), make_check_command(), make_tune_command(),
   };
   if (Command* command = parse_command_line(commands, argc, argv)) command->run();
   if (std::fflush(stdout) != 0 || std::ferror(stdout)) {

@@ -41,6 +41,7 @@ weft_command = executable(
   'runtime.cc',
   'test_case.cc',
   'text.cc',
+  'tune.cc',
   include_directories: public_include,
   link_with: [
     cli_adapters,

@@ -42,6 +42,7 @@ void RuntimeSettings::declare(Options& options) {
                 "Fail rather than take more than this for tensors and weights");
   options.flag("--no-optimize", no_optimize, "Rewrite and fuse no op");
   options.flag("--direct-convolution", direct_convolution, "Use plain sums, never Winograd");
+  options.flag("--half-storage", half_storage, "On OpenCL, keep activations and weights as f16");
   options.text("--cache", "DIR", cache_folder,
                "Where built device programs are kept (default: $XDG_CACHE_HOME/weft or "
                "~/.cache/weft)");
@@ -73,6 +74,7 @@ Model RuntimeSettings::load_model(const Context& context, const std::string& pat
   weft_model_options options = model_options();
   options.optimize = !no_optimize;
   options.direct_convolution = direct_convolution;
+  options.half_storage = half_storage;
   options.output_names = names.empty() ? nullptr : names.data();
   options.output_count = names.size();
   return Model::load(context, path, options);

@@ -16,6 +16,7 @@ struct RuntimeSettings {
   int memory_limit_mib = 0;
   bool no_optimize = false;
   bool direct_convolution = false;
+  bool half_storage = false;
   std::string cache_folder;
   bool no_cache = false;
   bool verbose = false;

@@ -1,0 +1,10 @@
+// What the functions that create a context share.
+#pragma once
+
+#include "capi/handles.h"
+
+namespace weft::capi {
+
+ContextOptions read_context_options(const char* op, const weft_context_options* options);
+
+}  // namespace weft::capi

@@ -1,0 +1,200 @@
+#include "opencl/device.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "opencl/kernels.h"
+
+namespace weft::opencl {
+namespace {
+
+constexpr const char* kTuningExtension = "tuning";
+
+template <class Value>
+Value ask_queue(cl_command_queue queue, cl_command_queue_info what) {
+  return query<Value>("clGetCommandQueueInfo", clGetCommandQueueInfo, queue, what);
+}
+
+QueueHandle retain(cl_command_queue queue) {
+  if (queue != nullptr) check(clRetainCommandQueue(queue), "clRetainCommandQueue");
+  return QueueHandle(queue);
+}
+
+ContextHandle open_context(const DeviceOptions& options) {
+  if (options.host_queue != nullptr) {
+    cl_context context = ask_queue<cl_context>(options.host_queue, CL_QUEUE_CONTEXT);
+    check(clRetainContext(context), "clRetainContext");
+    return ContextHandle(context);
+  }
+  cl_int status = CL_SUCCESS;
+  ContextHandle context(clCreateContext(nullptr, 1, &options.facts.id, nullptr, nullptr, &status));
+  check(status, "clCreateContext");
+  return context;
+}
+
+DeviceOptions device_of_queue(cl_command_queue queue, const std::vector<DeviceFacts>& devices) {
+  const auto properties = ask_queue<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES);
+  if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+    invalid("opencl: the queue must run its commands in order");
+  }
+  cl_device_id id = ask_queue<cl_device_id>(queue, CL_QUEUE_DEVICE);
+  // A sub-device is not listed.
+  const auto listed = std::ranges::find(devices, id, &DeviceFacts::id);
+  return {listed == devices.end() ? "opencl" : cat("opencl:", listed - devices.begin()),
+          facts_of(id), queue};
+}
+
+bool only_moves_bits(const Primitive& op) {
+  const auto* resize = std::get_if<Resize>(&op);
+  const auto* scatter = std::get_if<Scatter>(&op);
+  return std::holds_alternative<Copy>(op) || std::holds_alternative<Gather>(op) ||
+         (resize != nullptr && resize->picks_only) ||
+         (scatter != nullptr && scatter->op == ScatterOp::kReplace);
+}
+
+bool has_dtypes(const DeviceFacts& device, const KernelSpec& spec) {
+  const auto has = [&](DType dtype) {
+    return size_of(dtype) < 8 || (is_float(dtype) ? device.has_f64 : device.has_i64);
+  };
+  if (only_moves_bits(spec.op)) return true;
+  if (std::holds_alternative<Scatter>(spec.op)) return has(spec.inputs[0].dtype);
+  const auto* program = std::get_if<Elementwise>(&spec.op);
+  return std::ranges::all_of(spec.inputs, has, &TensorDesc::dtype) &&
+         std::ranges::all_of(spec.outputs, has, &TensorDesc::dtype) &&
+         (!program || std::ranges::all_of(program->instructions(), has, &Instruction::dtype));
+}
+
+// Empty unless the primitive is one that batches are made of.
+std::vector<Job> independent_jobs(const KernelSpec& spec, Plan& plan) {
+  const auto by_primitive = [&](const auto& op) {
+    if constexpr (requires { jobs_for(op, plan); }) return jobs_for(op, plan);
+    return std::vector<Job>();
+  };
+  plan.begin(spec);
+  return std::visit(by_primitive, spec.op);
+}
+
+}  // namespace
+
+DeviceOptions choose_device(std::string_view id, cl_command_queue host_queue) {
+  size_t index = 0;
+  if (id != "opencl") {
+    const std::string_view number = id.substr(std::min(id.size(), sizeof "opencl"));
+    const char* end = number.data() + number.size();
+    const auto parsed = std::from_chars(number.data(), end, index);
+    if (!id.starts_with("opencl:") || parsed.ec != std::errc() || parsed.ptr != end) {
+      invalid("device ", Quoted{id}, " is unknown; use cpu, opencl or opencl:N");
+    }
+  }
+  const std::vector<DeviceFacts> devices = find_devices();
+  if (host_queue != nullptr) return device_of_queue(host_queue, devices);
+  if (index >= devices.size()) {
+    fail(Code::kDevice, "device ", Quoted{id}, " does not exist: ",
+         devices.empty() ? "no OpenCL driver with a device of version 1.2 or later is installed"
+                         : cat("the last OpenCL device is opencl:", devices.size() - 1));
+  }
+  return {cat("opencl:", index), devices[index]};
+}
+
+OpenClDevice::OpenClDevice(DeviceOptions options)
+    : options_(std::move(options)),
+      folder_(options_.cache_folder),
+      host_queue_(retain(options_.host_queue)),
+      memory_(std::make_shared<Memory>(open_context(options_),
+                                       std::min(facts().memory_bytes, options_.memory_limit_bytes),
+                                       facts().max_buffer_bytes)),
+      programs_(facts(), memory_->context(), folder_, options_.log),
+      packing_queue_(new_queue()),
+      machine_{facts(), *memory_, programs_, *packing_queue_} {
+  const std::string stored = folder_.read(tuning_key(), kTuningExtension).value_or("");
+  set_tuning(parse_tuning(stored).value_or(default_tuning(facts())));
+}
+
+std::unique_ptr<CommandQueue> OpenClDevice::new_queue() const {
+  require_unforked();
+  cl_int status = CL_SUCCESS;
+  QueueHandle queue(clCreateCommandQueue(memory_->context(), facts().id, 0, &status));
+  check(status, "clCreateCommandQueue");
+  return std::make_unique<CommandQueue>(std::move(queue), memory_);
+}
+
+std::unique_ptr<Queue> OpenClDevice::create_queue() { return new_queue(); }
+
+std::unique_ptr<Queue> OpenClDevice::create_eager_queue() {
+  if (!host_queue_) return new_queue();
+  return std::make_unique<CommandQueue>(retain(host_queue_.get()), memory_);
+}
+
+KernelPtr OpenClDevice::prepare(const KernelSpec& spec) { return prepare(spec, tuning()); }
+
+KernelPtr OpenClDevice::prepare(const KernelSpec& spec, const Tuning& tuning) {
+  if (!has_dtypes(facts(), spec)) return nullptr;
+  return plan_within_limits(tuning, [&](Plan& plan) {
+    const std::vector<Job> jobs = independent_jobs(spec, plan);
+    plan.add_together(jobs);
+    const auto by_primitive = [&](const auto& op) -> std::string {
+      if constexpr (requires { add_jobs(op, plan); }) return add_jobs(op, plan);
+      return !jobs.empty() && std::string_view(jobs[0].source.function) == "interpret"
+                 ? "interpreted"
+                 : "";
+    };
+    return std::visit(by_primitive, spec.op);
+  });
+}
+
+void OpenClDevice::run_batch(std::span<const BatchItem> items, Queue& queue) {
+  std::vector<Binding> inputs;
+  std::vector<Binding> outputs;
+  for (const BatchItem& item : items) {
+    if (!has_dtypes(facts(), item.spec)) prepare_or_fail(item.spec);
+    inputs.insert(inputs.end(), item.inputs.begin(), item.inputs.end());
+    outputs.insert(outputs.end(), item.outputs.begin(), item.outputs.end());
+  }
+  // One generated kernel serves all the samples, however small each is.
+  Tuning generating = tuning();
+  if (items.size() > 1) generating.interpreted_work = 0;
+  const KernelPtr kernel = plan_within_limits(generating, [&](Plan& plan) {
+    std::vector<Job> jobs;
+    for (const BatchItem& item : items) {
+      for (Job& job : independent_jobs(item.spec, plan)) jobs.push_back(std::move(job));
+    }
+    plan.add_together(jobs);
+    return std::string();
+  });
+  kernel->run({inputs, outputs, {}, queue});
+}
+
+KernelPtr OpenClDevice::plan_within_limits(Tuning tuning,
+                                           FunctionRef<std::string(Plan&)> add_all_jobs) {
+  while (true) {
+    try {
+      Plan plan(machine_, tuning);
+      return plan.finish(add_all_jobs(plan));
+    } catch (const GroupTooLarge& refusal) {
+      tuning = fit(tuning, refusal.limit, facts().local_bytes);
+    }
+  }
+}
+
+Tuning OpenClDevice::tuning() const {
+  require_unforked();
+  const std::lock_guard lock(tuning_mutex_);
+  return tuning_;
+}
+
+void OpenClDevice::set_tuning(const Tuning& tuning) {
+  const std::lock_guard lock(tuning_mutex_);
+  tuning_ = fit(tuning, facts().max_group, facts().local_bytes);
+}
+
+Hash OpenClDevice::tuning_key() const { return Hash().add(facts().identity); }
+
+std::string OpenClDevice::tuning_path() const {
+  return folder_.is_set() ? folder_.path_of(tuning_key(), kTuningExtension) : "";
+}
+
+void OpenClDevice::store_tuning() const {
+  folder_.write(tuning_key(), kTuningExtension, format(tuning()));
+}
+
+}  // namespace weft::opencl

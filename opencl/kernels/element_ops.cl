@@ -1,0 +1,31 @@
+// What the expressions of expressions.cc are written with. Around each one, the host defines OP_T
+// and OP_U (the operands' type and its unsigned twin, scalars or vectors), OP_BITS and K (a literal).
+#define AS_T JOIN(as_, OP_T)
+#define AS_U JOIN(as_, OP_U)
+
+// The NaN rule, for an expression that would lose a NaN of its own accord.
+#define KEEP_NAN(expression) (isnan(a) | isnan(b) ? a + b : (expression))
+
+#define SIGMOID(x) (K(1.0) / (K(1.0) + exp(-(x))))
+#define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))
+
+// Integers wrap. Vectors evaluate both sides of a choice, so no divisor may trap in any lane.
+#define WRAP(x, op, y) AS_T(AS_U(x) op AS_U(y))
+#define IS_MINUS_ONE(x) ((x < K(0)) & (x == K(-1)))
+#define DIVISOR ((b == K(0)) | IS_MINUS_ONE(b) ? K(1) : b)
+#define QUOTIENT (b == K(0) ? K(0) : IS_MINUS_ONE(b) ? WRAP(K(0), -, a) : a / DIVISOR)
+#define REMAINDER (a % DIVISOR)
+#define ROUNDS_DOWN ((REMAINDER != K(0)) & ((REMAINDER < K(0)) != (b < K(0))))
+#define SHIFTS_OUT ((b < K(0)) | (b >= K(OP_BITS)))
+
+// The low bits of a negative exponent give the right sign for a base of -1.
+#define INTEGER_POWER                                         \
+  OP_T power = K(1);                                          \
+  OP_T base = a;                                              \
+  OP_T bits = b;                                              \
+  NO_UNROLL for (int i = 0; i < OP_BITS; ++i) {               \
+    power = (bits & K(1)) != K(0) ? WRAP(power, *, base) : power; \
+    base = WRAP(base, *, base);                               \
+    bits = bits >> K(1);                                      \
+  }                                                           \
+  power = (b < K(0)) & (a != K(1)) & (a != K(-1)) ? K(0) : power

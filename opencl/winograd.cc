@@ -1,0 +1,118 @@
+// Plans a convolution as kernels/winograd.cl describes it. The tiles go through the three steps in
+// chunks, so the scratch stays small however large the image is.
+#include <algorithm>
+
+#include "opencl/product.h"
+
+namespace weft::opencl {
+namespace {
+
+constexpr int64_t kPoints = 36;
+constexpr int64_t kOutputSide = 4;
+// The weights grow fourfold, which only pays if enough tiles use them; more so if they must be
+// transformed in each run.
+constexpr int64_t kLeastTiles = 12;
+constexpr int64_t kLeastTilesUnpacked = 96;
+constexpr int64_t kCpuChunkBytes = int64_t{4} << 20;
+constexpr int64_t kGpuChunkBytes = int64_t{64} << 20;
+
+int64_t tile_count(const Dims& y) {
+  return y[0] * ceil_div(y[1], kOutputSide) * ceil_div(y[2], kOutputSide);
+}
+
+bool pays(const Conv& op, const Plan& plan) {
+  const KernelSpec& spec = plan.spec();
+  const Dims& y = spec.outputs[0].dims;
+  const auto fits = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  const auto is_deep = [&](int64_t channels) {
+    const Tuning& tuning = plan.tuning();
+    return tuning.winograd_channels > 0 && channels >= tuning.winograd_channels &&
+           channels % tuning.vector_width == 0;
+  };
+  const int64_t tiles = tile_count(y);
+  const bool tiles_are_half_used = 2 * y.product(0, 3) >= tiles * kOutputSide * kOutputSide;
+  return !op.direct_only && op.groups == 1 && computed_as(spec.inputs[0].dtype) == DType::kF32 &&
+         fits(op.window.height) && fits(op.window.width) && is_deep(spec.inputs[0].dims[3]) &&
+         is_deep(y[3]) && tiles_are_half_used &&
+         tiles >= (spec.is_constant(1) ? kLeastTiles : kLeastTilesUnpacked);
+}
+
+// The products of a chunk of tiles, one group for each point.
+Product point_products(int64_t tiles, int64_t in_channels, int64_t out_channels) {
+  Product product;
+  product.horizontal = {{}, tiles, tiles, kPoints * in_channels, kPoints * out_channels};
+  product.depth.count = in_channels;
+  product.columns.count = out_channels;
+  product.groups = {{kPoints, in_channels}};
+  product.y_group_stride = out_channels;
+  return product;
+}
+
+// A job with the start of its shape; `x_dtype` and `y_dtype` are those of what it reads and writes.
+Job transform_job(const Plan& plan, const char* function, const Epilogue& epilogue, DType x_dtype,
+                  DType y_dtype) {
+  Job job{plan.source(function)};
+  job.source.store_as("X_TYPE", x_dtype);
+  start_epilogue(job, plan, epilogue, y_dtype);
+  job.source.include({"winograd"});
+  return job;
+}
+
+Operand transformed_filter(Plan& plan, int64_t panel) {
+  const Dims& filter = plan.spec().inputs[1].dims;
+  const int64_t point_size = filter[2] * round_up(filter[3], panel);
+  const auto pack = [&](Plan& packing, const TensorDesc& w, Operand source, Operand target) {
+    Job job = transform_job(packing, "winograd_filter", {}, w.dtype, DType::kF32);
+    job.tasks = point_size / packing.width(DType::kF32);
+    append(job.shape, Window(), filter, filter);
+    append(job.shape, {filter[3], 0, filter[2], panel});
+    job.shape.insert(job.shape.end(), w.strides.begin(), w.strides.end());
+    job.operands = {source, target};
+    packing.add(job);
+  };
+  return plan.packed(1, cat("winograd4 ", panel), kPoints * point_size, DType::kF32, pack);
+}
+
+}  // namespace
+
+bool add_winograd(const Conv& op, Plan& plan) {
+  if (!pays(op, plan)) return false;
+  const TensorDesc& x = plan.spec().inputs[0];
+  const TensorDesc& y = plan.spec().outputs[0];
+  const int64_t tiles = tile_count(y.dims);
+  const int64_t tile_bytes = kPoints * (x.dims[3] + y.dims[3]) * size_of(DType::kF32);
+  const int64_t budget = plan.tuning().is_contiguous() ? kCpuChunkBytes : kGpuChunkBytes;
+  const int64_t most = std::max(budget / tile_bytes, kLeastTilesUnpacked);
+  const int64_t chunk = ceil_div(tiles, ceil_div(tiles, most));
+  const Tile& tile = choose_tile(plan, point_products(chunk, x.dims[3], y.dims[3]));
+  const int width = plan.width(DType::kF32);
+
+  const Operand weights = transformed_filter(plan, tile.panel(width));
+  const Operand inputs = plan.scratch(chunk * kPoints * x.dims[3], DType::kF32);
+  const Operand products = plan.scratch(chunk * kPoints * y.dims[3], DType::kF32);
+  for (int64_t first = 0; first < tiles; first += chunk) {
+    const int64_t count = std::min(chunk, tiles - first);
+    const auto add_transform = [&](Job& job, int64_t channels) {
+      job.tasks = count * channels / width;
+      append(job.shape, op.window, x.dims, y.dims);
+      append(job.shape, {channels, first, 0, 0, 0, 0, 0, 0});
+      plan.add(job);
+    };
+    Job before = transform_job(plan, "winograd_input", {}, x.dtype, DType::kF32);
+    before.operands = {plan.input(0), inputs};
+    add_transform(before, x.dims[3]);
+
+    add_product(plan, point_products(count, x.dims[3], y.dims[3]), tile, inputs, weights,
+                {products});
+
+    Job after = transform_job(plan, "winograd_output", op.epilogue, DType::kF32, y.dtype);
+    after.operands = {products};
+    append_output(after, plan, op.epilogue, plan.output());
+    add_transform(after, y.dims[3]);
+  }
+  return true;
+}
+
+}  // namespace weft::opencl
