@@ -1,0 +1,99 @@
+// Collects the nodes, weights and ports of an ONNX graph, and writes them as a file of opset 19.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "src/compiler/engine.h"
+#include "src/ir/program.h"
+
+namespace weft::onnx::exporting {
+
+// A tensor of the graph. It gets its name when the file is written, once all ports are known.
+enum class Ref : int32_t { kAbsent = -1 };
+
+// The outputs of a node are numbered in a row.
+inline Ref later_output(Ref first, int index) {
+  return static_cast<Ref>(static_cast<int32_t>(first) + index);
+}
+
+// An encoded AttributeProto.
+struct Attribute {
+  Attribute(const char* name, int64_t value);
+  Attribute(const char* name, int value) : Attribute(name, int64_t{value}) {}
+  Attribute(const char* name, float value);
+  Attribute(const char* name, const char* value);
+  Attribute(const char* name, const Dims& values);
+
+  std::string bytes;
+};
+
+class Writer {
+ public:
+  Ref add_input(const Port& port);
+  void add_output(const Port& port, Ref value);
+  void add_metadata(const std::string& key, const std::string& value) {
+    metadata_.emplace(key, value);
+  }
+
+  // Gives the first output.
+  Ref node(const char* op, std::span<const Ref> inputs, std::span<const Attribute> attributes = {},
+           int output_count = 1);
+  Ref node(const char* op, std::initializer_list<Ref> inputs,
+           std::initializer_list<Attribute> attributes = {}, int output_count = 1) {
+    return node(op, std::span(inputs.begin(), inputs.size()),
+                std::span(attributes.begin(), attributes.size()), output_count);
+  }
+  Ref cast(Ref x, DType dtype);
+
+  // It is evaluated only when the file is written. A number is added to a name that is taken.
+  Ref weight(const ConstantPtr& constant, std::string_view name);
+  Ref literal(DType dtype, const Dims& dims, const void* data);
+  // Rank 0; `value` is converted as by a cast.
+  Ref scalar(DType dtype, double value);
+  // A vector of i64.
+  Ref integers(std::span<const int64_t> values);
+  Ref integer(int64_t value) { return integers({&value, 1}); }
+
+  // Replaces the file atomically. `op` starts the message of a failure.
+  void write(const char* op, const std::string& path, const Engine& engine);
+
+ private:
+  struct Name {
+    std::string text;
+    bool is_final = false;  // a port's; any other is only a wish
+  };
+  struct Node {
+    const char* op;
+    std::vector<Ref> inputs;
+    std::vector<Attribute> attributes;
+    Ref first_output;
+    int output_count;
+  };
+  struct Initializer {
+    Ref ref;
+    TensorDesc desc;
+    ConstantPtr constant;
+    std::string bytes;  // where there is no constant
+  };
+
+  Ref new_tensor(std::string_view name);
+  Name& name(Ref ref) { return names_[static_cast<size_t>(ref)]; }
+  void claim(Ref ref, const Port& port);
+  void make_names_unique();
+  std::string encode_graph();
+  std::string encode_start(const Initializer& initializer);
+
+  std::vector<Name> names_;
+  std::set<std::string> taken_;
+  std::vector<Node> nodes_;
+  std::vector<Initializer> initializers_;
+  std::map<Hash, Ref> known_constants_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::map<std::string, std::string> metadata_;
+};
+
+}  // namespace weft::onnx::exporting
