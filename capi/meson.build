@@ -7,6 +7,7 @@ weft_sources += files(
   'model.cc',
   'movement_ops.cc',
   'opencl.cc',
+  'save.cc',
   'scope.cc',
   'session.cc',
   'tensor.cc',

@@ -26,3 +26,4 @@ weft_sources += files(
   'tensor_proto.cc',
   'wire.cc',
 )
+subdir('export')
