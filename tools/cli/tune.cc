@@ -28,7 +28,8 @@ class TuneCommand : public Command {
 
   void run() override {
     weft_string* made = nullptr;
-    check(weft_opencl_tune(settings_.create_context(), &made));
+    const Context context = settings_.create_context();
+    check(weft_opencl_tune(context, &made));
     const std::unique_ptr<weft_string, void (*)(weft_string*)> report(made, weft_string_release);
     std::fputs(printable_lines(weft_string_data(report.get())).c_str(), stdout);
   }

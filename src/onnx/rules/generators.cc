@@ -148,8 +148,9 @@ ReplayFn replay_random(Node& node, bool is_normal) {
       out[0] = full(b, dtype, dims, offset);
       return;
     }
-    const auto draw = is_normal ? random_normal : random_uniform;
-    const Value standard = draw(b, compute_dtype(dtype), dims, keys.next(b));
+    const uint64_t key = keys.next(b);
+    const Value standard = is_normal ? random_normal(b, compute_dtype(dtype), dims, key)
+                                     : random_uniform(b, compute_dtype(dtype), dims, key);
     out[0] = cast(b, add(b, mul(b, standard, factor), offset), dtype);
   };
 }
