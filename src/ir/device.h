@@ -113,6 +113,8 @@ class Device {
   virtual int64_t max_buffer_bytes() const { return INT64_MAX; }
   // True if Conv, MatMul, Pool, Reduce and Resize take f16 for any f32 operand but a bias.
   virtual bool can_store_half() const { return false; }
+  // The size of the cache in which a ConvChain keeps its intermediates; 0 without such a kernel.
+  virtual int64_t band_cache_bytes() const { return 0; }
   virtual std::unique_ptr<Queue> create_queue() = 0;
   // The queue for a context's eager calls, which may be the host's own.
   virtual std::unique_ptr<Queue> create_eager_queue() { return create_queue(); }

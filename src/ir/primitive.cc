@@ -36,12 +36,22 @@ class AttributeHasher {
   void operator()(const Conv& op) { add(op.window, op.groups, op.direct_only, op.epilogue); }
   void operator()(const MatMul& op) { add(op.epilogue); }
   void operator()(const PoolGeometry& op) { add(op.kind, op.window, op.count_include_pad); }
+  void operator()(const ConvChain& op) {
+    for (const ConvChain::Link& link : op.links) {
+      add(link.op.index(), link.output);
+      std::visit(*this, link.op);
+    }
+  }
   void operator()(const LrnGeometry& op) { add(op.below, op.above, op.bias, op.scale, op.beta); }
+  void operator()(const Moments& /*op*/) {}
+  void operator()(const BatchNorm& op) { add(op.epsilon, op.has_relu); }
   void operator()(const Reduce& op) { add(op.op, op.axes); }
   void operator()(const ArgReduce& op) { add(op.axis, op.largest, op.last_of_ties); }
   void operator()(const Softmax& op) { add(op.axis, op.log); }
   void operator()(const Scan& op) { add(op.axis, op.reverse, op.exclusive); }
   void operator()(const TopK& op) { add(op.axis, op.largest); }
+  void operator()(const LayerNorm& op) { add(op.epsilon); }
+  void operator()(const Attention& op) { add(op.scale); }
   void operator()(const Gather& op) { add(op.axis); }
   void operator()(const Scatter& op) { add(op.axis, op.op); }
   void operator()(const Resize& op) { add(op.axis, op.picks_only, *op.rows, *op.columns); }
@@ -99,9 +109,15 @@ std::string name_of(const Primitive& op) {
                                            "softmax",
                                            "scan",
                                            "top_k",
+                                           "layer_norm",
+                                           "attention",
                                            "gather",
                                            "scatter",
-                                           "resize"};
+                                           "resize",
+                                           "moments",
+                                           "batch_norm",
+                                           "batch_norm_grad",
+                                           "chain"};
   static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
   std::string name = kNames[op.index()];
   if (const auto* program = std::get_if<Elementwise>(&op)) {
@@ -143,6 +159,11 @@ double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const T
   if (std::holds_alternative<ConvBackpropFilter>(op)) return conv_flops(inputs[1], output);
   if (std::holds_alternative<MatMul>(op)) {
     return 2 * count(output) * static_cast<double>(inputs[0].dims.back());
+  }
+  if (std::holds_alternative<Attention>(op)) {
+    const double scores = count(output) / static_cast<double>(output.dims.back()) *
+                          static_cast<double>(inputs[1].dims.back());
+    return 2 * scores * static_cast<double>(inputs[0].dims.back() + output.dims.back());
   }
   if (const auto* pool = std::get_if<Pool>(&op)) return count(output) * window_taps(pool->window);
   if (const auto* program = std::get_if<Elementwise>(&op)) return count(output) * program->length;

@@ -137,6 +137,16 @@ struct Pool : PoolGeometry {};
 // dy, and for the maximum also x -> dx
 struct PoolGrad : PoolGeometry {};
 
+// Convolutions and pools of f32, each applied to the result of the one before. Inputs: x, and then
+// each convolution's other inputs in turn. Only a device with band_cache_bytes sees it.
+struct ConvChain {
+  struct Link {
+    std::variant<Conv, Pool> op;
+    Dims output;
+  };
+  std::vector<Link> links;
+};
+
 // Over the last axis of row-major f32 or f64 operands. Each reach is below that axis's extent.
 struct LrnGeometry {
   int64_t below = 0;
@@ -149,6 +159,19 @@ struct LrnGeometry {
 struct Lrn : LrnGeometry {};
 // x, y, dy -> dx
 struct LrnGrad : LrnGeometry {};
+
+// Batch norm in training, with the channels on the last axis of row-major f32 operands. Vectors
+// have the rank of x. Only the CPU sees these three: compile() spells them out for other devices.
+
+// x -> mean, biased variance. No gradient flows back through it: that of BatchNorm covers both.
+struct Moments {};
+// x, its mean, its variance, scale, bias, and perhaps a residual like x -> y
+struct BatchNorm {
+  float epsilon = 0;
+  bool has_relu = false;  // after the residual
+};
+// x, its mean, its variance, scale, bias, dy -> dx, dscale, dbias; for a y without a residual
+struct BatchNormGrad : BatchNorm {};
 
 // The next five work along axes. Their operands are dense, share one order of axes, and have one
 // rank: split_at(input, axes) gives the [outer, extent, inner] that a kernel works on, and the
@@ -181,6 +204,20 @@ struct Scan {
 struct TopK {
   int axis = 0;
   bool largest = true;
+};
+
+// The next two take f32. Only the CPU sees them: compile() makes them of the plain ops.
+
+// x, scale, bias -> (x - mean) / sqrt(variance + epsilon) * scale + bias, over the last axis. All
+// are row-major; scale and bias have one value for each index of that axis.
+struct LayerNorm {
+  float epsilon = 0;
+};
+// q [batch...,M,K], k [batch...,K,N], v [batch...,N,D], and perhaps a mask [batch...,M,N] ->
+// softmax(q k * scale + mask) v, [batch...,M,D]. All have one rank and any strides, but the last
+// axis of q and of the dense output has stride 1. Batch axes and the mask's axes may broadcast.
+struct Attention {
+  float scale = 1;
 };
 
 // Gather and Scatter take row-major operands and i32 or i64 indices. A negative index counts from
@@ -218,7 +255,8 @@ struct Resize {
 using Primitive =
     std::variant<Transpose, Reshape, Broadcast, Slice, Pad, Concat, BlockShuffle, Copy, Elementwise,
                  Conv, ConvBackpropInput, ConvBackpropFilter, MatMul, Pool, PoolGrad, Lrn, LrnGrad,
-                 Reduce, ArgReduce, Softmax, Scan, TopK, Gather, Scatter, Resize>;
+                 Reduce, ArgReduce, Softmax, Scan, TopK, LayerNorm, Attention, Gather, Scatter,
+                 Resize, Moments, BatchNorm, BatchNormGrad, ConvChain>;
 
 inline bool is_view(const Primitive& op) {
   return std::holds_alternative<Transpose>(op) || std::holds_alternative<Reshape>(op) ||

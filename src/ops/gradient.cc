@@ -197,7 +197,10 @@ class Rules {
 
   Value operator()(const LrnGrad& /*op*/) { return {}; }
   Value operator()(const ArgReduce& /*op*/) { return {}; }
-  Value operator()(const Copy& /*op*/) { return {}; }
+  template <class Other>
+  Value operator()(const Other& /*op*/) {
+    return {};
+  }
 
  private:
   // Of the two main inputs.
