@@ -8,7 +8,7 @@ from pathlib import Path
 
 PUBLIC = "include/weft"
 BELOW_RUNTIME = ["src/core", "src/ir", "src/ops", "src/compiler", "src/cpu", "opencl"]
-ON_RUNTIME = ["src/core", "src/ir", "src/ops", "src/runtime"]
+ON_RUNTIME = ["src/core", "src/ir", "src/ops", "src/compiler", "src/runtime"]
 
 # What each folder may include beside its own files. Tests and benchmarks may include anything.
 ALLOWED = {

@@ -40,7 +40,7 @@ AxisMask resolve_axes(const char* op, std::span<const int64_t> axes, int rank) {
   AxisMask mask = 0;
   for (const int64_t axis : axes) {
     const int resolved = resolve_axis(op, axis, rank);
-    if (has_axis(mask, resolved)) invalid(op, ": axis ", axis, " is repeated");
+    if (has_axis(mask, resolved)) invalid(op, ": axis ", resolved, " is listed twice");
     mask |= axis_bit(resolved);
   }
   return mask;

@@ -8,8 +8,7 @@ namespace weft::ops {
 namespace {
 
 // Outside constant mode the new elements come from the `kept` that are left after any removal.
-void check_pad_reach(PadMode mode, int axis, int64_t extent, int64_t kept, int64_t amount) {
-  if (kept < 0) invalid("pad: axis ", axis, " has ", extent, " elements, too few to remove more");
+void check_pad_reach(PadMode mode, int axis, int64_t kept, int64_t amount) {
   if (amount <= 0) return;
   if (kept == 0) invalid("pad: axis ", axis, " is empty, so only constant mode can pad it");
   const bool reflect = mode == PadMode::kReflect;
@@ -68,7 +67,11 @@ Value pad(Builder& b, const Value& x, const Dims& before, const Dims& after, Pad
     const int64_t start = -std::clamp<int64_t>(before[axis], -extent - 1, 0);
     const int64_t stop = extent + std::clamp<int64_t>(after[axis], -extent - 1, 0);
     if (mode != PadMode::kConstant) {
-      check_pad_reach(mode, axis, extent, stop - start, std::max(before[axis], after[axis]));
+      if (stop < start) {
+        invalid("pad: (", before[axis], ", ", after[axis], ") removes more than the ", extent,
+                " elements of axis ", axis);
+      }
+      check_pad_reach(mode, axis, stop - start, std::max(before[axis], after[axis]));
     }
     kept_ranges[axis] = {axis, start, std::max(start, stop)};
     op.before[axis] = std::max<int64_t>(before[axis], 0);

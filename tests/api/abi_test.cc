@@ -44,7 +44,7 @@ void check_each_null(const char* text, const std::function<weft_error*(Nulling&)
     Nulling call(position);
     weft_error* error = attempt(call);
     if (call.replaced()) {
-      check_error(error, {"null"});
+      check_error(error, {"NULL"});
     } else {
       CHECK(std::string(weft_error_message(error)) == "");
       weft_error_release(error);
@@ -180,9 +180,9 @@ TEST_CASE("null pointers: contexts and tensors") {
     return dropping(text, call(weft_tensor_format, x, 0, &text));
   });
   void* data = nullptr;
-  check_error(weft_tensor_map(nullptr, WEFT_ACCESS_READ, &data, nullptr), {"null"});
-  check_error(weft_tensor_map(x, WEFT_ACCESS_READ, nullptr, nullptr), {"null"});
-  check_error(weft_tensor_unmap(nullptr, &value), {"null"});
+  check_error(weft_tensor_map(nullptr, WEFT_ACCESS_READ, &data, nullptr), {"NULL"});
+  check_error(weft_tensor_map(x, WEFT_ACCESS_READ, nullptr, nullptr), {"NULL"});
+  check_error(weft_tensor_unmap(nullptr, &value), {"NULL"});
 
   weft_tensor* stale = x;
   check_error(weft_tensor_create(nullptr, WEFT_F32, &one, 1, nullptr, 0, &stale), {"context"});
@@ -237,7 +237,7 @@ TEST_CASE("null pointers: ops") {
   CHECK_OP_NULLS(weft_batch_norm, x, vector, vector, vector, vector, 1, 1);
   CHECK_OP_NULLS(weft_resize, x, ones, 4, nullptr);
   const auto refused = [&](const weft_tensor* result) {
-    check_error(error_of_op(scope, result != nullptr), {"null"});
+    check_error(error_of_op(scope, result != nullptr), {"NULL"});
   };
   refused(weft_concat(scope, list, 2, 0));
   refused(weft_relayout(nullptr, x, axes, 4));
@@ -261,7 +261,7 @@ TEST_CASE("null pointers: batches") {
   const float one = 1;
   weft::Batch result;
   CHECK_NULLS(weft_batch_create, context, list, 1, nullptr, result.put());
-  check_error(weft_batch_create(context, list, 2, nullptr, result.put()), {"null"});
+  check_error(weft_batch_create(context, list, 2, nullptr, result.put()), {"NULL"});
   CHECK_NULLS(weft_batch_flip, batch, &flag, 1, &flag, 1, &flag, 1, result.put());
   CHECK_NULLS(weft_batch_crop, batch, ones, 1, result.put());
   CHECK_NULLS(weft_batch_pad, batch, ones, 1, WEFT_PAD_EDGE, nullptr, result.put());
@@ -285,12 +285,12 @@ TEST_CASE("null pointers: models and sessions") {
   weft::Model new_model;
   weft::Session session;
   Tensor result;
-  check_error(weft_model_load(nullptr, "model.onnx", nullptr, new_model.put()), {"null"});
-  check_error(weft_model_load(context, nullptr, nullptr, new_model.put()), {"null"});
-  check_error(weft_model_load(context, "model.onnx", nullptr, nullptr), {"null"});
-  check_error(weft_model_load_memory(nullptr, "?", 1, nullptr, new_model.put()), {"null"});
-  check_error(weft_model_load_memory(context, nullptr, 1, nullptr, new_model.put()), {"null"});
-  check_error(weft_model_load_memory(context, "?", 1, nullptr, nullptr), {"null"});
+  check_error(weft_model_load(nullptr, "model.onnx", nullptr, new_model.put()), {"NULL"});
+  check_error(weft_model_load(context, nullptr, nullptr, new_model.put()), {"NULL"});
+  check_error(weft_model_load(context, "model.onnx", nullptr, nullptr), {"NULL"});
+  check_error(weft_model_load_memory(nullptr, "?", 1, nullptr, new_model.put()), {"NULL"});
+  check_error(weft_model_load_memory(context, nullptr, 1, nullptr, new_model.put()), {"NULL"});
+  check_error(weft_model_load_memory(context, "?", 1, nullptr, nullptr), {"NULL"});
   CHECK_NULLS(weft_model_compile, scope, &input, nullptr, 1, nullptr, new_model.put());
   CHECK_NULLS(weft_model_input_info, model, 0, &value_info);
   CHECK_NULLS(weft_model_output_info, model, 0, &value_info);
@@ -309,8 +309,8 @@ TEST_CASE("null pointers: models and sessions") {
     return dropping(text, call(weft_session_describe, session, WEFT_DESCRIBE_TEXT, &text));
   });
   CHECK_NULLS(weft_session_reset_state, session);
-  check_error(weft_session_tie(nullptr, 0, 0, x), {"null"});
-  check_error(weft_session_tie(session, 0, 0, nullptr), {"null"});
+  check_error(weft_session_tie(nullptr, 0, 0, x), {"NULL"});
+  check_error(weft_session_tie(session, 0, 0, nullptr), {"NULL"});
   CHECK_OP_NULLS(weft_model_apply, model, &input, 1, &output, 1);
 }
 

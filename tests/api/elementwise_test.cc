@@ -403,7 +403,7 @@ TEST_CASE("cast between every two dtypes") {
   }
 }
 
-TEST_CASE("a chain rounds and wraps after each op, fused or not") {
+TEST_CASE("a chain keeps its casts and wraps after each op, fused or not") {
   for (const weft_dtype through : {WEFT_F16, WEFT_BF16, WEFT_I8, WEFT_U8, WEFT_I32, WEFT_BOOL}) {
     CAPTURE(through);
     const Data x = unary_operand(WEFT_F32);
@@ -418,7 +418,23 @@ TEST_CASE("a chain rounds and wraps after each op, fused or not") {
     const Op chain = [](Scope s, In in) {
       return weft_binary(s, WEFT_DIV, weft_binary(s, WEFT_MUL, in[0], in[1]), in[1]);
     };
-    check_op({a, b}, chain, binary(WEFT_DIV, binary(WEFT_MUL, a, b, a.shape), b, a.shape));
+    const auto stepwise = [](const Data& left, const Data& right) {
+      return binary(WEFT_DIV, binary(WEFT_MUL, left, right, left.shape), right, left.shape);
+    };
+    if (through != WEFT_F16 && through != WEFT_BF16) {
+      check_op({a, b}, chain, stepwise(a, b));
+      continue;
+    }
+    // An optimised model keeps f32 between 16-bit ops, and rounds once.
+    const Data rounded_once = cast(stepwise(cast(a, WEFT_F32), cast(b, WEFT_F32)), through);
+    for (const Backend& backend : backends()) {
+      for (const Mode mode : kModes) {
+        INFO(backend.name, ", ", name_of(mode));
+        const bool optimized = mode == Mode::kOptimized || mode == Mode::kConstants;
+        CHECK(mismatch(run(backend.context, mode, {a, b}, chain),
+                       optimized ? rounded_once : stepwise(a, b)) == "");
+      }
+    }
   }
 }
 

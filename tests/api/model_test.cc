@@ -44,7 +44,7 @@ TEST_CASE("a model describes its inputs and outputs") {
   const weft_value_info sum = model.output_info(0);
   CHECK(sum.rank == 2);
   CHECK(sum.shape[0] == -1);
-  check_throws([&] { model.find_input("c"); }, {"\"c\"", "\"a\"", "\"b\""});
+  check_throws([&] { model.find_input("c"); }, {"'c'", "'a'", "'b'"});
   check_throws([&] { model.find_output("a"); }, {"sum", "total"});
   check_throws([&] { model.input_info(2); }, {"2"});
   check_throws([&] { model.output_info(SIZE_MAX); }, {"2"});
@@ -115,11 +115,11 @@ TEST_CASE("wrong inputs are refused, and the next run works") {
     };
     refused({x}, {"2", "1"});
     refused({x, x, x}, {"2", "3"});
-    refused({x, {}}, {"\"b\""});
-    refused({x, Tensor::create(context, WEFT_I32, {3, 2})}, {"\"b\"", "i32", "f32"});
-    refused({filled(context, {3, 5}, 1), x}, {"\"a\"", "[3,5]"});
-    refused({filled(context, {6}, 1), x}, {"\"a\"", "[6]"});
-    refused({x, filled(context, {1, 2}, 1)}, {"\"n\"", "3", "1"});
+    refused({x, {}}, {"'b'"});
+    refused({x, Tensor::create(context, WEFT_I32, {3, 2})}, {"'b'", "i32", "f32"});
+    refused({filled(context, {3, 5}, 1), x}, {"'a'", "[3,5]"});
+    refused({filled(context, {6}, 1), x}, {"'a'", "[6]"});
+    refused({x, filled(context, {1, 2}, 1)}, {"'n'", "3", "1"});
     refused({x, weft::Scope(context).input("s", WEFT_F32, {3, 2})}, {"symbolic"});
 
     weft_tensor* const inputs[] = {x, x};
@@ -164,10 +164,10 @@ TEST_CASE("recording refuses what cannot be a model") {
     const Tensor x = scope.input("x", WEFT_F32, {2}, {"n"});
     check_throws([&] { call(scope, x); }, words);
   };
-  refused({"\"x\""}, [](auto& s, auto&) { s.input("x", WEFT_F32, {2}); });
-  refused({"\"n\"", "2", "3"}, [](auto& s, auto&) { s.input("y", WEFT_F32, {3}, {"n"}); });
+  refused({"'x'"}, [](auto& s, auto&) { s.input("x", WEFT_F32, {2}); });
+  refused({"'n'", "2", "3"}, [](auto& s, auto&) { s.input("y", WEFT_F32, {3}, {"n"}); });
   refused({"-1"}, [](auto& s, auto&) { s.input("y", WEFT_F32, {-1}); });
-  refused({"\"y\""}, [](auto& s, auto& x) { Model::compile(s, {x, x}, {"y", "y"}); });
+  refused({"'y'"}, [](auto& s, auto& x) { Model::compile(s, {x, x}, {"y", "y"}); });
   refused({"output"}, [](auto& s, auto&) { Model::compile(s, {}); });
   refused({"scope"}, [&](auto&, auto& x) { weft::Scope(context).call(weft_unary, WEFT_NEG, x); });
   refused({"scope"}, [&](auto&, auto& x) { Model::compile(weft::Scope(context), {x}); });
@@ -196,7 +196,7 @@ TEST_CASE("a model is an op: applied at once, or recorded into another") {
     const Model outer = Model::compile(scope, {inner.apply(scope, {twice[0], x})[1]});
     const weft::Array<uint8_t> frame(backend.context, {{1, 2}, {3, 4}});
     CHECK(outer.run({frame})[0].to_string() == "f32[2] {12, 18}");
-    check_throws([&] { inner.apply(scope, {bytes, x}); }, {"\"a\"", "u8", "f32"});
+    check_throws([&] { inner.apply(scope, {bytes, x}); }, {"'a'", "u8", "f32"});
   }
 }
 
@@ -218,7 +218,7 @@ TEST_CASE("tied state advances with each successful run, and resets") {
     session.run_into({one, nullptr}, {nullptr, total});
     CHECK(total.to_string() == "f32[2] {12, 12}");
     check_throws([&] { session.run({one, one}); }, {"tied"});
-    check_throws([&] { session.run({total, {}}); }, {"\"a\""});
+    check_throws([&] { session.run({total, {}}); }, {"'a'"});
     session.set_cancelled(true);
     check_throws([&] { session.run({one, {}}); }, {}, WEFT_ERROR_CANCELLED);
     session.set_cancelled(false);
@@ -255,7 +255,7 @@ TEST_CASE("two states may swap, and a state must keep its type") {
       mismatched.run({{}, x});
       mismatched.run({{}, x});
     };
-    check_throws(feed_total_back, {"[1,2]", "[2]"});
+    check_throws(feed_total_back, {"'total'", "'a'", "[1,2]"});
   }
 }
 

@@ -89,7 +89,7 @@ TEST_CASE("pitfall: a negative pad removes, and a reflection has a limit") {
   for (const Mode mode : kModes) {
     const Op too_far = pad_row(4, 0, WEFT_PAD_REFLECT);
     check_throws([&] { run(backends()[0].context, mode, {row({1, 2, 3})}, too_far); },
-                 {"pad", "4", "at most 2"});
+                 {"pad", "4", "limit of 2"});
   }
 }
 

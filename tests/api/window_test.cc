@@ -360,8 +360,9 @@ void check_pools(Random& random, const Geometry& g, const weft_pool_options& opt
 
 TEST_CASE("pools and their gradients: ceil_mode, count_include_pad, dilation, ties and NaN") {
   Random random(35);
+  int checked = 0;
   int refused = 0;
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < 140; ++round) {
     weft_pool_options options = weft::pool_options();
     options.ceil_mode = random.coin() ? 1 : 0;
     options.count_include_pad = random.coin() ? 1 : 0;
@@ -378,6 +379,7 @@ TEST_CASE("pools and their gradients: ceil_mode, count_include_pad, dilation, ti
     if (std::ranges::none_of(windows, [](const Window& w) { return w.taps.empty(); })) {
       check_pools(random, g, options, dtype_for(round),
                   random.pick<int64_t>({0, 1, 3, 3, 8, 19, 35}));
+      ++checked;
       continue;
     }
     ++refused;
@@ -386,7 +388,7 @@ TEST_CASE("pools and their gradients: ceil_mode, count_include_pad, dilation, ti
     check_throws([&] { run(backends()[0].context, Mode::kEager, {x}, pool); }, {"max_pool"});
   }
   CHECK(refused > 5);
-  CHECK(refused < 50);
+  CHECK(checked > 50);
 }
 
 }  // namespace

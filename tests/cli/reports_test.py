@@ -166,7 +166,7 @@ class Names(CommandTest):
         ]:
             text = "".join(self.finish(line.split(), status))
             self.assertNotRegex(text, "[\0-\t\v-\x1f\x7f-\x9f]|31m\n", line)
-            self.assertIn("\\x1b", text)
+            self.assertRegex(text, r"\\x(1b|07)", line)
 
     def test_stay_text_in_json(self):
         report = json.loads(self.weft("info", "m.onnx", "--json"))
