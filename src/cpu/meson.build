@@ -1,6 +1,5 @@
 weft_sources += files(
   'cpu_device.cc',
-  'pending.cc',
   'simd.cc',
   'thread_pool.cc',
 )

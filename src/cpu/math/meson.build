@@ -1,6 +1,11 @@
 weft_sources += files(
+  'axis_loops.cc',
   'elementwise.cc',
+  'lrn.cc',
+  'ranking.cc',
+  'reduce.cc',
   'scalar_loops.cc',
+  'softmax_scan.cc',
   'tile_copy.cc',
   'vector_loops.cc',
 )
