@@ -69,6 +69,7 @@ subdir('opencl')
 subdir('onnx')
 subdir('train')
 subdir('cli')
+subdir('docs')
 subdir('project')
 
 foreach name, program : test_programs
