@@ -8,6 +8,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / ".cache"
+# Models that Hugging Face has as ONNX files already: each one's repository and file.
+PUBLISHED_MODELS = {
+    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm_quantized": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+    "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+}
 
 
 class BenchError(Exception):
@@ -52,6 +58,22 @@ def exporter_python() -> Path:
     return prefix / "bin/python"
 
 
+def obtain_model(folder: Path, name: str) -> Path:
+    """Downloads one of PUBLISHED_MODELS, or exports one of export_models.py, unless it is there."""
+    path = folder / f"{name}.onnx"
+    if path.exists():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    if name in PUBLISHED_MODELS:
+        from huggingface_hub import hf_hub_download
+
+        path.unlink(missing_ok=True)  # a link into a cache that was cleared
+        path.symlink_to(hf_hub_download(*PUBLISHED_MODELS[name]))
+    else:
+        execute(exporter_python(), ROOT / "bench/export_models.py", folder, name)
+    return path
+
+
 @dataclass
 class Bench:
     threads: list[int]
@@ -79,11 +101,7 @@ class Bench:
         return folder
 
     def model(self, name: str) -> Path:
-        """One of the models of export_models.py."""
-        path = self.models_folder() / f"{name}.onnx"
-        if not path.exists():
-            execute(exporter_python(), ROOT / "bench/export_models.py", path.parent)
-        return path
+        return obtain_model(self.models_folder(), name)
 
     def onednn_option(self) -> str:
         """Installs oneDNN, and gives the option that makes `program` build with it."""
