@@ -25,21 +25,22 @@ struct Frame {
   std::unordered_map<Slot, ConstantPtr> constants;
   std::unordered_map<Slot, Slot> inner_slots;  // by the outer frame's slot
   std::vector<Slot> captures;                  // the outer slots that became inputs
+  WeightFinder weights;
 
-  Slot add_constant(ConstantPtr constant) {
+  Slot add_constant(ConstantPtr constant, std::string_view name) {
     const Slot slot = program.new_slot();
+    weights.add_constant(slot, constant->desc, name);
     constants.emplace(slot, constant);
     program.constants.emplace_back(slot, std::move(constant));
     return slot;
   }
 
-  // An outer constant stays a constant, so that a loop's body packs its weights.
+  // An outer constant is passed in like any value, since training may replace it.
   Slot capture(const Frame& outer, Slot outer_slot) {
     const auto [entry, is_new] = inner_slots.try_emplace(outer_slot, kNoSlot);
     if (!is_new) return entry->second;
-    const auto constant = outer.constants.find(outer_slot);
-    if (constant != outer.constants.end()) return entry->second = add_constant(constant->second);
     entry->second = program.new_slot();
+    if (outer.weights.is_known(outer_slot)) weights.add_known(entry->second);
     program.inputs.push_back({.slot = entry->second});
     captures.push_back(outer_slot);
     return entry->second;
@@ -106,9 +107,7 @@ class Scope final : public Surroundings {
 
   TensorStore& tensors() override { return state_.tensors; }
   Subgraph import_subgraph(const GraphProto& graph, std::vector<Slot>& inputs) override;
-  Slot add_constant(ConstantPtr constant) override {
-    return frame_.add_constant(std::move(constant));
-  }
+  void mark(Slot slot, Role role) override { frame_.weights.mark(slot, role); }
 
  private:
   using Arguments = std::unordered_map<std::string_view, const AttributeProto*>;
@@ -118,6 +117,11 @@ class Scope final : public Surroundings {
     return found == opsets.end() ? fallback : found->second;
   }
 
+  // Only the model's own graph has names that are unique, as a weight's must be.
+  Slot add_constant(ConstantPtr constant, std::string_view name) {
+    return frame_.add_constant(std::move(constant), depth_ == 0 ? name : "");
+  }
+  Slot result_without_call(const Node& node, std::string_view name);
   void define(std::string_view name, Slot slot);
   Slot look_up(std::string_view name);
   std::vector<Slot> inputs_of(const NodeProto& proto);
@@ -149,7 +153,7 @@ void Scope::define(std::string_view name, Slot slot) {
 Slot Scope::look_up(std::string_view name) {
   if (const auto known = slots_.find(name); known != slots_.end()) return known->second;
   if (const auto stored = initializers_.find(name); stored != initializers_.end()) {
-    const Slot slot = add_constant(state_.tensors.constant(*stored->second));
+    const Slot slot = add_constant(state_.tensors.constant(*stored->second), name);
     slots_.emplace(name, slot);
     return slot;
   }
@@ -215,6 +219,9 @@ Subgraph Scope::import_subgraph(const GraphProto& graph, std::vector<Slot>& inpu
   inner.arguments_ = arguments_;
   inner.import_inputs(graph);
   inner.import_outputs(graph, graph.outputs);
+  for (const auto& [outer_slot, inner_slot] : frame.inner_slots) {
+    mark(outer_slot, frame.weights.role_of(inner_slot));
+  }
   const size_t first_capture = inputs.size();
   inputs.insert(inputs.end(), frame.captures.begin(), frame.captures.end());
   return {std::make_shared<const Program>(std::move(frame.program)), first_capture,
@@ -286,7 +293,7 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
   if (opset_ < 6) node.ignore("consumed_inputs");  // a hint about reusing memory
   ReplayFn replay = rule.import(node);
   node.check_all_consumed();
-  if (!replay) return define(proto.outputs[0], node.alias());
+  if (!replay) return define(proto.outputs[0], result_without_call(node, proto.outputs[0]));
 
   std::vector<Slot> outputs(output_count, kNoSlot);
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -297,6 +304,17 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
   if (!found.takes_containers) replay = for_tensors_only(std::move(replay), rule);
   frame_.program.calls.push_back(
       {label_of(proto), std::move(replay), node.inputs(), std::move(outputs), true});
+  const Call& call = frame_.program.calls.back();
+  node.is_shape_only() ? frame_.weights.add_known(call.outputs[0]) : frame_.weights.add_call(call);
+}
+
+Slot Scope::result_without_call(const Node& node, std::string_view name) {
+  if (node.constant_result()) return add_constant(node.constant_result(), name);
+  // PyTorch stores equal parameters once, and names the others by Identity. They train apart.
+  const Slot input = node.inputs()[0];
+  const auto constant = frame_.constants.find(input);
+  const bool is_alias = depth_ > 0 || constant == frame_.constants.end();
+  return is_alias ? input : add_constant(constant->second, name);
 }
 
 void Scope::inline_function(const FunctionProto& function, const NodeProto& proto,
@@ -400,6 +418,8 @@ Program import_graph(const ModelProto& model, TensorStore& tensors,
   check_ports(model.graph.inputs, frame.program.inputs, "input");
   check_ports(outputs, frame.program.outputs, "output");
   frame.program.metadata = model.metadata;
+  frame.program.weights = frame.weights.weights();
+  remove_unused_calls(frame.program);
   return std::move(frame.program);
 }
 

@@ -24,6 +24,7 @@ weft_sources += files(
   'schedule.cc',
   'source.cc',
   'tensor_proto.cc',
+  'weights.cc',
   'wire.cc',
 )
 subdir('export')

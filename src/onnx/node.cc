@@ -138,8 +138,8 @@ ConstantPtr Node::constant(DType dtype, const Dims& dims, const void* data) {
   return surroundings_.tensors().constant(dtype, dims, data);
 }
 
-void Node::become_constant(ConstantPtr constant) {
-  alias_ = surroundings_.add_constant(std::move(constant));
+void Node::mark_inputs(size_t first, Role role) {
+  for (size_t i = first; i < inputs_.size(); ++i) surroundings_.mark(inputs_[i], role);
 }
 
 std::optional<Ints> IntsArgument::find(Builder& b, Inputs in) const {

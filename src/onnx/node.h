@@ -12,6 +12,7 @@
 
 #include "src/core/error.h"
 #include "src/ir/program.h"
+#include "src/onnx/weights.h"
 
 namespace weft::onnx {
 
@@ -22,6 +23,7 @@ enum class AttributeType : uint8_t;
 
 using Inputs = std::span<const Value>;
 using Outputs = std::span<Value>;
+using Values = std::vector<Value>;
 using Ints = std::vector<int64_t>;
 
 // A graph attribute. The outer values that it reads follow its declared inputs, and are extra
@@ -56,7 +58,7 @@ class Surroundings {
   virtual TensorStore& tensors() = 0;
   // Appends the slots that the subgraph captures to `inputs`.
   virtual Subgraph import_subgraph(const GraphProto& graph, std::vector<Slot>& inputs) = 0;
-  virtual Slot add_constant(ConstantPtr constant) = 0;
+  virtual void mark(Slot slot, Role role) = 0;
 };
 
 struct BoundAttribute {
@@ -114,10 +116,16 @@ class Node {
   IntsArgument ints_or_input(const char* name, size_t input);
 
   ConstantPtr constant(DType dtype, const Dims& dims, const void* data);
-  // For rules that need no call: the node's one output is a constant, or its first input.
-  void become_constant(ConstantPtr constant);
-  void become_input() { alias_ = inputs_[0]; }
-  Slot alias() const { return alias_; }
+  // For rules that need no call: the node's one output is this constant, or else its first input.
+  void become_constant(ConstantPtr constant) { result_ = std::move(constant); }
+  // Null if the output is the input.
+  const ConstantPtr& constant_result() const { return result_; }
+
+  // The inputs from `first` on are no weights to train.
+  void mark_inputs(size_t first, Role role = Role::kSetting);
+  // The outputs depend on the inputs' shapes, and not on their values.
+  void mark_shape_only() { is_shape_only_ = true; }
+  bool is_shape_only() const { return is_shape_only_; }
 
   void check_all_consumed() const;
 
@@ -129,7 +137,8 @@ class Node {
   std::vector<BoundAttribute> attributes_;
   std::vector<Slot> inputs_;
   std::vector<bool> wanted_outputs_;
-  Slot alias_ = kNoSlot;
+  ConstantPtr result_;
+  bool is_shape_only_ = false;
 };
 
 template <class... Args>

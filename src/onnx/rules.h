@@ -22,7 +22,7 @@ struct Rule {
   uint8_t min_inputs;
   uint8_t max_inputs;
   uint8_t max_outputs;
-  // Returns no function after Node::become_constant or Node::become_input.
+  // Returns no function if the output is the first input, or after Node::become_constant.
   ReplayFn (*import)(Node& node);
   const char* note = "";  // for the manual
 };

@@ -24,7 +24,7 @@ Dims indexed_shape(const char* op, const Value& x, const Value& indices, int axi
 }
 
 // Turns the order of u64 values into that of their bits as i64, and back.
-Value flip_sign_bit(Builder& b, const Value& x) { return binary(b, ElementOp::kXor, x, 0x1p63); }
+Value flip_top_bit(Builder& b, const Value& x) { return binary(b, ElementOp::kXor, x, 0x1p63); }
 
 }  // namespace
 
@@ -45,11 +45,11 @@ Value scatter(Builder& b, const Value& x, const Value& indices, const Value& upd
     return b.emit(primitive, {&x, &indices, &updates}, x.dtype(), x.dims());
   }
   const bool flips = x.dtype() == DType::kU64 && (op == ScatterOp::kMax || op == ScatterOp::kMin);
-  const Value data = widen(b, flips ? flip_sign_bit(b, x) : x);
-  const Value news = widen(b, flips ? flip_sign_bit(b, updates) : updates);
+  const Value data = widen(b, flips ? flip_top_bit(b, x) : x);
+  const Value news = widen(b, flips ? flip_top_bit(b, updates) : updates);
   const Value result =
       narrow(b, b.emit(primitive, {&data, &indices, &news}, data.dtype(), x.dims()), x.dtype());
-  return flips ? flip_sign_bit(b, result) : result;
+  return flips ? flip_top_bit(b, result) : result;
 }
 
 }  // namespace weft::ops

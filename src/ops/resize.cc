@@ -164,7 +164,7 @@ struct Step {
   bool picks() const { return only_picks(rows) && only_picks(columns); }
 };
 
-Value apply(Builder& b, const Value& x, const Step& step) {
+Value apply_step(Builder& b, const Value& x, const Step& step) {
   Dims dims = x.dims();
   dims[step.axis] = output_extent(*step.rows);
   if (step.columns) {
@@ -174,10 +174,11 @@ Value apply(Builder& b, const Value& x, const Step& step) {
   // A new axis of extent 1 is the partner, which suits every layout.
   const Step paired{step.axis, std::make_shared<ResizeTaps>(ResizeTaps{{0, 1}, {0}, {1}}),
                     step.rows};
-  if (x.rank() < kMaxRank) return reshape(b, apply(b, unsqueeze(b, x, step.axis), paired), dims);
+  if (x.rank() < kMaxRank)
+    return reshape(b, apply_step(b, unsqueeze(b, x, step.axis), paired), dims);
   const Dims folded = {dims.product(0, step.axis), 1, x.dim(step.axis),
                        dims.product(step.axis + 1, x.rank())};
-  return reshape(b, apply(b, reshape(b, x, folded), {1, paired.rows, paired.columns}), dims);
+  return reshape(b, apply_step(b, reshape(b, x, folded), {1, paired.rows, paired.columns}), dims);
 }
 
 // Null if the axis stays as it is.
@@ -264,7 +265,7 @@ Value resize(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
   const bool computes = !std::ranges::all_of(steps, &Step::picks);
   const bool needs_f64 = size_of(x.dtype()) >= (is_float(x.dtype()) ? 8 : 4);
   Value y = computes ? cast(b, x, needs_f64 ? DType::kF64 : DType::kF32) : x;
-  for (const Step& step : steps) y = apply(b, y, step);
+  for (const Step& step : steps) y = apply_step(b, y, step);
   if (computes && is_integer(x.dtype())) y = unary(b, ElementOp::kRound, y);
   return fill_outside(b, narrow(b, y, x.dtype()), x.dims(), axes, options);
 }

@@ -47,8 +47,8 @@ Value far_weight(Builder& b, const Value& distance) {
   return add(b, mul(b, quadratic, distance), 3.0);
 }
 
-std::vector<Tap> taps_of(Builder& b, const Value& place, int64_t extent, int64_t stride,
-                         const SampleOptions& options) {
+std::vector<Tap> sampling_taps(Builder& b, const Value& place, int64_t extent, int64_t stride,
+                               const SampleOptions& options) {
   const Value one = scalar(b, place.dtype(), 1);
   if (options.interpolation == Interpolation::kNearest) {
     return {make_tap(b, unary(b, ElementOp::kRound, place), one, extent, stride, options)};
@@ -97,8 +97,8 @@ Value sample_pixels(Builder& b, const Value& x, std::span<const Value> places,
   if (image_pixels == 0) invalid("sample: the images of ", x.dims(), " are empty");
   std::vector<std::vector<Tap>> axes;
   for (int axis = 2; axis < x.rank(); ++axis) {
-    axes.push_back(
-        taps_of(b, places[axis - 2], x.dim(axis), x.dims().product(axis + 1, x.rank()), options));
+    axes.push_back(sampling_taps(b, places[axis - 2], x.dim(axis),
+                                 x.dims().product(axis + 1, x.rank()), options));
   }
   const Value pixels = merge_axes(b, move_axis(b, x, 1, x.rank() - 1), 0, x.rank() - 1);
   const Value starts = mul(b, positions(b, x.dim(0), 0, 2), static_cast<double>(image_pixels));

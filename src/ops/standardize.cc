@@ -6,7 +6,7 @@
 
 namespace weft::ops {
 
-Moments moments(Builder& b, const Value& x, AxisMask axes) {
+Statistics moments(Builder& b, const Value& x, AxisMask axes) {
   require_dtype("moments", "x", x, DTypeSet::kFloats);
   // Two passes: the mean of squares less the squared mean cancels badly.
   const Value mean = reduce(b, ReduceOp::kMean, x, axes, true);
@@ -28,7 +28,7 @@ Value group_normalize(Builder& b, const Value& x, int64_t groups, float epsilon)
     invalid("group_norm: ", groups, " groups do not divide the channels of ", x.dims());
   }
   const Value grouped = split_axis(b, x, 1, {groups, x.dim(1) / groups});
-  const Moments stats = moments(b, grouped, axis_bit(grouped.rank()) - axis_bit(2));
+  const Statistics stats = moments(b, grouped, axis_bit(grouped.rank()) - axis_bit(2));
   return merge_axes(b, mul(b, stats.centered, inverse_deviation(b, stats.variance, epsilon)), 1, 3);
 }
 

@@ -6,12 +6,12 @@
 namespace weft::ops {
 
 // `mean` and `variance` keep the reduced axes, as 1.
-struct Moments {
+struct Statistics {
   Value mean;
   Value centered;  // x - mean
   Value variance;
 };
-Moments moments(Builder& b, const Value& x, AxisMask axes);
+Statistics moments(Builder& b, const Value& x, AxisMask axes);
 
 // 1 / sqrt(variance + epsilon)
 Value inverse_deviation(Builder& b, const Value& variance, float epsilon);

@@ -42,7 +42,7 @@ void add_compiled_facts(const Session& session, const std::vector<Tensor>& input
   }
 }
 
-std::string text_report(const Facts& facts) {
+std::string model_as_text(const Facts& facts) {
   std::string text;
   const auto add_line = [&text](const std::string& key, const std::string& value) {
     text += format("%-12s %s\n", key.c_str(), value.c_str());
@@ -81,7 +81,7 @@ Json values_json(const std::vector<weft_value_info>& infos) {
   return values;
 }
 
-std::string json_report(const Facts& facts) {
+std::string model_as_json(const Facts& facts) {
   std::vector<Json::Member> members = {
       {"metadata", Json::object({facts.metadata.begin(), facts.metadata.end()})},
       {"inputs", values_json(facts.inputs)},
@@ -128,8 +128,8 @@ class InfoCommand : public Command {
       add_compiled_facts(session, inputs, facts);
     }
     std::string report = dot_    ? printable_lines(session.describe(WEFT_DESCRIBE_DOT))
-                         : json_ ? json_report(facts)
-                                 : text_report(facts);
+                         : json_ ? model_as_json(facts)
+                                 : model_as_text(facts);
     if (steps_) report += '\n' + printable_lines(session.describe());
     std::fputs(report.c_str(), stdout);
   }

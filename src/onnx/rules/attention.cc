@@ -132,13 +132,14 @@ ReplayFn rotary_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"Attention", 23, 3, 7, 4, attention_rule},
-    {"RotaryEmbedding", 23, 3, 4, 1, rotary_rule},
-};
-
 }  // namespace
 
-RuleFamily attention_rules() { return {"Attention", kRules}; }
+RuleFamily attention_rules() {
+  static constexpr Rule kRules[] = {
+      {"Attention", 23, 3, 7, 4, attention_rule},
+      {"RotaryEmbedding", 23, 3, 4, 1, rotary_rule},
+  };
+  return {"Attention", kRules};
+}
 
 }  // namespace weft::onnx

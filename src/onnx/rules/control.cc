@@ -11,7 +11,6 @@ namespace weft::onnx {
 namespace {
 
 using namespace ops;
-using Values = std::vector<Value>;
 
 void check_counts(const char* name, const Subgraph& graph, size_t inputs, size_t outputs) {
   if (graph.input_count() == inputs && graph.output_count() == outputs) return;
@@ -202,15 +201,16 @@ ReplayFn sequence_map_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"If", 1, 1, 1, kMany, if_rule},
-    {"Loop", 1, 0, kMany, kMany, loop_rule, "Eager, with a compiled body."},
-    {"Scan", 8, 0, kMany, kMany, scan_rule, "Eager, with a compiled body. No `sequence_lens`."},
-    {"SequenceMap", 17, 1, kMany, kMany, sequence_map_rule},
-};
-
 }  // namespace
 
-RuleFamily control_rules() { return {"Control flow", kRules, true}; }
+RuleFamily control_rules() {
+  static constexpr Rule kRules[] = {
+      {"If", 1, 1, 1, kMany, if_rule},
+      {"Loop", 1, 0, kMany, kMany, loop_rule, "Eager, with a compiled body."},
+      {"Scan", 8, 0, kMany, kMany, scan_rule, "Eager, with a compiled body. No `sequence_lens`."},
+      {"SequenceMap", 17, 1, kMany, kMany, sequence_map_rule},
+  };
+  return {"Control flow", kRules, true};
+}
 
 }  // namespace weft::onnx

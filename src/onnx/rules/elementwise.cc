@@ -86,6 +86,7 @@ Value power(Builder& b, const Value& base, const Value& exponent) {
 }
 
 ReplayFn pow_rule(Node& node) {
+  node.mark_inputs(1);
   return [old = OldBroadcast(node)](Builder& b, Inputs in, Outputs out) {
     const Value base = is_float(in[0].dtype()) ? widen(b, in[0]) : in[0];
     out[0] = narrow(b, power(b, base, old.second_operand(b, in)), in[0].dtype());
@@ -120,6 +121,7 @@ ReplayFn where_rule(Node&) {
 }
 
 ReplayFn clip_rule(Node& node) {
+  node.mark_inputs(1);
   if (node.opset() < 11) {
     const float low = node.real("min", -FLT_MAX);
     return replay_unary(kClamp, low, node.real("max", FLT_MAX));
@@ -235,9 +237,9 @@ ReplayFn cast_rule(Node& node) {
           : static_cast<int64_t>(node.choice(
                 "to", {"UNDEFINED", "FLOAT", "UINT8", "INT8", "UINT16", "INT16", "INT32", "INT64",
                        "STRING", "BOOL", "FLOAT16", "DOUBLE", "UINT32", "UINT64"}));
-  return [dtype = to_dtype(data_type)](Builder& b, Inputs in, Outputs out) {
-    out[0] = cast(b, in[0], dtype);
-  };
+  const DType dtype = to_dtype(data_type);
+  if (!is_float(dtype)) node.mark_inputs(0);
+  return [dtype](Builder& b, Inputs in, Outputs out) { out[0] = cast(b, in[0], dtype); };
 }
 
 ReplayFn cast_like_rule(Node& node) {
@@ -251,85 +253,86 @@ ReplayFn bit_cast_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"Abs", 1, 1, 1, 1, unary_rule<kAbs>},
-    {"Acos", 7, 1, 1, 1, unary_rule<kAcos>},
-    {"Acosh", 9, 1, 1, 1, unary_rule<kAcosh>},
-    {"Add", 1, 2, 2, 1, binary_rule<kAdd>},
-    {"And", 1, 2, 2, 1, binary_rule<kAnd>},
-    {"Asin", 7, 1, 1, 1, unary_rule<kAsin>},
-    {"Asinh", 9, 1, 1, 1, unary_rule<kAsinh>},
-    {"Atan", 7, 1, 1, 1, unary_rule<kAtan>},
-    {"Atanh", 9, 1, 1, 1, unary_rule<kAtanh>},
-    {"BitCast", 26, 1, 1, 1, bit_cast_rule, "Eager, to or from a float."},
-    {"BitShift", 11, 2, 2, 1, bit_shift_rule},
-    {"BitwiseAnd", 18, 2, 2, 1, binary_rule<kAnd>},
-    {"BitwiseNot", 18, 1, 1, 1, unary_rule<kNot>},
-    {"BitwiseOr", 18, 2, 2, 1, binary_rule<kOr>},
-    {"BitwiseXor", 18, 2, 2, 1, binary_rule<kXor>},
-    {"Cast", 1, 1, 1, 1, cast_rule, "Float to integer saturates, with NaN as 0."},
-    {"CastLike", 15, 2, 2, 1, cast_like_rule},
-    {"Ceil", 1, 1, 1, 1, unary_rule<kCeil>},
-    {"Celu", 12, 1, 1, 1, celu_rule},
-    {"Clip", 1, 1, 3, 1, clip_rule},
-    {"Cos", 7, 1, 1, 1, unary_rule<kCos>},
-    {"Cosh", 9, 1, 1, 1, unary_rule<kCosh>},
-    {"Div", 1, 2, 2, 1, binary_rule<kDiv>, "An integer divisor of 0 gives 0."},
-    {"Elu", 1, 1, 1, 1, elu_rule},
-    {"Equal", 1, 2, 2, 1, binary_rule<kEqual>},
-    {"Erf", 9, 1, 1, 1, unary_rule<kErf>},
-    {"Exp", 1, 1, 1, 1, unary_rule<kExp>},
-    {"Expm1", 29, 1, 1, 1, unary_rule<kExpm1>},
-    {"Floor", 1, 1, 1, 1, unary_rule<kFloor>},
-    {"GeGLU", 29, 2, 2, 1, geglu_rule},
-    {"Gelu", 20, 1, 1, 1, gelu_rule},
-    {"Greater", 1, 2, 2, 1, binary_rule<kGreater>},
-    {"GreaterOrEqual", 12, 2, 2, 1, binary_rule<kGreaterEqual>},
-    {"HardSigmoid", 1, 1, 1, 1, hard_sigmoid_rule},
-    {"HardSwish", 14, 1, 1, 1, unary_rule<kHardSwish>},
-    {"IsInf", 10, 1, 1, 1, is_inf_rule},
-    {"IsNaN", 9, 1, 1, 1, unary_rule<kIsNan>},
-    {"LeakyRelu", 1, 1, 1, 1, leaky_relu_rule},
-    {"Less", 1, 2, 2, 1, binary_rule<kLess>},
-    {"LessOrEqual", 12, 2, 2, 1, binary_rule<kLessEqual>},
-    {"Log", 1, 1, 1, 1, unary_rule<kLog>},
-    {"Log1p", 29, 1, 1, 1, unary_rule<kLog1p>},
-    {"Max", 1, 1, kMany, 1, fold_rule<kMaximum>},
-    {"Mean", 1, 1, kMany, 1, fold_rule<kAdd, true>},
-    {"Min", 1, 1, kMany, 1, fold_rule<kMinimum>},
-    {"Mish", 18, 1, 1, 1, mish_rule},
-    {"Mod", 10, 2, 2, 1, mod_rule, "An integer divisor of 0 gives 0."},
-    {"Mul", 1, 2, 2, 1, binary_rule<kMul>},
-    {"Neg", 1, 1, 1, 1, unary_rule<kNeg>},
-    {"Not", 1, 1, 1, 1, unary_rule<kNot>},
-    {"Or", 1, 2, 2, 1, binary_rule<kOr>},
-    {"PRelu", 1, 2, 2, 1, prelu_rule},
-    {"Pow", 1, 2, 2, 1, pow_rule},
-    {"Reciprocal", 1, 1, 1, 1, unary_rule<kReciprocal>},
-    {"Relu", 1, 1, 1, 1, unary_rule<kRelu>},
-    {"Round", 11, 1, 1, 1, unary_rule<kRound>},
-    {"Selu", 1, 1, 1, 1, selu_rule},
-    {"Shrink", 9, 1, 1, 1, shrink_rule},
-    {"Sigmoid", 1, 1, 1, 1, unary_rule<kSigmoid>},
-    {"Sign", 9, 1, 1, 1, unary_rule<kSign>},
-    {"Sin", 7, 1, 1, 1, unary_rule<kSin>},
-    {"Sinh", 9, 1, 1, 1, unary_rule<kSinh>},
-    {"Softplus", 1, 1, 1, 1, unary_rule<kSoftplus>},
-    {"Softsign", 1, 1, 1, 1, softsign_rule},
-    {"Sqrt", 1, 1, 1, 1, unary_rule<kSqrt>},
-    {"Sub", 1, 2, 2, 1, binary_rule<kSub>},
-    {"Sum", 1, 1, kMany, 1, fold_rule<kAdd>},
-    {"SwiGLU", 28, 2, 2, 1, swiglu_rule},
-    {"Swish", 24, 1, 1, 1, swish_rule},
-    {"Tan", 7, 1, 1, 1, unary_rule<kTan>},
-    {"Tanh", 1, 1, 1, 1, unary_rule<kTanh>},
-    {"ThresholdedRelu", 10, 1, 1, 1, thresholded_relu_rule},
-    {"Where", 9, 3, 3, 1, where_rule},
-    {"Xor", 1, 2, 2, 1, binary_rule<kXor>},
-};
-
 }  // namespace
 
-RuleFamily elementwise_rules() { return {"Elementwise", kRules}; }
+RuleFamily elementwise_rules() {
+  static constexpr Rule kRules[] = {
+      {"Abs", 1, 1, 1, 1, unary_rule<kAbs>},
+      {"Acos", 7, 1, 1, 1, unary_rule<kAcos>},
+      {"Acosh", 9, 1, 1, 1, unary_rule<kAcosh>},
+      {"Add", 1, 2, 2, 1, binary_rule<kAdd>},
+      {"And", 1, 2, 2, 1, binary_rule<kAnd>},
+      {"Asin", 7, 1, 1, 1, unary_rule<kAsin>},
+      {"Asinh", 9, 1, 1, 1, unary_rule<kAsinh>},
+      {"Atan", 7, 1, 1, 1, unary_rule<kAtan>},
+      {"Atanh", 9, 1, 1, 1, unary_rule<kAtanh>},
+      {"BitCast", 26, 1, 1, 1, bit_cast_rule, "Eager, to or from a float."},
+      {"BitShift", 11, 2, 2, 1, bit_shift_rule},
+      {"BitwiseAnd", 18, 2, 2, 1, binary_rule<kAnd>},
+      {"BitwiseNot", 18, 1, 1, 1, unary_rule<kNot>},
+      {"BitwiseOr", 18, 2, 2, 1, binary_rule<kOr>},
+      {"BitwiseXor", 18, 2, 2, 1, binary_rule<kXor>},
+      {"Cast", 1, 1, 1, 1, cast_rule, "Float to integer saturates, with NaN as 0."},
+      {"CastLike", 15, 2, 2, 1, cast_like_rule},
+      {"Ceil", 1, 1, 1, 1, unary_rule<kCeil>},
+      {"Celu", 12, 1, 1, 1, celu_rule},
+      {"Clip", 1, 1, 3, 1, clip_rule},
+      {"Cos", 7, 1, 1, 1, unary_rule<kCos>},
+      {"Cosh", 9, 1, 1, 1, unary_rule<kCosh>},
+      {"Div", 1, 2, 2, 1, binary_rule<kDiv>, "An integer divisor of 0 gives 0."},
+      {"Elu", 1, 1, 1, 1, elu_rule},
+      {"Equal", 1, 2, 2, 1, binary_rule<kEqual>},
+      {"Erf", 9, 1, 1, 1, unary_rule<kErf>},
+      {"Exp", 1, 1, 1, 1, unary_rule<kExp>},
+      {"Expm1", 29, 1, 1, 1, unary_rule<kExpm1>},
+      {"Floor", 1, 1, 1, 1, unary_rule<kFloor>},
+      {"GeGLU", 29, 2, 2, 1, geglu_rule},
+      {"Gelu", 20, 1, 1, 1, gelu_rule},
+      {"Greater", 1, 2, 2, 1, binary_rule<kGreater>},
+      {"GreaterOrEqual", 12, 2, 2, 1, binary_rule<kGreaterEqual>},
+      {"HardSigmoid", 1, 1, 1, 1, hard_sigmoid_rule},
+      {"HardSwish", 14, 1, 1, 1, unary_rule<kHardSwish>},
+      {"IsInf", 10, 1, 1, 1, is_inf_rule},
+      {"IsNaN", 9, 1, 1, 1, unary_rule<kIsNan>},
+      {"LeakyRelu", 1, 1, 1, 1, leaky_relu_rule},
+      {"Less", 1, 2, 2, 1, binary_rule<kLess>},
+      {"LessOrEqual", 12, 2, 2, 1, binary_rule<kLessEqual>},
+      {"Log", 1, 1, 1, 1, unary_rule<kLog>},
+      {"Log1p", 29, 1, 1, 1, unary_rule<kLog1p>},
+      {"Max", 1, 1, kMany, 1, fold_rule<kMaximum>},
+      {"Mean", 1, 1, kMany, 1, fold_rule<kAdd, true>},
+      {"Min", 1, 1, kMany, 1, fold_rule<kMinimum>},
+      {"Mish", 18, 1, 1, 1, mish_rule},
+      {"Mod", 10, 2, 2, 1, mod_rule, "An integer divisor of 0 gives 0."},
+      {"Mul", 1, 2, 2, 1, binary_rule<kMul>},
+      {"Neg", 1, 1, 1, 1, unary_rule<kNeg>},
+      {"Not", 1, 1, 1, 1, unary_rule<kNot>},
+      {"Or", 1, 2, 2, 1, binary_rule<kOr>},
+      {"PRelu", 1, 2, 2, 1, prelu_rule},
+      {"Pow", 1, 2, 2, 1, pow_rule},
+      {"Reciprocal", 1, 1, 1, 1, unary_rule<kReciprocal>},
+      {"Relu", 1, 1, 1, 1, unary_rule<kRelu>},
+      {"Round", 11, 1, 1, 1, unary_rule<kRound>},
+      {"Selu", 1, 1, 1, 1, selu_rule},
+      {"Shrink", 9, 1, 1, 1, shrink_rule},
+      {"Sigmoid", 1, 1, 1, 1, unary_rule<kSigmoid>},
+      {"Sign", 9, 1, 1, 1, unary_rule<kSign>},
+      {"Sin", 7, 1, 1, 1, unary_rule<kSin>},
+      {"Sinh", 9, 1, 1, 1, unary_rule<kSinh>},
+      {"Softplus", 1, 1, 1, 1, unary_rule<kSoftplus>},
+      {"Softsign", 1, 1, 1, 1, softsign_rule},
+      {"Sqrt", 1, 1, 1, 1, unary_rule<kSqrt>},
+      {"Sub", 1, 2, 2, 1, binary_rule<kSub>},
+      {"Sum", 1, 1, kMany, 1, fold_rule<kAdd>},
+      {"SwiGLU", 28, 2, 2, 1, swiglu_rule},
+      {"Swish", 24, 1, 1, 1, swish_rule},
+      {"Tan", 7, 1, 1, 1, unary_rule<kTan>},
+      {"Tanh", 1, 1, 1, 1, unary_rule<kTanh>},
+      {"ThresholdedRelu", 10, 1, 1, 1, thresholded_relu_rule},
+      {"Where", 9, 3, 3, 1, where_rule},
+      {"Xor", 1, 2, 2, 1, binary_rule<kXor>},
+  };
+  return {"Elementwise", kRules};
+}
 
 }  // namespace weft::onnx

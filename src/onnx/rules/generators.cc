@@ -99,6 +99,7 @@ Value float_range(Builder& b, Inputs in) {
 }
 
 ReplayFn range_rule(Node& node) {
+  node.mark_inputs(0);
   node.ignore("stash_type");  // each value is rounded once, from f64
   return [](Builder& b, Inputs in, Outputs out) {
     require_same_dtype("range", in[0], in[1]);
@@ -185,6 +186,7 @@ ReplayFn multinomial_rule(Node& node) {
 }
 
 ReplayFn dropout_rule(Node& node) {
+  node.mark_inputs(1);
   // Before opset 12 a model cannot ask for training, and runtimes only infer.
   if (node.opset() < 12) node.ignore("ratio");
   if (node.opset() < 7) node.ignore("is_test");
@@ -206,22 +208,23 @@ ReplayFn dropout_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"Bernoulli", 15, 1, 1, 1, bernoulli_rule, "Eager."},
-    {"Constant", 1, 0, 0, 1, constant_rule, "No strings or sparse tensors."},
-    {"ConstantOfShape", 9, 1, 1, 1, constant_of_shape_rule},
-    {"Dropout", 1, 1, 3, 2, dropout_rule, "Eager in training mode."},
-    {"EyeLike", 9, 1, 1, 1, eye_like_rule},
-    {"Multinomial", 7, 1, 1, 1, multinomial_rule, "Eager."},
-    {"RandomNormal", 1, 0, 0, 1, normal_rule, "Eager."},
-    {"RandomNormalLike", 1, 1, 1, 1, normal_rule, "Eager."},
-    {"RandomUniform", 1, 0, 0, 1, uniform_rule, "Eager."},
-    {"RandomUniformLike", 1, 1, 1, 1, uniform_rule, "Eager."},
-    {"Range", 11, 3, 3, 1, range_rule},
-};
-
 }  // namespace
 
-RuleFamily generator_rules() { return {"Constants and random numbers", kRules}; }
+RuleFamily generator_rules() {
+  static constexpr Rule kRules[] = {
+      {"Bernoulli", 15, 1, 1, 1, bernoulli_rule, "Eager."},
+      {"Constant", 1, 0, 0, 1, constant_rule, "No strings or sparse tensors."},
+      {"ConstantOfShape", 9, 1, 1, 1, constant_of_shape_rule},
+      {"Dropout", 1, 1, 3, 2, dropout_rule, "Eager in training mode."},
+      {"EyeLike", 9, 1, 1, 1, eye_like_rule},
+      {"Multinomial", 7, 1, 1, 1, multinomial_rule, "Eager."},
+      {"RandomNormal", 1, 0, 0, 1, normal_rule, "Eager."},
+      {"RandomNormalLike", 1, 1, 1, 1, normal_rule, "Eager."},
+      {"RandomUniform", 1, 0, 0, 1, uniform_rule, "Eager."},
+      {"RandomUniformLike", 1, 1, 1, 1, uniform_rule, "Eager."},
+      {"Range", 11, 3, 3, 1, range_rule},
+  };
+  return {"Constants and random numbers", kRules};
+}
 
 }  // namespace weft::onnx

@@ -49,6 +49,7 @@ void require_count(const char* name, size_t count, size_t wanted) {
 
 // Upsample, and Resize in opset 10. Their nearest neighbour rounds up where an axis shrinks.
 ReplayFn old_resize_rule(Node& node) {
+  node.mark_inputs(1);
   ResizeOptions options{interpolation_of(node), Coordinates::kAsymmetric};
   const std::vector<float> listed = node.reals("scales");
   Reals fixed(listed.begin(), listed.end());
@@ -109,6 +110,7 @@ void size_axes(std::span<ResizeAxis* const> axes, const Dims& sizes, Aspect aspe
 }
 
 ReplayFn resize_rule(Node& node) {
+  node.mark_inputs(1);
   if (node.opset() < 11) return old_resize_rule(node);
   const ResizeOptions options = resize_options(node);
   const Dims listed_axes(node.ints("axes"));
@@ -181,6 +183,7 @@ ReplayFn roi_align_rule(Node& node) {
 }
 
 ReplayFn suppression_rule(Node& node) {
+  node.mark_inputs(2);
   return [centered = node.flag("center_point_box")](Builder& b, Inputs in, Outputs out) {
     b.require_eager();
     SuppressionOptions options{.centered = centered};
@@ -195,17 +198,18 @@ ReplayFn suppression_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"AffineGrid", 20, 2, 2, 1, affine_grid_rule},
-    {"GridSample", 16, 2, 2, 1, grid_sample_rule, "Up to 4 spatial axes."},
-    {"NonMaxSuppression", 10, 2, 5, 1, suppression_rule, "Eager."},
-    {"Resize", 10, 1, 4, 1, resize_rule},
-    {"RoiAlign", 10, 3, 3, 1, roi_align_rule, "Eager."},
-    {"Upsample", 1, 1, 2, 1, old_resize_rule},
-};
-
 }  // namespace
 
-RuleFamily image_rules() { return {"Resizing, sampling and boxes", kRules}; }
+RuleFamily image_rules() {
+  static constexpr Rule kRules[] = {
+      {"AffineGrid", 20, 2, 2, 1, affine_grid_rule},
+      {"GridSample", 16, 2, 2, 1, grid_sample_rule, "Up to 4 spatial axes."},
+      {"NonMaxSuppression", 10, 2, 5, 1, suppression_rule, "Eager."},
+      {"Resize", 10, 1, 4, 1, resize_rule},
+      {"RoiAlign", 10, 3, 3, 1, roi_align_rule, "Eager."},
+      {"Upsample", 1, 1, 2, 1, old_resize_rule},
+  };
+  return {"Resizing, sampling and boxes", kRules};
+}
 
 }  // namespace weft::onnx

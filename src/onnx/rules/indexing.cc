@@ -100,6 +100,7 @@ ReplayFn reverse_sequence_rule(Node& node) {
 }
 
 ReplayFn one_hot_rule(Node& node) {
+  node.mark_inputs(0);
   return [given_axis = node.integer("axis", -1)](Builder& b, Inputs in, Outputs out) {
     const int rank = in[0].rank() + 1;
     const int axis = resolve_axis("one_hot", given_axis, rank);
@@ -149,24 +150,25 @@ ReplayFn unique_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"Compress", 9, 2, 2, 1, compress_rule, "Eager, unless the condition is a constant."},
-    {"Gather", 1, 2, 2, 1, gather_rule},
-    {"GatherElements", 11, 2, 2, 1, gather_elements_rule},
-    {"GatherND", 11, 2, 2, 1, gather_nd_rule},
-    {"NonZero", 9, 1, 1, 1, non_zero_rule, "Eager."},
-    {"OneHot", 9, 3, 3, 1, one_hot_rule},
-    {"ReverseSequence", 10, 2, 2, 1, reverse_sequence_rule},
-    {"Scatter", 9, 3, 3, 1, scatter_elements_rule},
-    {"ScatterElements", 11, 3, 3, 1, scatter_elements_rule, "Of equal indices, the last wins."},
-    {"ScatterND", 11, 3, 3, 1, scatter_nd_rule, "Of equal indices, the last wins."},
-    {"TensorScatter", 24, 2, 3, 1, tensor_scatter_rule},
-    {"Trilu", 14, 1, 2, 1, trilu_rule},
-    {"Unique", 11, 1, 1, 4, unique_rule, "Eager."},
-};
-
 }  // namespace
 
-RuleFamily indexing_rules() { return {"Indexing", kRules}; }
+RuleFamily indexing_rules() {
+  static constexpr Rule kRules[] = {
+      {"Compress", 9, 2, 2, 1, compress_rule, "Eager, unless the condition is a constant."},
+      {"Gather", 1, 2, 2, 1, gather_rule},
+      {"GatherElements", 11, 2, 2, 1, gather_elements_rule},
+      {"GatherND", 11, 2, 2, 1, gather_nd_rule},
+      {"NonZero", 9, 1, 1, 1, non_zero_rule, "Eager."},
+      {"OneHot", 9, 3, 3, 1, one_hot_rule},
+      {"ReverseSequence", 10, 2, 2, 1, reverse_sequence_rule},
+      {"Scatter", 9, 3, 3, 1, scatter_elements_rule},
+      {"ScatterElements", 11, 3, 3, 1, scatter_elements_rule, "Of equal indices, the last wins."},
+      {"ScatterND", 11, 3, 3, 1, scatter_nd_rule, "Of equal indices, the last wins."},
+      {"TensorScatter", 24, 2, 3, 1, tensor_scatter_rule},
+      {"Trilu", 14, 1, 2, 1, trilu_rule},
+      {"Unique", 11, 1, 1, 4, unique_rule, "Eager."},
+  };
+  return {"Indexing", kRules};
+}
 
 }  // namespace weft::onnx

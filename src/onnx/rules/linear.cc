@@ -59,15 +59,16 @@ ReplayFn det_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) { out[0] = determinant(b, in[0]); };
 }
 
-constexpr Rule kRules[] = {
-    {"Det", 11, 1, 1, 1, det_rule, "Eager."},
-    {"Einsum", 12, 1, kMany, 1, einsum_rule, "Contracts from left to right."},
-    {"Gemm", 1, 2, 3, 1, gemm_rule},
-    {"MatMul", 1, 2, 2, 1, matmul_rule},
-};
-
 }  // namespace
 
-RuleFamily linear_rules() { return {"Linear algebra", kRules}; }
+RuleFamily linear_rules() {
+  static constexpr Rule kRules[] = {
+      {"Det", 11, 1, 1, 1, det_rule, "Eager."},
+      {"Einsum", 12, 1, kMany, 1, einsum_rule, "Contracts from left to right."},
+      {"Gemm", 1, 2, 3, 1, gemm_rule},
+      {"MatMul", 1, 2, 2, 1, matmul_rule},
+  };
+  return {"Linear algebra", kRules};
+}
 
 }  // namespace weft::onnx

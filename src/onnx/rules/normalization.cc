@@ -49,6 +49,7 @@ AxisMask axes_from(int64_t first, const Value& x) {
 }
 
 ReplayFn batch_norm_rule(Node& node) {
+  node.mark_inputs(3, Role::kStatistic);
   const float epsilon = epsilon_of(node);
   const double momentum = node.real("momentum", 0.9F);
   if (node.opset() < 7) node.ignore("is_test");  // the number of outputs says the same
@@ -66,7 +67,7 @@ ReplayFn batch_norm_rule(Node& node) {
     };
     BatchNormParameters parameters{vector(in[1]), vector(in[2]), vector(in[3]), vector(in[4])};
     if (trains) {
-      const Moments stats = moments(b, x, ~axis_bit(1));
+      const Statistics stats = moments(b, x, ~axis_bit(1));
       const auto running = [&](const Value& old, const Value& now) {
         const Value kept = mul(b, vector(old), momentum);
         return narrow(b, add(b, kept, mul(b, now, 1 - momentum)), old.dtype());
@@ -84,7 +85,7 @@ ReplayFn batch_norm_rule(Node& node) {
 ReplayFn instance_norm_rule(Node& node) {
   return [epsilon = epsilon_of(node)](Builder& b, Inputs in, Outputs out) {
     const Value x = widen(b, in[0]);
-    const Moments stats = moments(b, x, axes_from(1, x) & ~axis_bit(1));
+    const Statistics stats = moments(b, x, axes_from(1, x) & ~axis_bit(1));
     const Value standard = mul(b, stats.centered, inverse_deviation(b, stats.variance, epsilon));
     const Value y = affine(b, standard, per_channel(b, in[1], x), per_channel(b, in[2], x));
     out[0] = narrow(b, y, in[0].dtype());
@@ -111,7 +112,7 @@ ReplayFn layer_norm_rule(Node& node) {
   const int64_t axis = node.integer("axis", -1);
   const Stash stash(node);
   return [=](Builder& b, Inputs in, Outputs out) {
-    const Moments stats = moments(b, stash.widened(b, in[0]), axes_from(axis, in[0]));
+    const Statistics stats = moments(b, stash.widened(b, in[0]), axes_from(axis, in[0]));
     const Value factor = inverse_deviation(b, stats.variance, epsilon);
     out[0] = narrow(b, affine(b, mul(b, stats.centered, factor), in[1], in[2]), in[0].dtype());
     out[1] = cast(b, stats.mean, stash.dtype());
@@ -133,7 +134,7 @@ ReplayFn mean_variance_rule(Node& node) {
   const Ints axes = node.has("axes") ? node.ints("axes") : Ints{0, 2, 3};
   return [axes, epsilon = node.real("epsilon", 1e-9F)](Builder& b, Inputs in, Outputs out) {
     const AxisMask mask = axes.empty() ? ~0U : resolve_axes("normalization", axes, in[0].rank());
-    const Moments stats = moments(b, widen(b, in[0]), mask);
+    const Statistics stats = moments(b, widen(b, in[0]), mask);
     const Value deviation = add(b, unary(b, kSqrt, stats.variance), epsilon);
     out[0] = narrow(b, div(b, stats.centered, deviation), in[0].dtype());
   };
@@ -165,19 +166,21 @@ ReplayFn lrn_rule(Node& node) {
   return [=](Builder& b, Inputs in, Outputs out) { out[0] = lrn(b, in[0], 1, geometry); };
 }
 
-constexpr Rule kRules[] = {
-    {"BatchNormalization", 1, 5, 5, 5, batch_norm_rule, "No `saved_mean` or `saved_var`."},
-    {"GroupNormalization", 18, 3, 3, 1, group_norm_rule},
-    {"InstanceNormalization", 1, 3, 3, 1, instance_norm_rule},
-    {"LRN", 1, 1, 1, 1, lrn_rule},
-    {"LayerNormalization", 1, 2, 3, 3, layer_norm_rule, "Optimisers write it before opset 17 too."},
-    {"LpNormalization", 1, 1, 1, 1, lp_norm_rule},
-    {"MeanVarianceNormalization", 9, 1, 1, 1, mean_variance_rule},
-    {"RMSNormalization", 23, 2, 2, 1, rms_norm_rule},
-};
-
 }  // namespace
 
-RuleFamily normalization_rules() { return {"Normalisation", kRules}; }
+RuleFamily normalization_rules() {
+  static constexpr Rule kRules[] = {
+      {"BatchNormalization", 1, 5, 5, 5, batch_norm_rule, "No `saved_mean` or `saved_var`."},
+      {"GroupNormalization", 18, 3, 3, 1, group_norm_rule},
+      {"InstanceNormalization", 1, 3, 3, 1, instance_norm_rule},
+      {"LRN", 1, 1, 1, 1, lrn_rule},
+      {"LayerNormalization", 1, 2, 3, 3, layer_norm_rule,
+       "Optimisers write it before opset 17 too."},
+      {"LpNormalization", 1, 1, 1, 1, lp_norm_rule},
+      {"MeanVarianceNormalization", 9, 1, 1, 1, mean_variance_rule},
+      {"RMSNormalization", 23, 2, 2, 1, rms_norm_rule},
+  };
+  return {"Normalisation", kRules};
+}
 
 }  // namespace weft::onnx

@@ -50,6 +50,7 @@ class Granularity {
 };
 
 ReplayFn quantize_rule(Node& node) {
+  node.mark_inputs(1);
   const Granularity granularity(node);
   const std::optional<DType> given_dtype = node.dtype("output_dtype");
   const std::optional<DType> precision = node.dtype("precision");
@@ -68,6 +69,7 @@ ReplayFn quantize_rule(Node& node) {
 }
 
 ReplayFn dequantize_rule(Node& node) {
+  node.mark_inputs(1);
   const Granularity granularity(node);
   return [granularity, dtype = node.dtype("output_dtype")](Builder& b, Inputs in, Outputs out) {
     const Value y = dequantize(b, in[0], granularity.spread(b, in[1], in[0].dims()),
@@ -117,7 +119,8 @@ ReplayFn matmul_integer_rule(Node&) {
 }
 
 // Both QLinear ops take the values, scale and zero point of each operand, then the result's.
-ReplayFn qlinear_matmul_rule(Node&) {
+ReplayFn qlinear_matmul_rule(Node& node) {
+  node.mark_inputs(1);
   return [](Builder& b, Inputs in, Outputs out) {
     const Value sums = integer_matmul(b, {in[0], per_row(b, in[2])}, {in[3], per_column(b, in[5])});
     out[0] = requantize(b, sums, {per_row(b, in[1]), per_column(b, in[4]), in[6]}, in[7]);
@@ -146,6 +149,7 @@ ReplayFn conv_integer_rule(Node& node) {
 }
 
 ReplayFn qlinear_conv_rule(Node& node) {
+  node.mark_inputs(1);
   return [conv = IntegerConv(node)](Builder& b, Inputs in, Outputs out) {
     Value sums = conv.apply(b, {in[0], in[2]}, {in[3], in[5]});
     if (in[8]) sums = add(b, sums, per_axis(b, in[8], sums.dims(), 1));
@@ -154,18 +158,19 @@ ReplayFn qlinear_conv_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"ConvInteger", 10, 2, 4, 1, conv_integer_rule},
-    {"DequantizeLinear", 10, 2, 3, 1, dequantize_rule, "From 8-, 16- and 32-bit integers."},
-    {"DynamicQuantizeLinear", 11, 1, 1, 3, dynamic_quantize_rule},
-    {"MatMulInteger", 10, 2, 4, 1, matmul_integer_rule},
-    {"QLinearConv", 10, 8, 9, 1, qlinear_conv_rule},
-    {"QLinearMatMul", 10, 8, 8, 1, qlinear_matmul_rule},
-    {"QuantizeLinear", 10, 2, 3, 1, quantize_rule, "To 8- and 16-bit integers."},
-};
-
 }  // namespace
 
-RuleFamily quantization_rules() { return {"Quantisation", kRules}; }
+RuleFamily quantization_rules() {
+  static constexpr Rule kRules[] = {
+      {"ConvInteger", 10, 2, 4, 1, conv_integer_rule},
+      {"DequantizeLinear", 10, 2, 3, 1, dequantize_rule, "From 8-, 16- and 32-bit integers."},
+      {"DynamicQuantizeLinear", 11, 1, 1, 3, dynamic_quantize_rule},
+      {"MatMulInteger", 10, 2, 4, 1, matmul_integer_rule},
+      {"QLinearConv", 10, 8, 9, 1, qlinear_conv_rule},
+      {"QLinearMatMul", 10, 8, 8, 1, qlinear_matmul_rule},
+      {"QuantizeLinear", 10, 2, 3, 1, quantize_rule, "To 8- and 16-bit integers."},
+  };
+  return {"Quantisation", kRules};
+}
 
 }  // namespace weft::onnx

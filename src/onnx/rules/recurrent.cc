@@ -143,15 +143,16 @@ ReplayFn recurrent_rule(Node& node) {
   return replay_recurrent(node, kind);
 }
 
-constexpr const char* kNote = "Eager above 256 steps.";
-constexpr Rule kRules[] = {
-    {"GRU", 1, 3, 6, 2, recurrent_rule<CellKind::kGru>, kNote},
-    {"LSTM", 1, 3, 8, 3, recurrent_rule<CellKind::kLstm>, kNote},
-    {"RNN", 1, 3, 6, 2, recurrent_rule<CellKind::kPlain>, kNote},
-};
-
 }  // namespace
 
-RuleFamily recurrent_rules() { return {"Recurrent layers", kRules}; }
+RuleFamily recurrent_rules() {
+  static constexpr const char* kNote = "Eager above 256 steps.";
+  static constexpr Rule kRules[] = {
+      {"GRU", 1, 3, 6, 2, recurrent_rule<CellKind::kGru>, kNote},
+      {"LSTM", 1, 3, 8, 3, recurrent_rule<CellKind::kLstm>, kNote},
+      {"RNN", 1, 3, 6, 2, recurrent_rule<CellKind::kPlain>, kNote},
+  };
+  return {"Recurrent layers", kRules};
+}
 
 }  // namespace weft::onnx

@@ -226,32 +226,33 @@ ReplayFn cross_entropy_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"ArgMax", 1, 1, 1, 1, arg_rule<true>},
-    {"ArgMin", 1, 1, 1, 1, arg_rule<false>},
-    {"CumProd", 26, 2, 2, 1, cum_prod_rule},
-    {"CumSum", 11, 2, 2, 1, cum_sum_rule},
-    {"Hardmax", 1, 1, 1, 1, hardmax_rule},
-    {"LogCumSumExp", 29, 1, 1, 1, log_cum_sum_exp_rule},
-    {"LogSoftmax", 1, 1, 1, 1, softmax_rule<true>},
-    {"NegativeLogLikelihoodLoss", 12, 2, 3, 1, likelihood_loss_rule},
-    {"ReduceL1", 1, 1, 2, 1, reduce_rule<Reduction::kL1>},
-    {"ReduceL2", 1, 1, 2, 1, reduce_rule<Reduction::kL2>},
-    {"ReduceLogSum", 1, 1, 2, 1, reduce_rule<Reduction::kLog>},
-    {"ReduceLogSumExp", 1, 1, 2, 1, reduce_rule<Reduction::kLogExp>},
-    {"ReduceMax", 1, 1, 2, 1, reduce_rule<Reduction::kMax>, "NaN if any element is."},
-    {"ReduceMean", 1, 1, 2, 1, reduce_rule<Reduction::kMean>},
-    {"ReduceMin", 1, 1, 2, 1, reduce_rule<Reduction::kMin>, "NaN if any element is."},
-    {"ReduceProd", 1, 1, 2, 1, reduce_rule<Reduction::kProduct>},
-    {"ReduceSum", 1, 1, 2, 1, reduce_rule<Reduction::kSum>},
-    {"ReduceSumSquare", 1, 1, 2, 1, reduce_rule<Reduction::kSquares>},
-    {"Softmax", 1, 1, 1, 1, softmax_rule<false>},
-    {"SoftmaxCrossEntropyLoss", 12, 2, 3, 2, cross_entropy_rule},
-    {"TopK", 1, 1, 2, 2, top_k_rule, "Always sorted."},
-};
-
 }  // namespace
 
-RuleFamily reduction_rules() { return {"Reductions, softmax and losses", kRules}; }
+RuleFamily reduction_rules() {
+  static constexpr Rule kRules[] = {
+      {"ArgMax", 1, 1, 1, 1, arg_rule<true>},
+      {"ArgMin", 1, 1, 1, 1, arg_rule<false>},
+      {"CumProd", 26, 2, 2, 1, cum_prod_rule},
+      {"CumSum", 11, 2, 2, 1, cum_sum_rule},
+      {"Hardmax", 1, 1, 1, 1, hardmax_rule},
+      {"LogCumSumExp", 29, 1, 1, 1, log_cum_sum_exp_rule},
+      {"LogSoftmax", 1, 1, 1, 1, softmax_rule<true>},
+      {"NegativeLogLikelihoodLoss", 12, 2, 3, 1, likelihood_loss_rule},
+      {"ReduceL1", 1, 1, 2, 1, reduce_rule<Reduction::kL1>},
+      {"ReduceL2", 1, 1, 2, 1, reduce_rule<Reduction::kL2>},
+      {"ReduceLogSum", 1, 1, 2, 1, reduce_rule<Reduction::kLog>},
+      {"ReduceLogSumExp", 1, 1, 2, 1, reduce_rule<Reduction::kLogExp>},
+      {"ReduceMax", 1, 1, 2, 1, reduce_rule<Reduction::kMax>, "NaN if any element is."},
+      {"ReduceMean", 1, 1, 2, 1, reduce_rule<Reduction::kMean>},
+      {"ReduceMin", 1, 1, 2, 1, reduce_rule<Reduction::kMin>, "NaN if any element is."},
+      {"ReduceProd", 1, 1, 2, 1, reduce_rule<Reduction::kProduct>},
+      {"ReduceSum", 1, 1, 2, 1, reduce_rule<Reduction::kSum>},
+      {"ReduceSumSquare", 1, 1, 2, 1, reduce_rule<Reduction::kSquares>},
+      {"Softmax", 1, 1, 1, 1, softmax_rule<false>},
+      {"SoftmaxCrossEntropyLoss", 12, 2, 3, 2, cross_entropy_rule},
+      {"TopK", 1, 1, 2, 2, top_k_rule, "Always sorted."},
+  };
+  return {"Reductions, softmax and losses", kRules};
+}
 
 }  // namespace weft::onnx

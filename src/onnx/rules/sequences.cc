@@ -9,7 +9,6 @@ namespace weft::onnx {
 namespace {
 
 using namespace ops;
-using Values = std::vector<Value>;
 
 // A position in [-length, last] as one from 0; `last` if there is none.
 int64_t position_in(Builder& b, const Value& given, int64_t length, int64_t last) {
@@ -21,10 +20,7 @@ int64_t position_in(Builder& b, const Value& given, int64_t length, int64_t last
   return position < 0 ? position + length : position;
 }
 
-ReplayFn identity_rule(Node& node) {
-  node.become_input();
-  return nullptr;
-}
+ReplayFn identity_rule(Node&) { return nullptr; }
 
 ReplayFn empty_rule(Node& node) {
   node.dtype("dtype");  // only checked: an empty list needs no type
@@ -68,7 +64,7 @@ ReplayFn erase_rule(Node&) {
   };
 }
 
-ReplayFn concat_rule(Node& node) {
+ReplayFn concat_items_rule(Node& node) {
   const int64_t axis = node.integer("axis");
   return [axis, stacks = node.flag("new_axis")](Builder& b, Inputs in, Outputs out) {
     const Values& items = require_sequence(in[0]);
@@ -88,7 +84,7 @@ Ints even_sizes(int64_t extent, int64_t size) {
   return sizes;
 }
 
-ReplayFn split_rule(Node& node) {
+ReplayFn split_to_items_rule(Node& node) {
   const int64_t given_axis = node.integer("axis", 0);
   const bool drops_axis = !node.flag("keepdims", true) && !node.has_input(1);
   return [=](Builder& b, Inputs in, Outputs out) {
@@ -121,23 +117,24 @@ ReplayFn get_element_rule(Node&) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"ConcatFromSequence", 11, 1, 1, 1, concat_rule},
-    {"Identity", 1, 1, 1, 1, identity_rule},
-    {"Optional", 15, 0, 1, 1, optional_rule},
-    {"OptionalGetElement", 15, 1, 1, 1, get_element_rule},
-    {"OptionalHasElement", 15, 0, 1, 1, has_element_rule},
-    {"SequenceAt", 11, 2, 2, 1, at_rule},
-    {"SequenceConstruct", 11, 1, kMany, 1, construct_rule},
-    {"SequenceEmpty", 11, 0, 0, 1, empty_rule},
-    {"SequenceErase", 11, 1, 2, 1, erase_rule},
-    {"SequenceInsert", 11, 2, 3, 1, insert_rule},
-    {"SequenceLength", 11, 1, 1, 1, length_rule},
-    {"SplitToSequence", 11, 1, 2, 1, split_rule},
-};
-
 }  // namespace
 
-RuleFamily sequence_rules() { return {"Sequences and optionals", kRules, true}; }
+RuleFamily sequence_rules() {
+  static constexpr Rule kRules[] = {
+      {"ConcatFromSequence", 11, 1, 1, 1, concat_items_rule},
+      {"Identity", 1, 1, 1, 1, identity_rule},
+      {"Optional", 15, 0, 1, 1, optional_rule},
+      {"OptionalGetElement", 15, 1, 1, 1, get_element_rule},
+      {"OptionalHasElement", 15, 0, 1, 1, has_element_rule},
+      {"SequenceAt", 11, 2, 2, 1, at_rule},
+      {"SequenceConstruct", 11, 1, kMany, 1, construct_rule},
+      {"SequenceEmpty", 11, 0, 0, 1, empty_rule},
+      {"SequenceErase", 11, 1, 2, 1, erase_rule},
+      {"SequenceInsert", 11, 2, 3, 1, insert_rule},
+      {"SequenceLength", 11, 1, 1, 1, length_rule},
+      {"SplitToSequence", 11, 1, 2, 1, split_to_items_rule},
+  };
+  return {"Sequences and optionals", kRules, true};
+}
 
 }  // namespace weft::onnx

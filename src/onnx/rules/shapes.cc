@@ -13,6 +13,7 @@ namespace {
 using namespace ops;
 
 ReplayFn shape_rule(Node& node) {
+  node.mark_shape_only();
   const int64_t start = node.integer("start", 0);
   const int64_t end = node.integer("end", INT64_MAX);
   return [=](Builder& b, Inputs in, Outputs out) {
@@ -25,7 +26,8 @@ ReplayFn shape_rule(Node& node) {
   };
 }
 
-ReplayFn size_rule(Node&) {
+ReplayFn size_rule(Node& node) {
+  node.mark_shape_only();
   return [](Builder& b, Inputs in, Outputs out) {
     const int64_t count = in[0].count();
     out[0] = constant(b, DType::kI64, {}, &count);
@@ -100,6 +102,7 @@ ReplayFn expand_rule(Node&) {
 }
 
 ReplayFn tile_rule(Node& node) {
+  node.mark_inputs(1);
   if (node.opset() >= 6 && node.has_input(2)) bad_model("it takes 2 inputs from opset 6 on");
   return [](Builder& b, Inputs in, Outputs out) {
     Dims times = Dims::filled(in[0].rank(), 1);
@@ -175,6 +178,7 @@ ReplayFn slice_rule(Node& node) {
 }
 
 ReplayFn pad_rule(Node& node) {
+  node.mark_inputs(1);
   using enum PadMode;
   const PadMode mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"},
                                    {kConstant, kReflect, kEdge, kWrap});
@@ -227,27 +231,28 @@ ReplayFn block_rule(Node& node) {
       [=](Builder& b, Inputs in, Outputs out) { out[0] = shuffle(b, in[0], block, channel_major); };
 }
 
-constexpr Rule kRules[] = {
-    {"CenterCropPad", 18, 2, 2, 1, center_crop_pad_rule},
-    {"Concat", 1, 1, kMany, 1, concat_rule},
-    {"DepthToSpace", 1, 1, 1, 1, block_rule<depth_to_space>},
-    {"Expand", 8, 2, 2, 1, expand_rule},
-    {"Flatten", 1, 1, 1, 1, flatten_rule},
-    {"Pad", 1, 1, 4, 1, pad_rule, "Reflection by the whole extent or more is an error."},
-    {"Reshape", 1, 1, 2, 1, reshape_rule},
-    {"Shape", 1, 1, 1, 1, shape_rule},
-    {"Size", 1, 1, 1, 1, size_rule},
-    {"Slice", 1, 1, 5, 1, slice_rule},
-    {"SpaceToDepth", 1, 1, 1, 1, block_rule<space_to_depth>},
-    {"Split", 1, 1, 2, kMany, split_rule},
-    {"Squeeze", 1, 1, 2, 1, squeeze_rule, "An empty list of axes counts as none given."},
-    {"Tile", 1, 2, 3, 1, tile_rule},
-    {"Transpose", 1, 1, 1, 1, transpose_rule},
-    {"Unsqueeze", 1, 1, 2, 1, unsqueeze_rule},
-};
-
 }  // namespace
 
-RuleFamily shape_rules() { return {"Shapes and data movement", kRules}; }
+RuleFamily shape_rules() {
+  static constexpr Rule kRules[] = {
+      {"CenterCropPad", 18, 2, 2, 1, center_crop_pad_rule},
+      {"Concat", 1, 1, kMany, 1, concat_rule},
+      {"DepthToSpace", 1, 1, 1, 1, block_rule<depth_to_space>},
+      {"Expand", 8, 2, 2, 1, expand_rule},
+      {"Flatten", 1, 1, 1, 1, flatten_rule},
+      {"Pad", 1, 1, 4, 1, pad_rule, "Reflection by the whole extent or more is an error."},
+      {"Reshape", 1, 1, 2, 1, reshape_rule},
+      {"Shape", 1, 1, 1, 1, shape_rule},
+      {"Size", 1, 1, 1, 1, size_rule},
+      {"Slice", 1, 1, 5, 1, slice_rule},
+      {"SpaceToDepth", 1, 1, 1, 1, block_rule<space_to_depth>},
+      {"Split", 1, 1, 2, kMany, split_rule},
+      {"Squeeze", 1, 1, 2, 1, squeeze_rule, "An empty list of axes counts as none given."},
+      {"Tile", 1, 2, 3, 1, tile_rule},
+      {"Transpose", 1, 1, 1, 1, transpose_rule},
+      {"Unsqueeze", 1, 1, 2, 1, unsqueeze_rule},
+  };
+  return {"Shapes and data movement", kRules};
+}
 
 }  // namespace weft::onnx

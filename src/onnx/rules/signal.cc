@@ -88,6 +88,7 @@ ReplayFn hamming_rule(Node& node) {
 
 // Triangles whose corners lie on whole bins, evenly spaced on the mel scale.
 ReplayFn mel_rule(Node& node) {
+  node.mark_inputs(0);
   const DType dtype = node.dtype("output_datatype").value_or(DType::kF32);
   return [=](Builder& b, Inputs in, Outputs out) {
     const int64_t bands = host_int(b, in[0], "num_mel_bins");
@@ -115,14 +116,15 @@ ReplayFn mel_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"BlackmanWindow", 17, 1, 1, 1, blackman_rule}, {"DFT", 17, 1, 3, 1, dft_rule},
-    {"HammingWindow", 17, 1, 1, 1, hamming_rule},   {"HannWindow", 17, 1, 1, 1, hann_rule},
-    {"MelWeightMatrix", 17, 5, 5, 1, mel_rule},     {"STFT", 17, 2, 4, 1, stft_rule},
-};
-
 }  // namespace
 
-RuleFamily signal_rules() { return {"Signals", kRules}; }
+RuleFamily signal_rules() {
+  static constexpr Rule kRules[] = {
+      {"BlackmanWindow", 17, 1, 1, 1, blackman_rule}, {"DFT", 17, 1, 3, 1, dft_rule},
+      {"HammingWindow", 17, 1, 1, 1, hamming_rule},   {"HannWindow", 17, 1, 1, 1, hann_rule},
+      {"MelWeightMatrix", 17, 5, 5, 1, mel_rule},     {"STFT", 17, 2, 4, 1, stft_rule},
+  };
+  return {"Signals", kRules};
+}
 
 }  // namespace weft::onnx

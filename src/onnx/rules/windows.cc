@@ -237,23 +237,24 @@ ReplayFn col2im_rule(Node& node) {
   };
 }
 
-constexpr Rule kRules[] = {
-    {"AveragePool", 1, 1, 1, 1, average_pool_rule},
-    {"CausalConvWithState", 27, 2, 4, 2, causal_conv_rule},
-    {"Col2Im", 18, 3, 3, 1, col2im_rule},
-    {"Conv", 1, 2, 3, 1, conv_rule},
-    {"ConvTranspose", 1, 2, 3, 1, conv_transpose_rule},
-    {"DeformConv", 19, 3, 5, 1, deform_conv_rule},
-    {"GlobalAveragePool", 1, 1, 1, 1, global_pool_rule<ReduceOp::kMean>},
-    {"GlobalLpPool", 1, 1, 1, 1, global_lp_pool_rule},
-    {"GlobalMaxPool", 1, 1, 1, 1, global_pool_rule<ReduceOp::kMax>},
-    {"LpPool", 1, 1, 1, 1, lp_pool_rule},
-    {"MaxPool", 1, 1, 1, 2, max_pool_rule, "NaN if any tap is."},
-    {"MaxUnpool", 9, 2, 3, 1, max_unpool_rule, "Indices count through `output_shape`."},
-};
-
 }  // namespace
 
-RuleFamily window_rules() { return {"Convolution and pooling", kRules}; }
+RuleFamily window_rules() {
+  static constexpr Rule kRules[] = {
+      {"AveragePool", 1, 1, 1, 1, average_pool_rule},
+      {"CausalConvWithState", 27, 2, 4, 2, causal_conv_rule},
+      {"Col2Im", 18, 3, 3, 1, col2im_rule},
+      {"Conv", 1, 2, 3, 1, conv_rule},
+      {"ConvTranspose", 1, 2, 3, 1, conv_transpose_rule},
+      {"DeformConv", 19, 3, 5, 1, deform_conv_rule},
+      {"GlobalAveragePool", 1, 1, 1, 1, global_pool_rule<ReduceOp::kMean>},
+      {"GlobalLpPool", 1, 1, 1, 1, global_lp_pool_rule},
+      {"GlobalMaxPool", 1, 1, 1, 1, global_pool_rule<ReduceOp::kMax>},
+      {"LpPool", 1, 1, 1, 1, lp_pool_rule},
+      {"MaxPool", 1, 1, 1, 2, max_pool_rule, "NaN if any tap is."},
+      {"MaxUnpool", 9, 2, 3, 1, max_unpool_rule, "Indices count through `output_shape`."},
+  };
+  return {"Convolution and pooling", kRules};
+}
 
 }  // namespace weft::onnx
