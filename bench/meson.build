@@ -1,3 +1,4 @@
+executable('eager', 'eager.cc', dependencies: weft_dep)
 executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
 
 # oneDNN ships no pkg-config file. Without a prefix, the system's folders are searched.

@@ -61,9 +61,9 @@ internal_test_dep = declare_dependency(
 # Test cases in doctest's suite "slow" run only under `tools/test --full`.
 test_programs = {}
 subdir('core')
+subdir('api')
 subdir('compiler')
 subdir('cpu')
-subdir('api')
 subdir('golden')
 subdir('opencl')
 subdir('onnx')

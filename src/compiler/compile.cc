@@ -19,6 +19,7 @@ Executable compile(Graph graph, const Engine& engine, const CompileOptions& opti
   remove_dead_nodes(graph);
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
+    if (engine.device.is_host()) graph = recognize_layers(graph, engine);
     graph = simplify(graph, engine);
     fuse_epilogues(graph, engine);
     fuse_elementwise(graph);

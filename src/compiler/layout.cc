@@ -83,6 +83,15 @@ Dims resize_order(const TensorDesc& input, int rows) {
   return order;
 }
 
+// The heads stay interleaved as in the queries, so that merging them again moves nothing.
+Dims attention_order(const TensorDesc& queries) {
+  Dims order = queries.order();
+  const int last = queries.rank() - 1;
+  order.erase(static_cast<int>(std::ranges::find(order, last) - order.begin()));
+  order.push_back(last);
+  return order;
+}
+
 // The axes that a reduction, softmax or the like works along; none for other primitives.
 AxisMask working_axes(const Primitive& op) {
   if (const auto* reduce = std::get_if<Reduce>(&op)) return reduce->axes;
@@ -115,6 +124,7 @@ Dims choose_order(const Primitive& op, std::span<const TensorDesc> inputs, int r
     return dominant_order(inputs);
   }
   if (is_movement(op)) return inputs[0].order();
+  if (std::holds_alternative<Attention>(op)) return attention_order(inputs[0]);
   if (const auto* resize = std::get_if<Resize>(&op)) return resize_order(inputs[0], resize->axis);
   const AxisMask axes = working_axes(op);
   return axes != 0 ? order_along(inputs[0], axes) : Dims::iota(rank);
@@ -123,6 +133,9 @@ Dims choose_order(const Primitive& op, std::span<const TensorDesc> inputs, int r
 std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
                                           const TensorDesc& input, const Dims& order) {
   if (takes_any_strides(op)) return std::nullopt;
+  if (std::holds_alternative<Attention>(op) && (index > 0 || input.strides.back() == 1)) {
+    return std::nullopt;
+  }
   const bool is_matmul = std::holds_alternative<MatMul>(op);
   const bool has_weights = is_matmul || std::holds_alternative<Conv>(op) ||
                            std::holds_alternative<ConvBackpropInput>(op);

@@ -10,6 +10,8 @@ weft_sources += files(
   'layout.cc',
   'lower_copy.cc',
   'memory_plan.cc',
+  'pattern.cc',
+  'pattern_rules.cc',
   'schedule.cc',
   'simplify.cc',
   'store_half.cc',

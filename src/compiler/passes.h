@@ -8,6 +8,8 @@
 
 namespace weft {
 
+// Finds GELU, layer norm and attention among the plain ops, for the CPU's kernels.
+Graph recognize_layers(const Graph& graph, const Engine& engine);
 // Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
 // convolutions.
 Graph simplify(const Graph& graph, const Engine& engine);

@@ -1,3 +1,4 @@
 test_programs += {
   'compiler': {'sources': files('planning_test.cc'), 'dependencies': [internal_test_dep]},
+  'patterns': {'sources': files('pattern_test.cc'), 'dependencies': [api_fixture_dep]},
 }

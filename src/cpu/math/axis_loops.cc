@@ -54,7 +54,13 @@ void reduce(const Strip& strip, const void* input, void* output, double divisor)
   const auto count = static_cast<float>(divisor);
   if (strip.inner > 1) return reduce_columns<Fold>(strip, x, y, hn::Set(kD, count));
   for (int64_t row = 0; row < strip.count; ++row) {
-    y[row] = fold_row<Fold>(x + row * strip.extent, strip.extent) / count;
+    const float* const first = x + row * strip.extent;
+    const auto term = [&](int64_t i, int64_t lanes) HWY_ATTR { return load(first + i, lanes); };
+    if constexpr (std::is_same_v<Fold, Sum>) {
+      y[row] = sum_row(strip.extent, term) / count;
+    } else {
+      y[row] = fold_terms<Fold>(strip.extent, term);
+    }
   }
 }
 
@@ -112,7 +118,7 @@ void arg_reduce(const ArgReduce& op, const Strip& strip, const void* input, int6
 template <bool kLog>
 HWY_INLINE void softmax_row(const float* x, float* y, int64_t extent) {
   const V largest = hn::Set(kD, fold_row<LargestOrAny>(x, extent));
-  const float sum = sum_row(extent, [&](int64_t i, int64_t count) HWY_ATTR {
+  const float sum = sum_row<1>(extent, [&](int64_t i, int64_t count) HWY_ATTR {
     const V e = vec::exp_of_negative(kD, hn::Sub(load(x + i, count), largest));
     if (!kLog) store(e, y + i, count);
     return e;
@@ -186,10 +192,45 @@ void softmax(const Strip& strip, const void* input, void* output) {
   }
 }
 
+// ---- Attention ----
+
+float bias_scores(float* row, int64_t extent, float scale, const float* mask) {
+  const V factor = hn::Set(kD, scale);
+  const auto biased = [&](int64_t i, int64_t count) HWY_ATTR {
+    V v = hn::Mul(load(row + i, count), factor);
+    if (mask != nullptr) v = hn::Add(v, load(mask + i, count));
+    store(v, row + i, count);
+    return v;
+  };
+  return fold_terms<LargestOrAny>(extent, biased);
+}
+
+float exponentiate(float* row, int64_t extent, float largest) {
+  return sum_row<1>(extent, [&](int64_t i, int64_t count) HWY_ATTR {
+    const V e = vec::exp_of_negative(kD, hn::Sub(load(row + i, count), hn::Set(kD, largest)));
+    store(e, row + i, count);
+    return e;
+  });
+}
+
+void scale_row(float* row, int64_t extent, float factor) {
+  for_vectors(extent, [&](int64_t i, int64_t count) HWY_ATTR {
+    store(hn::Mul(load(row + i, count), hn::Set(kD, factor)), row + i, count);
+  });
+}
+
 const AxisLoops& loops() {
-  static constexpr AxisLoops kLoops = {
-      reduce<Sum>,      reduce<Product>,   reduce<Extreme<true>>, reduce<Extreme<false>>,
-      arg_reduce<true>, arg_reduce<false>, softmax<false>,        softmax<true>};
+  static constexpr AxisLoops kLoops = {reduce<Sum>,
+                                       reduce<Product>,
+                                       reduce<Extreme<true>>,
+                                       reduce<Extreme<false>>,
+                                       arg_reduce<true>,
+                                       arg_reduce<false>,
+                                       softmax<false>,
+                                       softmax<true>,
+                                       bias_scores,
+                                       exponentiate,
+                                       scale_row};
   return kLoops;
 }
 

@@ -1,6 +1,8 @@
 weft_sources += files(
+  'attention.cc',
   'axis_loops.cc',
   'elementwise.cc',
+  'layer_norm.cc',
   'lrn.cc',
   'ranking.cc',
   'reduce.cc',

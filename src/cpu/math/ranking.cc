@@ -12,7 +12,7 @@
 namespace weft::cpu {
 namespace {
 
-constexpr int64_t kGrainElements = 8192;
+constexpr int64_t kRankingGrain = 8192;
 
 template <class T>
 void plain_arg_reduce(const ArgReduce& op, const Strip& strip, const void* input, int64_t* y) {
@@ -41,7 +41,7 @@ class ArgReduceKernel final : public Kernel {
         pool_(pool) {}
 
   void run(const Launch& launch) const override {
-    for_strips(pool_, split_, kGrainElements, [&](const Strip& strip, const StripPlace& place) {
+    for_strips(pool_, split_, kRankingGrain, [&](const Strip& strip, const StripPlace& place) {
       loop_(op_, strip,
             launch.inputs[0].as() + place.offset(strip.extent, strip.inner) * element_bytes_,
             launch.outputs[0].as<int64_t>() + place.offset(1, strip.inner));
@@ -96,7 +96,7 @@ class TopKKernel final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
-    for_strips(pool_, split_, kGrainElements, [&](const Strip& strip, const StripPlace& place) {
+    for_strips(pool_, split_, kRankingGrain, [&](const Strip& strip, const StripPlace& place) {
       (this->*select_)(launch, strip, place);
     });
   }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t kRowPiece = 2048;
 constexpr int64_t kColumnPiece = 128;
-constexpr int64_t kGrainElements = 32768;
+constexpr int64_t kReduceGrain = 32768;
 
 template <ReduceOp kOp, class T>
 T combine(T so_far, T x) {
@@ -64,7 +64,7 @@ ReduceLoop f32_loop(ReduceOp op, const AxisLoops& loops) {
   }
 }
 
-ReduceLoop find_loop(ReduceOp op, DType dtype, Simd simd) {
+ReduceLoop find_reduce_loop(ReduceOp op, DType dtype, Simd simd) {
   switch (dtype) {
     case DType::kF32: return f32_loop(op, axis_loops(simd));
     case DType::kF64: return plain_loop<double, double>(op);
@@ -103,7 +103,7 @@ class ReduceKernel final : public Kernel {
       extent = ceil_div(extent, piece_);
     }
     std::byte* const y = launch.outputs[0].as();
-    for_strips(pool_, {split_.outer, extent, split_.inner}, kGrainElements,
+    for_strips(pool_, {split_.outer, extent, split_.inner}, kReduceGrain,
                [&](const Strip& strip, const StripPlace& place) {
                  loop_(strip, x + place.offset(extent, strip.inner) * element_bytes_,
                        y + place.offset(1, strip.inner) * element_bytes_, divisor_);
@@ -128,7 +128,7 @@ class ReduceKernel final : public Kernel {
               x + offset * element_bytes_, y + (piece * inner + place.column) * element_bytes_, 1);
       }
     };
-    for_strips(pool_, {split_.outer * pieces, piece_, inner}, kGrainElements, reduce_strip);
+    for_strips(pool_, {split_.outer * pieces, piece_, inner}, kReduceGrain, reduce_strip);
   }
 
   AxisSplit split_;
@@ -142,7 +142,7 @@ class ReduceKernel final : public Kernel {
 }  // namespace
 
 KernelPtr prepare(const Reduce& op, const KernelSpec& spec, const Machine& machine) {
-  const ReduceLoop loop = find_loop(op.op, spec.inputs[0].dtype, machine.simd);
+  const ReduceLoop loop = find_reduce_loop(op.op, spec.inputs[0].dtype, machine.simd);
   if (loop == nullptr) return nullptr;
   return std::make_unique<ReduceKernel>(op, spec.inputs[0], loop, machine.pool);
 }

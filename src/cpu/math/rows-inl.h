@@ -39,23 +39,6 @@ HWY_INLINE HWY_FLATTEN void for_vectors(int64_t extent, const Step& step) {
   if (i < extent) step(i, (extent - i) & (kLanes - 1));
 }
 
-// The sum of term(i, count) over the vectors of a row. Runs of them are added up in f64, so that
-// the error does not grow with the row.
-template <class Term>
-HWY_INLINE HWY_FLATTEN float sum_row(int64_t extent, const Term& term) {
-  constexpr int64_t kRun = 64 * kLanes;
-  double total = 0;
-  for (int64_t first = 0; first < extent; first += kRun) {
-    V sum = hn::Zero(kD);
-    for_vectors(std::min(kRun, extent - first), [&](int64_t i, int64_t count) HWY_ATTR {
-      const V v = term(first + i, count);
-      sum = hn::Add(sum, count == kLanes ? v : hn::IfThenElseZero(first_lanes(count), v));
-    });
-    total += sum_of_lanes(kD, sum);
-  }
-  return static_cast<float>(total);
-}
-
 // A fold has a neutral value, a step, and a way to combine the lanes of its result.
 struct Sum {
   static constexpr float kStart = 0;
@@ -95,25 +78,50 @@ struct LargestOrAny {
   static HWY_INLINE float of_lanes(V v) { return hn::GetLane(hn::MaxOfLanes(kD, v)); }
 };
 
-template <class Fold>
-HWY_INLINE float fold_row(const float* x, int64_t extent) {
+// Folds term(i, count) over the vectors of a row. A cheap term needs four chains to hide the fold's
+// latency; a long one is compiled less often with one.
+template <class Fold, int kChains = 4, class Term>
+HWY_INLINE HWY_FLATTEN float fold_terms(int64_t extent, const Term& term) {
+  static_assert(kChains == 1 || kChains == 4);
   const V start = hn::Set(kD, Fold::kStart);
   V a = start;
   int64_t i = 0;
-  if (extent >= 4 * kLanes) {
+  if (kChains == 4 && extent >= 4 * kLanes) {
     V b = start, c = start, e = start;
     for (; i + 4 * kLanes <= extent; i += 4 * kLanes) {
-      a = Fold::with(a, hn::LoadU(kD, x + i));
-      b = Fold::with(b, hn::LoadU(kD, x + i + kLanes));
-      c = Fold::with(c, hn::LoadU(kD, x + i + 2 * kLanes));
-      e = Fold::with(e, hn::LoadU(kD, x + i + 3 * kLanes));
+      a = Fold::with(a, term(i, kLanes));
+      b = Fold::with(b, term(i + kLanes, kLanes));
+      c = Fold::with(c, term(i + 2 * kLanes, kLanes));
+      e = Fold::with(e, term(i + 3 * kLanes, kLanes));
     }
     a = Fold::with(Fold::with(a, b), Fold::with(c, e));
   }
-  for (; i < extent; i += kLanes) {
-    a = Fold::with(a, load_partial_or(start, kD, x + i, static_cast<size_t>(extent - i)));
+  for (; i + kLanes <= extent; i += kLanes) a = Fold::with(a, term(i, kLanes));
+  if (i < extent) {
+    const int64_t count = (extent - i) & (kLanes - 1);
+    a = Fold::with(a, hn::IfThenElse(first_lanes(count), term(i, count), start));
   }
   return Fold::of_lanes(a);
+}
+
+template <class Fold>
+HWY_INLINE float fold_row(const float* x, int64_t extent) {
+  return fold_terms<Fold>(extent,
+                          [&](int64_t i, int64_t count) HWY_ATTR { return load(x + i, count); });
+}
+
+// The sum of term(i, count) over the vectors of a row. Runs of them are added up in f64, so that
+// the error does not grow with the row.
+template <int kChains = 4, class Term>
+HWY_INLINE HWY_FLATTEN float sum_row(int64_t extent, const Term& term) {
+  constexpr int64_t kRun = 64 * kChains * kLanes;
+  double total = 0;
+  for (int64_t first = 0; first < extent; first += kRun) {
+    const auto from_first = [&](int64_t i, int64_t count)
+                                HWY_ATTR { return term(first + i, count); };
+    total += fold_terms<Sum, kChains>(std::min(kRun, extent - first), from_first);
+  }
+  return static_cast<float>(total);
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE::rows

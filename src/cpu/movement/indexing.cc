@@ -13,7 +13,7 @@
 namespace weft::cpu {
 namespace {
 
-constexpr int64_t kGrainBytes = 64 << 10;
+constexpr int64_t kIndexingGrainBytes = 64 << 10;
 // Looking up one slice costs about as much as copying this many bytes.
 constexpr int64_t kSliceCostBytes = 16;
 constexpr int64_t kMinStripBytes = 512;
@@ -65,7 +65,7 @@ void check_indices(const char* op, const IndexedShape& shape, const void* indice
 }
 
 void copy_on_threads(ThreadPool& pool, const std::byte* from, std::byte* to, int64_t bytes) {
-  pool.for_ranges(bytes, kGrainBytes, [&](int64_t begin, int64_t end, int /*slot*/) {
+  pool.for_ranges(bytes, kIndexingGrainBytes, [&](int64_t begin, int64_t end, int /*slot*/) {
     std::memcpy(to + begin, from + begin, end - begin);
   });
 }
@@ -80,10 +80,10 @@ class GatherKernel final : public Kernel {
     check_indices("gather", shape_, picks.indices);
     std::byte* target = launch.outputs[0].as();
     const int64_t slices = shape_.outer * picks.count;
-    if (slices < pool_.threads() && picks.slice_bytes > kGrainBytes) {
+    if (slices < pool_.threads() && picks.slice_bytes > kIndexingGrainBytes) {
       return copy_few_large_slices(picks, target);
     }
-    const int64_t grain = kGrainBytes / (picks.slice_bytes + kSliceCostBytes);
+    const int64_t grain = kIndexingGrainBytes / (picks.slice_bytes + kSliceCostBytes);
     pool_.for_ranges(slices, grain, [&](int64_t begin, int64_t end, int /*slot*/) {
       pick_slices(picks, begin, end, target);
     });
@@ -180,7 +180,7 @@ class ScatterKernel final : public Kernel {
     copy_on_threads(pool_, launch.inputs[0].as(), target,
                     shape_.outer * shape_.extent * slice_bytes);
 
-    const int64_t grain = kGrainBytes / count / (slice_bytes / strips_ + kSliceCostBytes);
+    const int64_t grain = kIndexingGrainBytes / count / (slice_bytes / strips_ + kSliceCostBytes);
     pool_.for_ranges(shape_.outer * strips_, grain, [&](int64_t begin, int64_t end, int /*slot*/) {
       for (int64_t item = begin; item < end; ++item) {
         const int64_t line = item / strips_;

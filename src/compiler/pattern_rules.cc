@@ -1,0 +1,281 @@
+// GELU, layer norm and attention, in the ways that exporters and src/ops spell them out.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "src/compiler/pattern.h"
+#include "src/ops/elementwise.h"
+#include "src/ops/rearrange.h"
+#include "src/ops/reduce.h"
+#include "src/ops/views.h"
+
+namespace weft {
+namespace {
+
+// ---- GELU ----
+
+// The coefficients of 1, x, x^2 and x^3.
+using Cubic = std::array<double, 4>;
+
+// Allows for constants that were rounded to f32, or written with seven digits.
+bool is_near(double value, double exact) { return std::abs(value - exact) <= 3e-7 * exact; }
+
+std::optional<Cubic> times(const Cubic& a, const Cubic& b) {
+  Cubic product{};
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (size_t j = 0; j < b.size(); ++j) {
+      if (i + j < product.size()) {
+        product[i + j] += a[i] * b[j];
+      } else if (a[i] * b[j] != 0) {
+        return std::nullopt;
+      }
+    }
+  }
+  return product;
+}
+
+std::optional<Cubic> as_cubic_in(const Patterns& p, ValueId id, ValueId x, int depth = 0) {
+  constexpr int kMaxDepth = 4;
+  if (id == x) return Cubic{0, 1};
+  if (id == kNoValue || depth > kMaxDepth) return std::nullopt;
+  if (p.operand(id, ElementOp::kAdd) != kNoValue) {
+    auto sum = as_cubic_in(p, p.operand(id, ElementOp::kAdd, 0), x, depth + 1);
+    const auto term =
+        sum ? as_cubic_in(p, p.operand(id, ElementOp::kAdd, 1), x, depth + 1) : std::nullopt;
+    if (!term) return std::nullopt;
+    std::ranges::transform(*sum, *term, sum->begin(), std::plus());
+    return sum;
+  }
+  const Monomial product = p.as_product(id);
+  std::optional<Cubic> result = Cubic{product.coefficient};
+  for (const ValueId factor : product.factors) {
+    const auto next = factor != id ? as_cubic_in(p, factor, x, depth + 1) : std::nullopt;
+    result = next ? times(*result, *next) : std::nullopt;
+    if (!result) break;
+  }
+  return result;
+}
+
+bool is_odd_cubic(const std::optional<Cubic>& cubic, double linear, double cubed) {
+  return cubic && std::ranges::equal(*cubic, Cubic{0, linear, 0, cubed}, is_near);
+}
+
+// ---- Layer norm ----
+
+struct Standardized {
+  ValueId x;
+  AxisMask axes;
+  float epsilon;
+};
+
+// The operand and axes of a mean.
+std::pair<ValueId, AxisMask> as_mean(const Patterns& p, ValueId id) {
+  const Node* node = p.producer<Reduce>(id);
+  if (node == nullptr || std::get<Reduce>(node->op).op != ReduceOp::kMean) return {kNoValue, 0};
+  return {node->inputs[0], std::get<Reduce>(node->op).axes};
+}
+
+// (x - mean) / sqrt(mean((x - mean)^2) + epsilon), given the numerator and what is under the root.
+std::optional<Standardized> as_quotient(const Patterns& p, ValueId centered, ValueId radicand) {
+  const ValueId x = p.operand(centered, ElementOp::kSub, 0);
+  const ValueId mean = p.operand(centered, ElementOp::kSub, 1);
+  const auto [variance, epsilon] = p.operand_and_scalar(radicand, ElementOp::kAdd);
+  const auto [squares, axes] = as_mean(p, variance);
+  if (x == kNoValue || axes == 0 || as_mean(p, mean) != std::pair(x, axes)) return std::nullopt;
+  const auto is_centered = [&](ValueId id) {
+    return p.operand(id, ElementOp::kSub, 0) == x &&
+           as_mean(p, p.operand(id, ElementOp::kSub, 1)) == as_mean(p, mean);
+  };
+  const Monomial product = p.as_product(squares);
+  const bool is_square = product.coefficient == 1 && product.factors.size() == 2 &&
+                         std::ranges::all_of(product.factors, is_centered);
+  if (!is_square) return std::nullopt;
+  return Standardized{x, axes, static_cast<float>(epsilon)};
+}
+
+std::optional<Standardized> as_standardized(const Patterns& p, ValueId y) {
+  if (const ValueId centered = p.operand(y, ElementOp::kDiv); centered != kNoValue) {
+    return as_quotient(p, centered, p.operand(p.operand(y, ElementOp::kDiv, 1), ElementOp::kSqrt));
+  }
+  for (const size_t side : {1, 0}) {
+    const ValueId factor = p.operand(y, ElementOp::kMul, side);
+    const ValueId radicand =
+        std::max(p.operand(factor, ElementOp::kRsqrt),
+                 p.operand(p.operand(factor, ElementOp::kReciprocal), ElementOp::kSqrt));
+    if (radicand != kNoValue)
+      return as_quotient(p, p.operand(y, ElementOp::kMul, 1 - side), radicand);
+  }
+  return std::nullopt;
+}
+
+// Steps from a value to the operand beside a constant, and gives that constant.
+ValueId peel_constant(const Patterns& p, ValueId& id, ElementOp op) {
+  for (const size_t side : {1, 0}) {
+    const ValueId constant = p.operand(id, op, side);
+    const ValueId other = p.operand(id, op, 1 - side);
+    if (constant == kNoValue || !p.is_constant(constant) || !p.has_one_user(other)) continue;
+    id = other;
+    return constant;
+  }
+  return kNoValue;
+}
+
+bool varies_only_along(const Dims& dims, AxisMask axes) {
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] != 1 && !has_axis(axes, axis)) return false;
+  }
+  return true;
+}
+
+// `scale` and `bias` have the rank of x, or are scalars.
+Value emit_layer_norm(Builder& b, const Standardized& norm, const Value& x, const Value& scale,
+                      const Value& bias) {
+  Dims order;
+  Dims along = x.dims();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (has_axis(norm.axes, axis)) continue;
+    order.push_back(axis);
+    along[axis] = 1;
+  }
+  const int kept = order.size();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (has_axis(norm.axes, axis)) order.push_back(axis);
+  }
+  const Value rows = ops::merge_axes(b, ops::transpose(b, x, order), kept, x.rank());
+  const Value scales = ops::reshape(b, ops::broadcast(b, scale, along), {along.product()});
+  const Value biases = ops::reshape(b, ops::broadcast(b, bias, along), {along.product()});
+  const Value y =
+      b.emit(LayerNorm{norm.epsilon}, {&rows, &scales, &biases}, x.dtype(), rows.dims());
+  return ops::transpose(b, ops::reshape(b, y, x.dims().permuted(order)),
+                        inverse_permutation(order));
+}
+
+// ---- Attention ----
+
+// Steps from a value past its scalar factors, and multiplies `scale` by them. A huge or tiny one
+// stays where it is, since it could overflow elsewhere.
+void peel_scale(const Patterns& p, ValueId& id, double& scale) {
+  if (!p.has_one_user(id)) return;
+  const Monomial product = p.as_product(id);
+  const double magnitude = std::abs(product.coefficient);
+  if (product.factors.size() != 1 || !(magnitude > 0x1p-16 && magnitude < 0x1p16)) return;
+  id = product.factors[0];
+  scale *= product.coefficient;
+}
+
+struct Scores {
+  ValueId q = kNoValue;
+  ValueId k = kNoValue;
+  ValueId mask = kNoValue;
+  double scale = 1;
+};
+
+std::optional<Scores> as_scores(const Patterns& p, ValueId id, ValueId mask) {
+  Scores scores{.mask = mask};
+  peel_scale(p, id, scores.scale);
+  const Node* product = p.has_one_user(id) ? p.producer<MatMul>(id) : nullptr;
+  if (product == nullptr || product->inputs.size() != 2) return std::nullopt;
+  scores.q = product->inputs[0];
+  scores.k = product->inputs[1];
+  peel_scale(p, scores.q, scores.scale);
+  peel_scale(p, scores.k, scores.scale);
+  return scores;
+}
+
+std::optional<Scores> as_masked_scores(const Patterns& p, ValueId id) {
+  if (p.operand(id, ElementOp::kAdd) == kNoValue) return as_scores(p, id, kNoValue);
+  for (const size_t side : {0, 1}) {
+    const ValueId term = p.operand(id, ElementOp::kAdd, side);
+    if (!p.has_one_user(id) || p.dims(term) != p.dims(id)) continue;
+    if (const auto scores = as_scores(p, term, p.operand(id, ElementOp::kAdd, 1 - side)))
+      return scores;
+  }
+  return std::nullopt;
+}
+
+Value emit_attention(const Patterns& p, const Scores& scores, const Value& v, const Dims& dims) {
+  const Value q = p.rebuilt(scores.q);
+  const Value k = p.rebuilt(scores.k);
+  const Value mask = scores.mask != kNoValue ? p.rebuilt(scores.mask) : Value();
+  const std::array operands = {&q, &k, &v, &mask};
+  return p.builder().emit(Attention{static_cast<float>(scores.scale)},
+                          std::span(operands).first(mask ? 4 : 3), DType::kF32, dims);
+}
+
+}  // namespace
+
+// x / 2 * (1 + erf(x / sqrt(2))), or with tanh(sqrt(2 / pi) * (x + 0.044715 x^3)) for the erf.
+Value match_gelu(const Patterns& p, ValueId y) {
+  const Monomial product = p.as_product(y);
+  if (product.factors.size() != 2 || product.coefficient != 0.5) return {};
+  for (const size_t side : {0, 1}) {
+    const ValueId x = product.factors[side];
+    const auto [curve, offset] = p.operand_and_scalar(product.factors[1 - side], ElementOp::kAdd);
+    if (offset != 1) continue;
+    if (is_odd_cubic(as_cubic_in(p, p.operand(curve, ElementOp::kErf), x), std::numbers::sqrt2 / 2,
+                     0)) {
+      return ops::unary(p.builder(), ElementOp::kGelu, p.rebuilt(x));
+    }
+    const double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    if (is_odd_cubic(as_cubic_in(p, p.operand(curve, ElementOp::kTanh), x), slope,
+                     slope * 0.044715)) {
+      return ops::unary(p.builder(), ElementOp::kGeluTanh, p.rebuilt(x));
+    }
+  }
+  return {};
+}
+
+Value match_layer_norm(const Patterns& p, ValueId y) {
+  ValueId standard = y;
+  const ValueId bias = peel_constant(p, standard, ElementOp::kAdd);
+  const ValueId scale = peel_constant(p, standard, ElementOp::kMul);
+  const auto norm = as_standardized(p, standard);
+  if (!norm) return {};
+  for (const ValueId vector : {scale, bias}) {
+    if (vector != kNoValue && !varies_only_along(p.dims(vector), norm->axes)) return {};
+  }
+  // Without a scale along them, these may be the axes of an instance or group norm, which do not
+  // come last in a convolution's layout.
+  const bool has_scales = scale != kNoValue && p.dims(scale).product() > 1;
+  if (!has_scales && norm->axes != axis_bit(p.dims(y).size() - 1)) return {};
+  const auto value_or = [&](ValueId id, double neutral) {
+    return id != kNoValue ? p.rebuilt(id) : ops::scalar(p.builder(), DType::kF32, neutral);
+  };
+  return emit_layer_norm(p.builder(), *norm, p.rebuilt(norm->x), value_or(scale, 1),
+                         value_or(bias, -0.0));
+}
+
+// softmax(q k * scale + mask) v, where some rows of weights may be replaced by zeros.
+Value match_attention(const Patterns& p, ValueId y) {
+  // With fewer queries than this, matmul's dot products beat packing the keys and values.
+  constexpr int64_t kMinQueries = 5;
+  const Node* product = p.producer<MatMul>(y);
+  if (product == nullptr || product->inputs.size() != 2) return {};
+  const Dims& dims = p.dims(y);
+  const int last = dims.size() - 1;
+  ValueId weights = product->inputs[0];
+  if (dims[last - 1] < kMinQueries || !p.has_one_user(weights)) return {};
+  const ValueId is_blind = p.operand(weights, ElementOp::kSelect, 0);
+  if (is_blind != kNoValue) {
+    if (p.dims(is_blind).back() != 1 || p.scalar(p.operand(weights, ElementOp::kSelect, 1)) != 0.0)
+      return {};
+    weights = p.operand(weights, ElementOp::kSelect, 2);
+  }
+  const Node* node = p.has_one_user(weights) ? p.producer<Softmax>(weights) : nullptr;
+  if (node == nullptr || p.dims(weights).slice(0, last) != dims.slice(0, last)) return {};
+  const auto& softmax = std::get<Softmax>(node->op);
+  const auto scores = as_masked_scores(p, node->inputs[0]);
+  if (softmax.log || softmax.axis != last || !scores) return {};
+
+  Builder& b = p.builder();
+  const Value v = p.rebuilt(product->inputs[1]);
+  const Value result = emit_attention(p, *scores, v, dims);
+  if (is_blind == kNoValue) return result;
+  // Weights of zero still give NaN where v is not finite.
+  const Value nothing =
+      ops::reduce(b, ReduceOp::kSum, ops::mul(b, v, 0.0), axis_bit(last - 1), true);
+  return ops::where(b, p.rebuilt(is_blind), nothing, result);
+}
+
+}  // namespace weft

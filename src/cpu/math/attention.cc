@@ -1,0 +1,197 @@
+// Scaled dot-product attention, a block of queries at a time, so that scores never leave the cache.
+//
+// A thread packs one head's keys and values into panels, and for each block multiplies by the keys,
+// turns the scores into exponentials in place, and multiplies those by the values. The division by
+// their sum comes last, on rows that are usually much shorter.
+#include <algorithm>
+#include <array>
+
+#include "src/cpu/dense/panels.h"
+#include "src/cpu/math/axis_loops.h"
+
+namespace weft::cpu {
+namespace {
+
+using dense::kFloatBytes;
+using dense::kLineFloats;
+
+// A multiple of each tile's height.
+constexpr int64_t kBlockRows = 12;
+constexpr int64_t kGrainMultiplyAdds = 1 << 17;
+
+using RowOffsets = std::array<int64_t, kBlockRows>;
+
+RowOffsets row_offsets(int64_t stride) {
+  RowOffsets offsets;
+  for (int64_t row = 0; row < kBlockRows; ++row) offsets[row] = row * stride;
+  return offsets;
+}
+
+// An operand as a batch of matrices. Its strides are 0 where it broadcasts.
+struct Matrices {
+  explicit Matrices(const TensorDesc& desc) : batch_strides(desc.strides) {
+    for (int axis = 0; axis < desc.rank(); ++axis) {
+      if (desc.dims[axis] == 1) batch_strides[axis] = 0;
+    }
+    row_stride = batch_strides[desc.rank() - 2];
+    column_stride = batch_strides.back();
+  }
+
+  int64_t offset_of(int64_t head, const Dims& batch) const {
+    int64_t offset = 0;
+    for (int axis = batch.size() - 1; axis >= 0; head /= batch[axis--]) {
+      offset += head % batch[axis] * batch_strides[axis];
+    }
+    return offset;
+  }
+
+  Dims batch_strides;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+};
+
+// The keys or the values, as the right side of a product.
+struct Factor : Matrices {
+  Factor(const TensorDesc& desc, const dense::Target& target)
+      : Matrices(desc),
+        depth(desc.dims[desc.rank() - 2]),
+        panels(*target.dense_tiles(DType::kF32, desc.dims.back()), desc.dims.back()) {}
+
+  int64_t packed_floats() const { return round_up(depth * panels.padded_columns(), kLineFloats); }
+
+  void pack(const dense::Routines& routines, const float* source, float* packed) const {
+    const dense::WeightLayout layout{.channel_stride = row_stride, .column_stride = column_stride};
+    panels.pack(routines, reinterpret_cast<const std::byte*>(source), layout, depth, panels.all(),
+                reinterpret_cast<std::byte*>(packed));
+  }
+
+  void multiply(const float* a, const RowOffsets& a_rows, const float* packed, float* c,
+                const RowOffsets& c_rows, int64_t rows) const {
+    dense::Product product;
+    product.a = a;
+    product.a_rows = a_rows.data();
+    product.b = packed;
+    product.b_panel_rows = product.depth = depth;
+    product.c = c;
+    product.c_rows = c_rows.data();
+    product.prefetch = reinterpret_cast<uintptr_t>(packed);
+    panels.multiply(product, rows, panels.all());
+  }
+
+  int64_t depth;
+  dense::Panels panels;
+};
+
+class AttentionKernel final : public Kernel {
+ public:
+  AttentionKernel(const Attention& op, const KernelSpec& spec, const dense::Target& target)
+      : target_(target),
+        loops_(axis_loops(target.machine.simd)),
+        scale_(op.scale),
+        batch_(spec.outputs[0].dims.slice(0, spec.outputs[0].rank() - 2)),
+        queries_(spec.outputs[0].dims[batch_.size()]),
+        width_(spec.outputs[0].dims.back()),
+        q_(spec.inputs[0]),
+        k_(spec.inputs[1], target),
+        v_(spec.inputs[2], target),
+        mask_(spec.inputs.back()),
+        y_(spec.outputs[0]),
+        score_stride_(round_up(v_.depth, kLineFloats)),
+        q_rows_(row_offsets(q_.row_stride)),
+        score_rows_(row_offsets(score_stride_)),
+        y_rows_(row_offsets(y_.row_stride)) {}
+
+  int64_t scratch_bytes() const override {
+    return target_.machine.pool.threads() * slot_floats() * kFloatBytes;
+  }
+
+  void run(const Launch& launch) const override {
+    ThreadPool& pool = target_.machine.pool;
+    const int64_t blocks = ceil_div(queries_, kBlockRows);
+    const int64_t items = batch_.product() * blocks;
+    // Each range packs afresh, so a head is cut up only as far as the threads need.
+    const int64_t grain = std::max(kGrainMultiplyAdds / kBlockRows / v_.depth / (k_.depth + width_),
+                                   std::min(blocks, items / (2 * int64_t{pool.threads()})));
+    pool.for_ranges(items, grain, [&](int64_t begin, int64_t end, int slot) {
+      for (int64_t head = begin / blocks; head * blocks < end; ++head) {
+        const int64_t first = std::max<int64_t>(begin - head * blocks, 0) * kBlockRows;
+        run_head(launch, head, first, std::min((end - head * blocks) * kBlockRows, queries_),
+                 launch.scratch.as<float>() + slot * slot_floats());
+      }
+    });
+  }
+
+ private:
+  // The keys, the values, a block of scores, and one row of the mask.
+  int64_t slot_floats() const {
+    return k_.packed_floats() + v_.packed_floats() + (kBlockRows + 1) * score_stride_;
+  }
+
+  void run_head(const Launch& launch, int64_t head, int64_t begin, int64_t end,
+                float* scratch) const {
+    float* const keys = scratch;
+    float* const values = keys + k_.packed_floats();
+    float* const scores = values + v_.packed_floats();
+    float* const spare_row = scores + kBlockRows * score_stride_;
+    k_.pack(target_.f32, launch.inputs[1].as<float>() + k_.offset_of(head, batch_), keys);
+    v_.pack(target_.f32, launch.inputs[2].as<float>() + v_.offset_of(head, batch_), values);
+    const float* const q = launch.inputs[0].as<float>() + q_.offset_of(head, batch_);
+    const float* const mask = launch.inputs.size() > 3
+                                  ? launch.inputs[3].as<float>() + mask_.offset_of(head, batch_)
+                                  : nullptr;
+    float* const y = launch.outputs[0].as<float>() + y_.offset_of(head, batch_);
+
+    for (int64_t first = begin; first < end; first += kBlockRows) {
+      const int64_t rows = std::min(kBlockRows, end - first);
+      k_.multiply(q + first * q_.row_stride, q_rows_, keys, scores, score_rows_, rows);
+      std::array<float, kBlockRows> largest;
+      for (int64_t row = 0; row < rows; ++row) {
+        largest[row] = loops_.bias_scores(scores + score_rows_[row], v_.depth, scale_,
+                                          mask_row(mask, first + row, spare_row));
+      }
+      std::array<float, kBlockRows> sums;
+      for (int64_t row = 0; row < rows; ++row) {
+        sums[row] = loops_.exponentiate(scores + score_rows_[row], v_.depth, largest[row]);
+      }
+      float* const block = y + first * y_.row_stride;
+      v_.multiply(scores, score_rows_, values, block, y_rows_, rows);
+      for (int64_t row = 0; row < rows; ++row) {
+        loops_.scale_row(block + y_rows_[row], width_, 1 / sums[row]);
+      }
+    }
+  }
+
+  // Contiguous, or null without a mask.
+  const float* mask_row(const float* mask, int64_t row, float* spare_row) const {
+    if (mask == nullptr) return nullptr;
+    const float* const first = mask + row * mask_.row_stride;
+    if (mask_.column_stride == 1) return first;
+    for (int64_t i = 0; i < v_.depth; ++i) spare_row[i] = first[i * mask_.column_stride];
+    return spare_row;
+  }
+
+  const dense::Target target_;
+  const AxisLoops& loops_;
+  const float scale_;
+  const Dims batch_;
+  const int64_t queries_;
+  const int64_t width_;
+  const Matrices q_;
+  const Factor k_;
+  const Factor v_;
+  const Matrices mask_;
+  const Matrices y_;
+  const int64_t score_stride_;
+  const RowOffsets q_rows_;
+  const RowOffsets score_rows_;
+  const RowOffsets y_rows_;
+};
+
+}  // namespace
+
+KernelPtr prepare(const Attention& op, const KernelSpec& spec, const Machine& machine) {
+  const dense::Target target{machine, dense::vector_routines(machine.simd)};
+  return std::make_unique<AttentionKernel>(op, spec, target);
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,175 @@
+// The layers that the compiler finds among plain ops, and the look-alikes that it must leave alone.
+#include <algorithm>
+#include <cmath>
+
+#include "tests/api/fixture.h"
+
+namespace weft_test {
+namespace {
+
+// A tensor of a scope, with operators so that a formula reads as one.
+struct Term {
+  Scope scope;
+  weft_tensor* tensor;
+
+  Term with(weft_binary_op op, Term y) const {
+    return {scope, weft_binary(scope, op, tensor, y.tensor)};
+  }
+  Term number(double value) const { return {scope, weft_scalar(scope, WEFT_F32, value)}; }
+  Term known(const Data& data) const { return {scope, constant(scope, data)}; }
+  Term apply(weft_unary_op op) const { return {scope, weft_unary(scope, op, tensor)}; }
+  Term power(double exponent) const { return with(WEFT_POW, number(exponent)); }
+  Term times(Term y) const { return {scope, weft_matmul(scope, tensor, y.tensor)}; }
+  Term softmax(int32_t axis = -1) const { return {scope, weft_softmax(scope, tensor, axis)}; }
+  Term mean(const Layout& axes) const {
+    return {scope, weft_reduce(scope, WEFT_REDUCE_MEAN, tensor, axes.data(), axes.size(), 1)};
+  }
+  Term permuted(const Layout& axes) const {
+    return {scope, weft_transpose(scope, tensor, axes.data(), axes.size())};
+  }
+  Term reshaped(const Shape& shape) const {
+    return {scope, weft_reshape(scope, tensor, shape.data(), shape.size())};
+  }
+
+  Term operator+(Term y) const { return with(WEFT_ADD, y); }
+  Term operator-(Term y) const { return with(WEFT_SUB, y); }
+  Term operator*(Term y) const { return with(WEFT_MUL, y); }
+  Term operator/(Term y) const { return with(WEFT_DIV, y); }
+  Term operator+(double y) const { return *this + number(y); }
+  Term operator*(double y) const { return *this * number(y); }
+  Term operator/(double y) const { return *this / number(y); }
+  friend Term operator+(double x, Term y) { return y.number(x) + y; }
+  friend Term operator*(double x, Term y) { return y.number(x) * y; }
+};
+
+using Formula = std::function<Term(Term)>;
+
+// The kernels that the CPU runs for a formula, whose result must be that of the eager calls.
+std::string kernels_of(const Data& x, const Formula& formula) {
+  const Op op = [&](Scope s, In in) { return formula({s, in[0]}).tensor; };
+  std::string kernels;
+  for (const Backend& backend : backends()) {
+    if (!backend.is_cpu) continue;
+    weft::Session session(compile(backend.context, Mode::kOptimized, {x}, op));
+    const std::vector<weft::Tensor> inputs = {upload(backend.context, x)};
+    const Data want = run(backend.context, Mode::kEager, {x}, op);
+    CHECK_EQ(mismatch(download(session.run(inputs)[0]), want, {3e-6, 3e-6, false}), "");
+    kernels.clear();
+    for (size_t i = 0; i < session.info().step_count; ++i) {
+      kernels += (i > 0 ? " " : "") + std::string(session.step_info(i).kernel);
+    }
+  }
+  return kernels;
+}
+
+bool runs(const char* kernel, const Data& x, const Formula& formula) {
+  return kernels_of(x, formula).find(kernel) != std::string::npos;
+}
+
+Data noise(const Shape& shape, uint64_t seed = 1) {
+  return Random(seed).values(WEFT_F32, shape, -2, 2);
+}
+
+TEST_CASE("gelu is found however its factors are grouped") {
+  const Data in = f32({9}, {-kInf, -5, -1, -0.1, 0, 0.7, 3, kInf, kNan});
+  const auto gate = [](Term x) { return (x / 1.4142135).apply(WEFT_ERF) + 1; };
+  CHECK_EQ(kernels_of(in, [&](Term x) { return x * gate(x) * 0.5; }), "gelu");
+  CHECK_EQ(kernels_of(in, [&](Term x) { return 0.5 * x * gate(x); }), "gelu");
+  CHECK_EQ(kernels_of(in, [](Term x) { return x * ((1 + (x * M_SQRT1_2).apply(WEFT_ERF)) / 2); }),
+           "gelu");
+  const auto tanh_form = [&](const Formula& inner) {
+    return kernels_of(in, [&](Term x) { return x * (0.5 * (1 + inner(x).apply(WEFT_TANH))); });
+  };
+  CHECK_EQ(tanh_form([](Term x) { return 0.7978846 * (x + 0.044715 * x.power(3)); }), "gelu_tanh");
+  CHECK_EQ(tanh_form([](Term x) { return 0.7978846 * (x + x * (x * (0.044715 * x))); }),
+           "gelu_tanh");
+  CHECK_EQ(tanh_form([](Term x) { return x * 0.7978846 * (1 + 0.044715 * x * x); }), "gelu_tanh");
+
+  CHECK_NE(tanh_form([](Term x) { return 0.8 * (x + 0.044715 * x.power(3)); }), "gelu_tanh");
+  CHECK_NE(tanh_form([](Term x) { return 0.7978846 * (x + 0.044715 * x.power(2)); }), "gelu_tanh");
+  CHECK_FALSE(runs("gelu", in, [&](Term x) { return x * gate(x) * 0.4; }));
+  CHECK_FALSE(runs("gelu", in, [&](Term x) { return x * gate(x + 1) * 0.5; }));
+  CHECK_FALSE(runs("gelu", in, [&](Term x) { return x * (gate(x) + 1) * 0.5; }));
+}
+
+Term standardized(Term x, const Layout& axes) {
+  const Term centered = x - x.mean(axes);
+  return centered / (centered.power(2).mean(axes) + 1e-5).apply(WEFT_SQRT);
+}
+
+TEST_CASE("layer norm is found over any axes, with or without its scale and bias") {
+  Data in = noise({2, 5, 19});
+  in.set(3, kNan);
+  const auto affine = [](const Layout& axes, const Shape& shape) {
+    return [=](Term x) {
+      return standardized(x, axes) * x.known(noise(shape, 2)) + x.known(noise(shape, 3));
+    };
+  };
+  CHECK_EQ(kernels_of(in, affine({2}, {19})), "layer_norm");
+  CHECK_EQ(kernels_of(in, affine({1, 2}, {5, 19})), "layer_norm");
+  CHECK_EQ(kernels_of(in, affine({1, 2}, {19})), "layer_norm");
+  CHECK(runs("layer_norm", in, affine({1}, {5, 1})));
+  CHECK(runs("layer_norm", in, affine({0, 2}, {2, 1, 19})));
+  CHECK_EQ(kernels_of(in, affine({2}, {5, 1})), "layer_norm mul+add");
+  CHECK_EQ(kernels_of(in, [](Term x) { return standardized(x, {2}); }), "layer_norm");
+  const auto with_rsqrt = [](Term x) {
+    const Term c = x - x.mean({2});
+    return x.known(noise({19})) * (c * (1e-3 + (c * c).mean({2})).apply(WEFT_RSQRT));
+  };
+  CHECK_EQ(kernels_of(in, with_rsqrt), "layer_norm");
+
+  const auto look_alike = [&](const Formula& centered, const Formula& spread) {
+    return runs("layer_norm", in, [&](Term x) {
+      const Term c = centered(x);
+      return c / (spread(c) + 1).apply(WEFT_SQRT);
+    });
+  };
+  const Formula centered = [](Term x) { return x - x.mean({2}); };
+  const Formula variance = [](Term c) { return (c * c).mean({2}); };
+  CHECK(look_alike(centered, variance));
+  CHECK_FALSE(look_alike([](Term x) { return x - x.mean({1}); }, variance));
+  CHECK_FALSE(look_alike([](Term x) { return x - (x * 2).mean({2}); }, variance));
+  CHECK_FALSE(look_alike(centered, [](Term c) { return (c * c * 2).mean({2}); }));
+  CHECK_FALSE(look_alike(centered, [](Term c) { return (c * c.apply(WEFT_TANH)).mean({2}); }));
+}
+
+// Self-attention of [2, 9, 12] in three heads, with weights made of the queries and the keys.
+Formula attending(const std::function<Term(Term q, Term k)>& weights) {
+  return [=](Term x) {
+    const Term heads = x.reshaped({2, 9, 3, 4});
+    const Term q = heads.permuted({0, 2, 1, 3});
+    return weights(q, heads.permuted({0, 2, 3, 1})).times(q).permuted({0, 2, 1, 3});
+  };
+}
+
+TEST_CASE("attention is found wherever its scale stands, and its heads need no copy") {
+  const Data in = noise({2, 9, 12});
+  Data mask = noise({2, 1, 1, 9});
+  mask.set(4, -kInf);
+  const auto kernels = [&](const auto& weights) { return kernels_of(in, attending(weights)); };
+  CHECK_EQ(kernels([](Term q, Term k) { return q.times(k).softmax(); }), "attention");
+  CHECK_EQ(kernels([](Term q, Term k) { return (q * 0.5).times(0.7 * k).softmax(); }), "attention");
+  CHECK_EQ(kernels([&](Term q, Term k) { return (q.times(k) / 2 + q.known(mask)).softmax(); }),
+           "attention");
+  CHECK_EQ(kernels([&](Term q, Term k) { return (q.known(mask) + q.times(k)).softmax(); }),
+           "attention");
+
+  const auto fuses = [&](const auto& weights) { return runs("attention", in, attending(weights)); };
+  CHECK_FALSE(fuses([](Term q, Term k) { return q.times(k).softmax(2); }));
+  CHECK_FALSE(fuses([](Term q, Term k) { return q.times(k).apply(WEFT_TANH).softmax(); }));
+  CHECK_FALSE(fuses([](Term q, Term k) { return q.times(k).softmax() * 2; }));
+}
+
+TEST_CASE("attention keeps rows of zero weights, which do not hide a value that is not finite") {
+  Data in = noise({2, 9, 12});
+  in.set(5, kInf);
+  const auto weights = [](Term q, Term k) {
+    const Term is_blind = q.known(noise({9, 1})).with(WEFT_LESS, q.number(0));
+    const Term all = q.times(k).softmax();
+    return Term{q.scope, weft_where(q.scope, is_blind.tensor, q.number(0).tensor, all.tensor)};
+  };
+  CHECK(runs("attention", in, attending(weights)));
+}
+
+}  // namespace
+}  // namespace weft_test
