@@ -264,14 +264,14 @@ void Scope::import_node(const NodeProto& proto, const std::vector<bool>& wanted)
     const auto function = functions.find({proto.domain, proto.op_type, proto.overload});
     if (function != functions.end()) return inline_function(function->second, proto, wanted);
   }
-  const FoundRule found = proto.domain.empty() ? find_rule(proto.op_type) : FoundRule();
+  std::string name = proto.domain.empty() ? proto.op_type : cat(proto.domain, ".", proto.op_type);
+  const FoundRule found = find_rule(name);
   if (found.rule != nullptr && opset_ >= found.rule->first_opset) {
     if (opset_ > kNewestOpset) {
       fail(Code::kUnsupported, "opset ", opset_, " is newer than the newest known, ", kNewestOpset);
     }
     return apply_rule(found, proto, wanted);
   }
-  std::string name = proto.domain.empty() ? proto.op_type : cat(proto.domain, ".", proto.op_type);
   if (found.rule != nullptr) {
     name += cat(" (it starts at opset ", found.rule->first_opset, ", not ", opset_, ")");
   }

@@ -14,6 +14,7 @@ weft_sources += files(
   'rules/linear.cc',
   'rules/normalization.cc',
   'rules/quantization.cc',
+  'rules/quantizer_output.cc',
   'rules/recurrent.cc',
   'rules/reductions.cc',
   'rules/sequences.cc',

@@ -47,6 +47,7 @@ RuleFamily attention_rules();
 RuleFamily recurrent_rules();
 RuleFamily signal_rules();
 RuleFamily quantization_rules();
+RuleFamily quantizer_output_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();
 
@@ -56,7 +57,7 @@ struct FoundRule {
   const Rule* rule = nullptr;
   bool takes_containers = false;
 };
-// For an op of the default domain.
+// An op of another domain than the default one is named DOMAIN.OP.
 FoundRule find_rule(std::string_view op);
 
 // Fails if the value is a sequence or an empty optional.

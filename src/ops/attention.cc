@@ -46,6 +46,37 @@ AttentionStages attention(Builder& b, const Value& q, const Value& k, const Valu
   return stages;
 }
 
+LinearAttentionResults linear_attention(Builder& b, const LinearAttentionOperands& in,
+                                        bool keeps_states) {
+  const char* op = "linear_attention";
+  constexpr int64_t kMaxUnrolledPositions = 256;
+  const int64_t batch = in.k.dim(0);
+  const int64_t heads = in.k.dim(1);
+  const int64_t length = in.k.dim(2);
+  require_shape(op, "q", in.q, {batch, in.q.dim(1) / heads * heads, length, in.k.dim(3)});
+  require_shape(op, "v", in.v, {batch, heads, length, in.v.dim(3)});
+  require_shape(op, "the state", in.state, {batch, heads, in.k.dim(3), in.v.dim(3)});
+  if (length > kMaxUnrolledPositions) b.require_eager();
+
+  const Value queries = split_axis(b, in.q, 1, {heads, in.q.dim(1) / heads});
+  LinearAttentionResults results;
+  std::vector<Value> outputs;
+  Value state = in.state;
+  for (int64_t position = 0; position < length; ++position) {
+    const auto row = [&](const Value& x) { return take(b, x, 2, position, 1); };
+    const auto column = [&](const Value& x) { return move_axis(b, row(x), 2, 3); };
+    if (in.decay) state = mul(b, state, column(in.decay));
+    Value news = row(in.v);
+    if (in.rate) news = mul(b, sub(b, news, matmul(b, row(in.k), state)), row(in.rate));
+    state = add(b, state, mul(b, column(in.k), news));
+    outputs.push_back(merge_axes(b, matmul(b, pick(b, queries, 3, position), state), 1, 3));
+    if (keeps_states || position == length - 1) results.states.push_back(state);
+  }
+  results.output = length > 0 ? stack(b, outputs, 2)
+                              : full(b, in.q.dtype(), {batch, in.q.dim(1), 0, in.v.dim(3)}, 0);
+  return results;
+}
+
 Value rotate_pairs(Builder& b, const Value& x, const Value& cosines, const Value& sines,
                    bool interleaved) {
   require_shape("rotate_pairs", "sines", sines, cosines.dims());

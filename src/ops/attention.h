@@ -19,6 +19,24 @@ struct AttentionStages {
 AttentionStages attention(Builder& b, const Value& q, const Value& k, const Value& v,
                           const Value& bias, double scale, double softcap);
 
+// All are [batch, heads, positions, size]. A head of the state serves a run of adjacent query
+// heads.
+struct LinearAttentionOperands {
+  Value q;
+  Value k;
+  Value v;
+  Value decay;  // absent, or what the state's rows are multiplied by; it broadcasts to k
+  Value rate;   // absent, or the delta rule's share of the error; it broadcasts to v
+  Value state;  // [batch, heads, key size, value size], before the first position
+};
+struct LinearAttentionResults {
+  Value output;               // [batch, query heads, positions, value size]
+  std::vector<Value> states;  // after each position, or only the last unless `keeps_states`
+};
+// At each position the state decays, gains the outer product of k and v, and is read by q.
+LinearAttentionResults linear_attention(Builder& b, const LinearAttentionOperands& in,
+                                        bool keeps_states);
+
 // Turns pairs of features on x's last axis by angles that broadcast to [..., pairs]. A pair is two
 // neighbours if `interleaved`, and otherwise lies `pairs` apart. Further features stay as they are.
 Value rotate_pairs(Builder& b, const Value& x, const Value& cosines, const Value& sines,

@@ -45,15 +45,31 @@ struct Candidate {
   int64_t index;
 };
 
+// Most scores fail, so whole blocks are passed over with a test that compilers vectorise.
+std::vector<Candidate> find_candidates(std::span<const float> scores,
+                                       std::optional<float> min_score) {
+  constexpr size_t kBlock = 32;
+  std::vector<Candidate> found;
+  for (size_t first = 0; first < scores.size(); first += kBlock) {
+    const size_t end = std::min(first + kBlock, scores.size());
+    if (min_score && end == first + kBlock) {
+      int passing = 0;
+      for (size_t i = 0; i < kBlock; ++i) passing += scores[first + i] > *min_score ? 1 : 0;
+      if (passing == 0) continue;
+    }
+    for (size_t i = first; i < end; ++i) {
+      if (min_score ? scores[i] > *min_score : !std::isnan(scores[i])) {
+        found.push_back({scores[i], static_cast<int64_t>(i)});
+      }
+    }
+  }
+  return found;
+}
+
 // Few boxes are kept as a rule, so the candidates form a heap and are never fully sorted.
 void suppress_class(const float* boxes, std::span<const float> scores,
                     const SuppressionOptions& options, FunctionRef<void(int64_t)> keep) {
-  std::vector<Candidate> heap;
-  for (size_t i = 0; i < scores.size(); ++i) {
-    if (options.min_score ? scores[i] > *options.min_score : !std::isnan(scores[i])) {
-      heap.push_back({scores[i], static_cast<int64_t>(i)});
-    }
-  }
+  std::vector<Candidate> heap = find_candidates(scores, options.min_score);
   const auto is_worse = [](const Candidate& a, const Candidate& b) {
     return a.score < b.score || (a.score == b.score && a.index > b.index);
   };
@@ -127,7 +143,59 @@ Value align_region(Builder& b, const Value& image, const double* region,
   return reduce(b, ReduceOp::kMax, bins, axis_bit(2) | axis_bit(4), false);
 }
 
+// The largest value in each of `bins` parts of the pixels [from, to] on one axis, and 0 for a part
+// outside the image. Corners are rounded to whole pixels, and neighbouring bins may share one.
+Value pool_bins(Builder& b, const Value& x, int axis, float from, float to, int64_t bins) {
+  const float start = std::round(from);
+  const float bin_length = std::max(std::round(to) - start + 1, 1.0F) / static_cast<float>(bins);
+  if (!std::isfinite(bin_length)) invalid("max_roi_pool: a region runs from ", from, " to ", to);
+  const auto inside = [&](float offset) {
+    return static_cast<int64_t>(
+        std::clamp<double>(start + offset, 0, static_cast<double>(x.dim(axis))));
+  };
+  std::vector<Value> parts;
+  Dims dims = x.dims();
+  dims[axis] = 1;
+  for (int64_t bin = 0; bin < bins; ++bin) {
+    const int64_t first = inside(std::floor(static_cast<float>(bin) * bin_length));
+    const int64_t end = inside(std::ceil(static_cast<float>(bin + 1) * bin_length));
+    parts.push_back(first < end ? reduce(b, ReduceOp::kMax, take(b, x, axis, first, end - first),
+                                         axis_bit(axis), true)
+                                : full(b, x.dtype(), dims, 0));
+  }
+  return concat(b, parts, axis);
+}
+
 }  // namespace
+
+Value max_roi_pool(Builder& b, const Value& x, const Value& regions, const Dims& bins,
+                   float scale) {
+  const char* op = "max_roi_pool";
+  constexpr int64_t kMaxBins = 1 << 16;
+  require_dtype(op, "x", x, DTypeSet::kFloats);
+  require_rank(op, "x", x.dims(), 4);
+  require_shape(op, "regions", regions, {regions.count() / 5, 5});
+  if (bins.size() != 2 || std::min(bins[0], bins[1]) < 1 || std::max(bins[0], bins[1]) > kMaxBins) {
+    invalid(op, ": the bins ", bins, " must be two counts from 1 to ", kMaxBins);
+  }
+  if (regions.count() == 0) return full(b, x.dtype(), {0, x.dim(1), bins[0], bins[1]}, 0);
+  b.require_eager();
+  const std::vector<double> numbers = to_doubles(b.host(regions));
+  std::vector<Value> parts;
+  for (size_t first = 0; first < numbers.size(); first += 5) {
+    const double image = numbers[first];
+    if (!(image >= 0 && image < static_cast<double>(x.dim(0)))) {
+      invalid(op, ": ", x.dims(), " has no image ", image);
+    }
+    const auto corner = [&](size_t index) {
+      return static_cast<float>(numbers[first + index]) * scale;
+    };
+    const Value planes = take(b, x, 0, static_cast<int64_t>(image), 1);
+    const Value rows = pool_bins(b, planes, 2, corner(2), corner(4), bins[0]);
+    parts.push_back(pool_bins(b, rows, 3, corner(1), corner(3), bins[1]));
+  }
+  return concat(b, parts, 0);
+}
 
 Value non_max_suppression(Builder& b, const Value& boxes, const Value& scores,
                           const SuppressionOptions& options) {

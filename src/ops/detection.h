@@ -1,4 +1,4 @@
-// What object detectors do with boxes. Both ops read the boxes on the host, so they run eagerly.
+// What object detectors do with boxes. These ops read the boxes on the host, so they run eagerly.
 #pragma once
 
 #include <optional>
@@ -33,5 +33,9 @@ struct RoiAlignOptions {
 // x [N, C, H, W], regions [R, 4] as (x1, y1, x2, y2), image_indices [R] -> [R, C, height, width]
 Value roi_align(Builder& b, const Value& x, const Value& regions, const Value& image_indices,
                 const RoiAlignOptions& options);
+
+// The maximum of each bin. `regions` [R, 5] holds (image, x1, y1, x2, y2), and `scale` takes their
+// units to pixels. -> [R, C, bins[0], bins[1]]
+Value max_roi_pool(Builder& b, const Value& x, const Value& regions, const Dims& bins, float scale);
 
 }  // namespace weft::ops

@@ -113,6 +113,66 @@ ReplayFn attention_rule(Node& node) {
   };
 }
 
+struct LinearHeads {
+  int64_t query;
+  int64_t key;
+  int64_t value;  // and the state; queries and keys repeat to match
+};
+
+LinearAttentionOperands linear_operands(Builder& b, Inputs in, LinearHeads heads) {
+  const auto split = [&](const Value& x, int64_t count) {
+    require_rank("linear_attention", "each sequence", x.dims(), 3);
+    require_shape("linear_attention", "each sequence", x, {in[0].dim(0), in[0].dim(1), x.dim(2)});
+    return split_heads(b, widen(b, x), count);
+  };
+  const int64_t repeats = heads.value / heads.key;
+  LinearAttentionOperands operands;
+  operands.q = repeat(b, split(in[0], heads.query), 1, repeats);
+  operands.k = repeat(b, split(in[1], heads.key), 1, repeats);
+  operands.v = split(in[2], heads.value);
+  const Dims state = {in[0].dim(0), heads.value, operands.k.dim(3), operands.v.dim(3)};
+  operands.state = in[3] ? widen(b, in[3]) : full(b, operands.q.dtype(), state, 0);
+  if (in[4]) {
+    operands.decay = unary(b, kExp, split(in[4], heads.value));
+    if (operands.decay.dim(3) != 1)
+      require_shape("linear_attention", "decay", operands.decay, operands.k.dims());
+  }
+  if (in[5]) {
+    operands.rate = split(in[5], in[5].rank() == 3 && in[5].dim(2) == 1 ? 1 : heads.value);
+    if (operands.rate.dim(3) != 1) invalid("beta ", in[5].dims(), " has several values for a head");
+  }
+  return operands;
+}
+
+ReplayFn linear_attention_rule(Node& node) {
+  LinearHeads heads{node.positive("q_num_heads"), node.positive("kv_num_heads"),
+                    node.integer("v_num_heads", 0)};
+  if (heads.value == 0) heads.value = heads.key;
+  if (heads.value < 0 || heads.query % heads.key != 0 || heads.value % heads.key != 0) {
+    bad_model("the counts of query and value heads must be multiples of ", heads.key);
+  }
+  const std::string rule = node.text("update_rule", "gated_delta");
+  const std::string implied = node.has_input(4)   ? node.has_input(5) ? "gated_delta" : "gated"
+                              : node.has_input(5) ? "delta"
+                                                  : "linear";
+  if (rule != implied)
+    bad_model("update_rule is ", Quoted{rule}, ", but its inputs are those of ", Quoted{implied});
+  node.ignore("chunk_size");  // a hint for parallel kernels
+  const double scale = node.real("scale", 0);
+  return [=, keeps_states = node.wants_output(2)](Builder& b, Inputs in, Outputs out) {
+    const LinearAttentionOperands operands = linear_operands(b, in, heads);
+    const auto [y, states] = linear_attention(b, operands, keeps_states);
+    const double factor =
+        scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(operands.k.dim(3)));
+    const DType state_dtype = (in[3] ? in[3] : in[0]).dtype();
+    out[0] = narrow(b, join_heads(b, mul(b, y, factor), in[0]), in[0].dtype());
+    out[1] = narrow(b, states.empty() ? operands.state : states.back(), state_dtype);
+    if (!keeps_states) return;
+    out[2] = states.empty() ? take(b, unsqueeze(b, out[1], 1), 1, 0, 0)
+                            : narrow(b, stack(b, states, 1), state_dtype);
+  };
+}
+
 ReplayFn rotary_rule(Node& node) {
   const bool interleaved = node.flag("interleaved");
   const int64_t heads = node.integer("num_heads", 0);
@@ -137,6 +197,7 @@ ReplayFn rotary_rule(Node& node) {
 RuleFamily attention_rules() {
   static constexpr Rule kRules[] = {
       {"Attention", 23, 3, 7, 4, attention_rule},
+      {"LinearAttention", 27, 3, 6, 3, linear_attention_rule, "Eager above 256 positions."},
       {"RotaryEmbedding", 23, 3, 4, 1, rotary_rule},
   };
   return {"Attention", kRules};

@@ -1,6 +1,7 @@
 // Ops that run subgraphs. A branch is inlined once its condition is known. A loop runs eagerly, and
 // the runtime compiles its body once for each set of shapes.
 #include <algorithm>
+#include <cstring>
 
 #include "src/onnx/rules.h"
 #include "src/ops/movement.h"
@@ -41,15 +42,52 @@ ReplayFn if_rule(Node& node) {
   };
 }
 
-// Stacks what a body gave at each step. After no step, only its declaration tells the shape.
-Value stack_steps(Builder& b, const Values& steps, const Port& port, int64_t axis) {
-  for (const Value& step : steps) require_tensor(step, "each scan output");
-  if (!steps.empty()) return stack(b, steps, axis);
-  Dims dims = port.dims.value_or(Dims());
-  std::ranges::replace(dims, int64_t{-1}, int64_t{0});
-  dims.insert(resolve_axis("scan", axis, dims.size() + 1), 0);
-  return full(b, port.dtype.value_or(DType::kF32), dims, 0);
-}
+// Stacks what a body gives at each step along a new first axis. Small values are copied to the host
+// as they come: keeping one apart, and joining it later, would cost more than its step.
+class StepStack {
+ public:
+  void push(Builder& b, const Value& step) {
+    require_tensor(step, "each scan output");
+    if (count_ == 0) step_ = step.desc().dense();
+    if (step.dtype() != step_.dtype || step.dims() != step_.dims) {
+      invalid("a scan output is ", step.desc(), " at step ", count_, ", but was ", step_);
+    }
+    constexpr int64_t kMaxCopiedBytes = int64_t{16} << 10;
+    if (step_.bytes() > kMaxCopiedBytes) {
+      large_.push_back(step);
+    } else if (step_.bytes() > 0) {
+      copy_in(b, step);
+    }
+    ++count_;
+  }
+
+  // After no step, only the output's declaration tells its shape.
+  Value finish(Builder& b, const Port& port) const {
+    if (!large_.empty()) return stack(b, large_, 0);
+    Dims dims = count_ > 0 ? step_.dims : port.dims.value_or(Dims());
+    std::ranges::replace(dims, int64_t{-1}, int64_t{0});
+    dims.insert(0, count_);
+    if (small_.buffer) return reshape(b, take(b, b.constant(small_), 0, 0, count_), dims);
+    return full(b, count_ > 0 ? step_.dtype : port.dtype.value_or(DType::kF32), dims, 0);
+  }
+
+ private:
+  void copy_in(Builder& b, const Value& step) {
+    const auto bytes = static_cast<size_t>(step_.bytes());
+    const size_t filled = static_cast<size_t>(count_) * bytes;
+    if (count_ == 0 || count_ == small_.dims()[0]) {
+      Tensor larger = b.allocate_host(step_.dtype, {2 * count_ + 4, step_.count()});
+      if (count_ > 0) std::memcpy(larger.data(), small_.data(), filled);
+      small_ = std::move(larger);
+    }
+    std::memcpy(small_.data() + filled, b.host(step).data(), bytes);
+  }
+
+  TensorDesc step_;
+  int64_t count_ = 0;
+  Tensor small_;  // [capacity, elements]
+  Values large_;
+};
 
 // Some exporters declare the counter and the condition as vectors of one element.
 Value loop_scalar(Builder& b, const Port& port, DType dtype, const void* value) {
@@ -72,18 +110,16 @@ ReplayFn loop_rule(Node& node) {
     Values arguments = arguments_for(body, in);
     arguments[1] = loop_scalar(b, program.inputs[1], DType::kBool, &goes_on);
     std::ranges::copy(in.subspan(2, states), arguments.begin() + 2);
-    std::vector<Values> scans(body.output_count() - 1 - states);
+    std::vector<StepStack> scans(body.output_count() - 1 - states);
     for (int64_t trip = 0; trip < trips && goes_on; ++trip) {
       arguments[0] = loop_scalar(b, program.inputs[0], DType::kI64, &trip);
       Values results = b.call(program, arguments);
       goes_on = is_true(b, results[0]);
       for (size_t i = 0; i < states; ++i) arguments[2 + i] = std::move(results[1 + i]);
-      for (size_t i = 0; i < scans.size(); ++i)
-        scans[i].push_back(std::move(results[1 + states + i]));
+      for (size_t i = 0; i < scans.size(); ++i) scans[i].push(b, results[1 + states + i]);
     }
     for (size_t i = 0; i < out.size(); ++i) {
-      out[i] = i < states ? arguments[2 + i]
-                          : stack_steps(b, scans[i - states], program.outputs[1 + i], 0);
+      out[i] = i < states ? arguments[2 + i] : scans[i - states].finish(b, program.outputs[1 + i]);
     }
   };
 }
@@ -120,7 +156,7 @@ class Scanner {
     const int64_t steps = sources[0].dim(0);
     Values arguments = arguments_for(body_, node_inputs);
     std::ranges::copy(operands.first(states_), arguments.begin());
-    std::vector<Values> scans(output_axes_.size());
+    std::vector<StepStack> scans(output_axes_.size());
     for (int64_t step = 0; step < steps; ++step) {
       for (size_t i = 0; i < sources.size(); ++i) {
         const int64_t time = input_reversed_[i] != 0 ? steps - 1 - step : step;
@@ -128,13 +164,13 @@ class Scanner {
       }
       Values results = b.call(*body_.program, arguments);
       for (size_t i = 0; i < states_; ++i) arguments[i] = std::move(results[i]);
-      for (size_t i = 0; i < scans.size(); ++i) scans[i].push_back(std::move(results[states_ + i]));
+      for (size_t i = 0; i < scans.size(); ++i) scans[i].push(b, results[states_ + i]);
     }
     arguments.resize(states_);
     for (size_t i = 0; i < scans.size(); ++i) {
-      if (output_reversed_[i] != 0) std::ranges::reverse(scans[i]);
-      const Port& port = body_.program->outputs[states_ + i];
-      arguments.push_back(stack_steps(b, scans[i], port, output_axes_[i]));
+      Value all = scans[i].finish(b, body_.program->outputs[states_ + i]);
+      if (output_reversed_[i] != 0) all = flip(b, all, Dims{0});
+      arguments.push_back(move_axis(b, all, 0, resolve_axis("scan", output_axes_[i], all.rank())));
     }
     return arguments;
   }
@@ -160,14 +196,14 @@ ReplayFn batched_scan_rule(Node& node) {
         invalid("the inputs need one batch size above 0, but one is ", x.dims());
       }
     }
-    std::vector<Values> samples(out.size());
+    std::vector<StepStack> samples(out.size());
     for (int64_t sample = 0; sample < batched[0].dim(0); ++sample) {
       Values operands;
       for (const Value& x : batched) operands.push_back(pick(b, x, 0, sample));
       const Values results = scanner.run(b, operands, in);
-      for (size_t i = 0; i < out.size(); ++i) samples[i].push_back(results[i]);
+      for (size_t i = 0; i < out.size(); ++i) samples[i].push(b, results[i]);
     }
-    for (size_t i = 0; i < out.size(); ++i) out[i] = stack_steps(b, samples[i], {}, 0);
+    for (size_t i = 0; i < out.size(); ++i) out[i] = samples[i].finish(b, {});
   };
 }
 

@@ -68,7 +68,7 @@ ReplayFn binary_rule(Node& node) {
 ReplayFn mod_rule(Node& node) { return replay_binary(node, node.flag("fmod") ? kFmod : kMod); }
 
 ReplayFn bit_shift_rule(Node& node) {
-  if (!node.has("direction")) bad_model("the attribute \"direction\" is missing");
+  if (!node.has("direction")) bad_model("the attribute 'direction' is missing");
   return replay_binary(node,
                        node.choice("direction", {"LEFT", "RIGHT"}, {kShiftLeft, kShiftRight}));
 }

@@ -182,6 +182,13 @@ ReplayFn roi_align_rule(Node& node) {
   };
 }
 
+ReplayFn max_roi_pool_rule(Node& node) {
+  const Dims bins(node.ints("pooled_shape"));
+  return [bins, scale = node.real("spatial_scale", 1)](Builder& b, Inputs in, Outputs out) {
+    out[0] = max_roi_pool(b, in[0], in[1], bins, scale);
+  };
+}
+
 ReplayFn suppression_rule(Node& node) {
   node.mark_inputs(2);
   return [centered = node.flag("center_point_box")](Builder& b, Inputs in, Outputs out) {
@@ -204,6 +211,7 @@ RuleFamily image_rules() {
   static constexpr Rule kRules[] = {
       {"AffineGrid", 20, 2, 2, 1, affine_grid_rule},
       {"GridSample", 16, 2, 2, 1, grid_sample_rule, "Up to 4 spatial axes."},
+      {"MaxRoiPool", 1, 2, 2, 1, max_roi_pool_rule, "Eager."},
       {"NonMaxSuppression", 10, 2, 5, 1, suppression_rule, "Eager."},
       {"Resize", 10, 1, 4, 1, resize_rule},
       {"RoiAlign", 10, 3, 3, 1, roi_align_rule, "Eager."},

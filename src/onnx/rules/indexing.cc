@@ -42,24 +42,41 @@ ReplayFn gather_nd_rule(Node& node) {
   };
 }
 
-ScatterOp reduction_of(Node& node) {
-  return node.choice(
-      "reduction", {"none", "add", "mul", "max", "min"},
-      {ScatterOp::kReplace, ScatterOp::kAdd, ScatterOp::kMul, ScatterOp::kMax, ScatterOp::kMin});
+using Scatterer = std::function<Value(Builder& b, const Value& x, const Value& indices,
+                                      const Value& updates, ScatterOp op)>;
+
+// A mean takes in the old value too. That of integers rounds down.
+ReplayFn replay_scatter(Node& node, const Scatterer& place) {
+  constexpr ScatterOp kOps[] = {ScatterOp::kReplace, ScatterOp::kAdd, ScatterOp::kMul,
+                                ScatterOp::kMax, ScatterOp::kMin};
+  const size_t reduction = node.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  if (reduction < std::size(kOps)) {
+    return [place, op = kOps[reduction]](Builder& b, Inputs in, Outputs out) {
+      out[0] = place(b, in[0], in[1], in[2], op);
+    };
+  }
+  return [place](Builder& b, Inputs in, Outputs out) {
+    const DType dtype = in[0].dtype();
+    require_dtype("scatter", "data", in[0], DTypeSet::kNumbers);
+    require_same_dtype("scatter", in[0], in[2]);
+    const DType wide = is_float(dtype) ? DType::kF64 : dtype == DType::kU64 ? dtype : DType::kI64;
+    const auto total = [&](const Value& x, const Value& updates) {
+      return place(b, x, in[1], updates, ScatterOp::kAdd);
+    };
+    const Value sums = total(cast(b, in[0], wide), cast(b, in[2], wide));
+    const Value counts = total(full(b, wide, in[0].dims(), 1), full(b, wide, in[2].dims(), 1));
+    out[0] = cast(b, binary(b, is_float(dtype) ? kDiv : kFloorDiv, sums, counts), dtype);
+  };
 }
 
 ReplayFn scatter_elements_rule(Node& node) {
   const int64_t axis = node.integer("axis", 0);
-  return [axis, op = reduction_of(node)](Builder& b, Inputs in, Outputs out) {
-    out[0] = scatter_elements(b, in[0], in[1], in[2], axis, op);
-  };
+  return replay_scatter(
+      node, [axis](Builder& b, const Value& x, const Value& indices, const Value& updates,
+                   ScatterOp op) { return scatter_elements(b, x, indices, updates, axis, op); });
 }
 
-ReplayFn scatter_nd_rule(Node& node) {
-  return [op = reduction_of(node)](Builder& b, Inputs in, Outputs out) {
-    out[0] = scatter_nd(b, in[0], in[1], in[2], op);
-  };
-}
+ReplayFn scatter_nd_rule(Node& node) { return replay_scatter(node, scatter_nd); }
 
 ReplayFn tensor_scatter_rule(Node& node) {
   const int64_t given_axis = node.integer("axis", -2);

@@ -126,7 +126,7 @@ ReplayFn split_rule(Node& node) {
   const IntsArgument argument = node.ints_or_input("split", 1);
   const auto count = static_cast<int64_t>(node.output_count());
   if (node.integer("num_outputs", count) != count) {
-    bad_model("\"num_outputs\" differs from its ", count, " outputs");
+    bad_model("'num_outputs' differs from its ", count, " outputs");
   }
   const bool may_be_uneven = node.opset() >= 18;
   return [=](Builder& b, Inputs in, Outputs out) {

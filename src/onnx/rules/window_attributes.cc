@@ -32,7 +32,7 @@ WindowAttributes::WindowAttributes(Node& node)
 }
 
 ops::SpatialWindow WindowAttributes::own_window() const {
-  if (sizes_.empty()) bad_model("the attribute \"kernel_shape\" is missing");
+  if (sizes_.empty()) bad_model("the attribute 'kernel_shape' is missing");
   return window(sizes_);
 }
 

@@ -148,10 +148,24 @@ SpatialWindow pool_window(Node& node) {
   return window;
 }
 
+// ONNX's reference counts a dilated window's taps past the padding, and runtimes do not.
+void refuse_unsettled_divisor(const Dims& x, SpatialWindow window) {
+  const Dims outputs = resolve_spatial("pool", x, window);
+  for (int i = 0; i < outputs.size(); ++i) {
+    const WindowAxis& axis = window.axes[i];
+    const int64_t last_tap = (outputs[i] - 1) * axis.stride + (axis.size - 1) * axis.dilation;
+    if (axis.dilation == 1 || last_tap < axis.pad_before + x[i + 2] + axis.pad_after) continue;
+    fail(Code::kUnsupported,
+         "with ceil_mode and count_include_pad, a dilated window passes the end of ", x,
+         ", and implementations disagree on its divisor");
+  }
+}
+
 ReplayFn average_pool_rule(Node& node) {
   const SpatialWindow window = pool_window(node);
   return
       [window, counts_pads = node.flag("count_include_pad")](Builder& b, Inputs in, Outputs out) {
+        if (counts_pads && window.ceil_mode) refuse_unsettled_divisor(in[0].dims(), window);
         out[0] = pool_nd(b, PoolKind::kAverage, in[0], window, counts_pads);
       };
 }
@@ -241,7 +255,8 @@ ReplayFn col2im_rule(Node& node) {
 
 RuleFamily window_rules() {
   static constexpr Rule kRules[] = {
-      {"AveragePool", 1, 1, 1, 1, average_pool_rule},
+      {"AveragePool", 1, 1, 1, 1, average_pool_rule,
+       "With `count_include_pad`, no dilated window may pass the padding."},
       {"CausalConvWithState", 27, 2, 4, 2, causal_conv_rule},
       {"Col2Im", 18, 3, 3, 1, col2im_rule},
       {"Conv", 1, 2, 3, 1, conv_rule},
