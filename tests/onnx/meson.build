@@ -1,0 +1,51 @@
+test_programs += {
+  'onnx': {
+    'sources': files(
+      'control_test.cc',
+      'files_test.cc',
+      'graphs_test.cc',
+      'onnx_file.cc',
+      'rules_test.cc',
+    ),
+    'dependencies': [api_fixture_dep],
+  },
+  'onnx_table': {
+    'sources': files('op_table_test.cc'),
+    'dependencies': [internal_test_dep],
+    'cpp_args': ['-DWEFT_OP_TABLE="@0@"'.format(meson.project_source_root() / 'docs/onnx-ops.md')],
+  },
+}
+
+# These go through the weft command.
+if not cli_option.allowed() or is_disabler(weft_command)
+  subdir_done()
+endif
+onnx_python = find_program('python3')
+onnx_packages = find_program('with_packages.sh')
+onnx_scripts = [
+  # The name, what runs it, the script, the device and the suite.
+  ['onnx_models', onnx_python, 'shared_models_test.py', 'cpu', 'onnx'],
+  ['onnx_debian_cases', onnx_python, 'debian_cases_test.py', 'cpu', 'onnx'],
+  ['onnx_models_opencl', onnx_python, 'shared_models_test.py', 'opencl', 'slow'],
+  ['onnx_current_cases', onnx_packages, 'current_cases_test.py', 'cpu', 'slow'],
+  ['onnx_peer', onnx_packages, 'peer_test.py', 'cpu', 'slow'],
+  ['onnx_downloads', onnx_packages, 'downloads_test.py', 'cpu', 'slow'],
+]
+foreach script : onnx_scripts
+  test(
+    script[0],
+    script[1],
+    args: files(script[2]),
+    env: {
+      'WEFT': weft_command.full_path(),
+      'WEFT_TEST_DEVICE': script[3],
+      'WEFT_TEST_CACHE': test_cache,
+      'PYTHONDONTWRITEBYTECODE': '1',
+    },
+    depends: weft_command,
+    suite: script[4],
+    # Those with packages share one environment, which the first of them sets up.
+    is_parallel: script[1].full_path() != onnx_packages.full_path(),
+    timeout: 3600,
+  )
+endforeach

@@ -1,0 +1,211 @@
+// How models are read: from paths and memory, with external data, and from files that are damaged.
+#include "tests/onnx/onnx_file.h"
+
+namespace weft_test {
+namespace {
+
+using weft::Model;
+
+// Large enough to stay in the file until a shape is compiled.
+const Data& weights() {
+  static const Data data = Random(1).values(WEFT_F32, {1000});
+  return data;
+}
+std::string weight_bytes() { return {weights().bytes.begin(), weights().bytes.end()}; }
+
+// y = x + w
+std::string sum_model(const std::string& w) {
+  return Graph().input("x").initializer(w).node("Add", {"x", "w"}, {"y"}).output("y").model();
+}
+
+std::string external_model(const std::string& location, const std::string& offset = "0",
+                           const std::string& length = "4000") {
+  const auto entry = [](const std::string& key, const std::string& value) {
+    return field(13, field(1, key) + field(2, value));
+  };
+  return sum_model(tensor_header("w", WEFT_F32, {1000}) + entry("location", location) +
+                   entry("offset", offset) + entry("length", length) + field(14, 1));
+}
+
+void check_gives_weights(const Model& model) {
+  CHECK(mismatch(run_model(model, {scalar(WEFT_F32, 0)})[0], weights()) == "");
+}
+
+TEST_CASE("external data is read from the model's folder, at its offset") {
+  const TemporaryFolder folder;
+  folder.write("m/data/w.bin", "odd" + weight_bytes());
+  const std::string file = external_model("data/w.bin", "3");
+  check_gives_weights(Model::load(any_context(), folder.write("m/model.onnx", file)));
+
+  check_refusal(file, {"data/w.bin", "no folder"}, WEFT_ERROR_INVALID_MODEL);
+  const std::string path = folder.path("m");
+  weft_model_options options = weft::model_options();
+  options.external_data_folder = path.c_str();
+  check_gives_weights(load(file, any_context(), options));
+}
+
+TEST_CASE("external data may not lie outside the model's folder") {
+  const TemporaryFolder folder;
+  const std::string outside = folder.write("w.bin", weight_bytes());
+  folder.write("m2/w.bin", weight_bytes());
+  folder.write("m/sub/other", "");
+  folder.link("m/file_link", "../w.bin");
+  folder.link("m/folder_link", "..");
+  folder.link("m/sibling_link", "../m2/w.bin");
+  for (const std::string& location :
+       Names{"../w.bin", "sub/../../w.bin", outside, "file_link", "folder_link/w.bin",
+             "sibling_link", "", std::string("sub/other\0x", 11)}) {
+    CAPTURE(location);
+    const std::string path = folder.write("m/model.onnx", external_model(location));
+    check_throws([&] { Model::load(any_context(), path); }, {"outside the model's folder"},
+                 WEFT_ERROR_INVALID_MODEL);
+  }
+}
+
+TEST_CASE("a model that is a link finds its data beside the link or beside its target") {
+  const TemporaryFolder folder;
+  folder.write("blobs/1", external_model("w.bin"));
+  folder.write("blobs/2", weight_bytes());
+  folder.link("snapshot/w.bin", "../blobs/2");
+  check_gives_weights(Model::load(any_context(), folder.link("snapshot/m.onnx", "../blobs/1")));
+
+  folder.write("real/w.bin", weight_bytes());
+  const std::string target = folder.write("real/m.onnx", external_model("w.bin"));
+  check_gives_weights(Model::load(any_context(), folder.link("elsewhere/m.onnx", target)));
+}
+
+TEST_CASE("external data that is missing, short or misdescribed is named") {
+  const TemporaryFolder folder;
+  folder.write("w.bin", weight_bytes());
+  const auto check = [&](const std::string& file, const Names& words, weft_status code) {
+    check_throws([&] { Model::load(any_context(), folder.write("m.onnx", file)); }, words, code);
+  };
+  check(external_model("gone.bin"), {"gone.bin", "'w'"}, WEFT_ERROR_IO);
+  check(external_model("w.bin", "1"), {"w.bin", "truncated"}, WEFT_ERROR_INVALID_MODEL);
+  check(external_model("w.bin", "9223372036854775807"), {"truncated"}, WEFT_ERROR_INVALID_MODEL);
+  check(external_model("w.bin", "-4"), {"offset", "-4"}, WEFT_ERROR_INVALID_MODEL);
+  check(external_model("w.bin", "0", "3996"), {"f32[1000]", "3996"}, WEFT_ERROR_INVALID_MODEL);
+}
+
+TEST_CASE("an open file may be deleted, but changing it is an error") {
+  const TemporaryFolder folder;
+  const std::string file = sum_model(tensor_proto("w", weights()));
+  const Model deleted = Model::load(any_context(), folder.write("a.onnx", file));
+  std::filesystem::remove(folder.path("a.onnx"));
+  check_gives_weights(deleted);
+
+  for (const std::string& replacement : {file.substr(0, 100), std::string(file.size(), 'x')}) {
+    const Model changed = Model::load(any_context(), folder.write("b.onnx", file));
+    folder.write("b.onnx", replacement);
+    check_throws([&] { check_gives_weights(changed); }, {"b.onnx", "changed"}, WEFT_ERROR_IO);
+  }
+}
+
+TEST_CASE("a model from memory keeps nothing of the buffer") {
+  std::string file = sum_model(tensor_proto("w", weights()));
+  const Model model = load(file);
+  file.assign(file.size(), '\xff');
+  check_gives_weights(model);
+}
+
+TEST_CASE("a file that is no model is named for what it is") {
+  const TemporaryFolder folder;
+  const auto check = [&](const std::string& path, const std::string& word, weft_status code) {
+    check_throws([&] { Model::load(any_context(), path); }, {path, word}, code);
+  };
+  check(folder.path("none"), "No such file", WEFT_ERROR_IO);
+  check(folder.path(""), "folder", WEFT_ERROR_IO);
+  const std::pair<std::string, std::string> contents[] = {
+      {"", "empty"},
+      {"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS"},
+      {"<!DOCTYPE html><html></html>", "web page"},
+      {"PK\x03\x04 and so on", "zip archive"}};
+  for (const auto& [bytes, word] : contents) {
+    check(folder.write("m.onnx", bytes), word, WEFT_ERROR_INVALID_MODEL);
+  }
+}
+
+// It has a subgraph, a weight, and attributes of several kinds.
+std::string varied_model() {
+  const Graph branch = Graph().node("Elu", {"c"}, {"e"}, {{"alpha", 0.5}}).output("e");
+  return Graph()
+      .input("x", WEFT_F32, Shape{1, 1, 3, 3})
+      .constant("w", f32({1, 1, 2, 2}, {1, 2, 3, 4}))
+      .constant("shape", i64({2, -1}))
+      .node("Constant", {}, {"yes"}, {{"value", scalar(WEFT_BOOL, 1)}})
+      .node("Conv", {"x", "w"}, {"c"}, {{"pads", Ints{1, 0, 1, 0}}, {"auto_pad", "NOTSET"}})
+      .node("If", {"yes"}, {"b"}, {{"then_branch", branch}, {"else_branch", branch}})
+      .node("Reshape", {"b", "shape"}, {"y"})
+      .output("y")
+      .model();
+}
+
+TEST_CASE("a file that is cut short anywhere is refused") {
+  const std::string file = varied_model();
+  CHECK(run_model(load(file), {Data(WEFT_F32, {1, 1, 3, 3})})[0].shape == Shape{2, 4});
+  for (size_t length = 1; length < file.size(); ++length) {
+    CAPTURE(length);
+    check_refusal(file.substr(0, length), {"truncated"}, WEFT_ERROR_INVALID_MODEL);
+  }
+}
+
+TEST_CASE("a file with damaged bytes runs or is refused") {
+  weft_context_options options = weft::context_options();
+  options.threads = 1;
+  options.memory_limit_bytes = 1 << 24;
+  const weft::Context context = weft::Context::create(options);
+  const std::string intact = varied_model();
+  Random random(2);
+  int refused = 0;
+  for (int trial = 0; trial < 4000; ++trial) {
+    std::string file = intact;
+    for (int64_t left = random.integer(1, 2); left > 0; --left) {
+      char& byte = file[random.next() % file.size()];
+      byte = static_cast<char>(random.coin() ? random.next() : byte + random.integer(-2, 2));
+    }
+    try {
+      run_model(load(file, context), {Data(WEFT_F32, {1, 1, 3, 3})}, context);
+    } catch (const weft::Error& error) {
+      ++refused;
+      CHECK_MESSAGE(error.code() != WEFT_ERROR_INTERNAL, "trial ", trial, ": ", error.what());
+    }
+  }
+  CHECK(refused > 2000);
+  CHECK(refused < 4000);
+}
+
+TEST_CASE("values may be stored as typed lists, packed or not") {
+  const auto constant_of = [](const std::string& tensor) {
+    return run_model(load(Graph().initializer(tensor).output("w").model()), {})[0];
+  };
+  const auto check = [&](const Data& want, const std::string& values) {
+    CHECK(mismatch(constant_of(tensor_header("w", want.dtype, want.shape) + values), want) == "");
+  };
+  check(weights(), field(4, weight_bytes()));
+  check({WEFT_I8, {2}, {-3, 100}}, field(5, -3) + field(5, 100));
+  check({WEFT_U16, {3}, {1, 2, 3}}, field(5, "\x01\x02") + field(5, 3));
+  check({WEFT_F16, {2}, {1, -2}}, field(5, 0x3c00) + field(5, 0xc000));
+  check({WEFT_BF16, {1}, {1}}, field(5, 0x3f80));
+  check({WEFT_BOOL, {2}, {1, 0}}, field(5, 7) + field(5, 0));
+  check(i64({INT64_MIN}), field(7, INT64_MIN));
+  check({WEFT_U32, {1}, {4e9}}, field(11, 4'000'000'000));
+
+  const std::string pair = tensor_header("w", WEFT_I32, {2});
+  check_throws([&] { constant_of(pair + field(5, 300)); }, {"'w'", "only 1"},
+               WEFT_ERROR_INVALID_MODEL);
+  check_throws([&] { constant_of(pair + field(5, "\x01\x02\x03")); }, {"'w'", "too many"},
+               WEFT_ERROR_INVALID_MODEL);
+}
+
+TEST_CASE("a tensor cannot claim more than the file holds") {
+  const auto claiming = [](const Shape& shape) {
+    return sum_model(tensor_header("w", WEFT_F32, shape) + field(9, "1234"));
+  };
+  check_refusal(claiming({65536, 65536}), {"[65536,65536]", "4 stored"}, WEFT_ERROR_INVALID_MODEL);
+  check_refusal(claiming({-1}), {"negative"}, WEFT_ERROR_INVALID_MODEL);
+  check_refusal(claiming({1LL << 40, 1LL << 40}), {"'w'"}, WEFT_ERROR_LIMIT);
+  check_refusal(claiming(Shape(9, 1)), {"rank", "8"}, WEFT_ERROR_LIMIT);
+}
+
+}  // namespace
+}  // namespace weft_test
