@@ -1,5 +1,6 @@
 #include "src/compiler/eager.h"
 
+#include <algorithm>
 #include <map>
 
 #include "src/compiler/layout.h"
@@ -43,7 +44,7 @@ void EagerBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> o
     for (Value& output : outputs) output.tensor.buffer = engine_.device.allocate(0);
   } else if (is_view(op)) {
     emit_view(op, *inputs[0], outputs[0]);
-  } else {
+  } else if (!emit_plain_elementwise(op, inputs, outputs[0])) {
     emit_kernel(op, inputs, outputs);
   }
 }
@@ -56,6 +57,23 @@ void EagerBuilder::emit_view(const Primitive& op, const Value& input, Value& out
     view = View{output.desc()};
   }
   output.tensor = {view->desc, std::move(source.buffer), source.offset_bytes + view->offset_bytes};
+}
+
+// The commonest call, whose operands are row-major and on the device, has no layout to choose.
+bool EagerBuilder::emit_plain_elementwise(const Primitive& op, Operands inputs, Value& output) {
+  const auto is_plain = [&](const Value* input) {
+    return input->tensor.buffer && engine_.reaches(input->tensor) && input->desc().is_row_major();
+  };
+  if (!std::holds_alternative<Elementwise>(op) || !std::ranges::all_of(inputs, is_plain)) {
+    return false;
+  }
+  SmallVector<Tensor> sources(inputs.size());
+  for (const Value* input : inputs) {
+    broadcast_in_place(sources.emplace_back(input->tensor).desc, output.dims());
+  }
+  output.tensor.buffer = engine_.device.allocate(output.desc().bytes());
+  launch(op, sources, {&output.tensor, 1});
+  return true;
 }
 
 void EagerBuilder::emit_kernel(const Primitive& op, Operands inputs, std::span<Value> outputs) {

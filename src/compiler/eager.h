@@ -35,6 +35,7 @@ class EagerBuilder : public Builder {
   Tensor data_of(const Value& value);
   Tensor convert(const Tensor& source, const TensorDesc& desc);
   void emit_view(const Primitive& op, const Value& input, Value& output);
+  bool emit_plain_elementwise(const Primitive& op, Operands inputs, Value& output);
   void emit_kernel(const Primitive& op, Operands inputs, std::span<Value> outputs);
 
   Engine engine_;

@@ -7,9 +7,9 @@
 namespace weft::ops {
 namespace {
 
-Elementwise single(ElementOp op, DType dtype, float alpha = 0, float beta = 0) {
-  Elementwise program;
-  program.append({op, dtype, {0, 1, 2}, false, alpha, beta});
+Primitive single(ElementOp op, DType dtype, float alpha = 0, float beta = 0) {
+  Primitive program(std::in_place_type<Elementwise>);
+  std::get<Elementwise>(program).append({op, dtype, {0, 1, 2}, false, alpha, beta});
   return program;
 }
 

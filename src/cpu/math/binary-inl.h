@@ -28,8 +28,20 @@ struct Sub : NanAware {
 
 struct Mul : NanAware {
   template <class D, class V>
-  HWY_INLINE V formula(D /*d*/, V a, V b) const {
-    return hn::Mul(a, b);
+  HWY_INLINE V formula(D d, V a, V b) const {
+    if constexpr (sizeof(hn::TFromD<D>) > 1) {
+      return hn::Mul(a, b);
+    } else if constexpr (kIsFallbackTarget) {
+      return map_lanes(d, [](auto x, auto y) { return x * y; }, a, b);
+    } else {
+      // There is no product of bytes, so the even and the odd ones each take one of 16 bits.
+      const hn::Repartition<uint16_t, D> pairs;
+      const auto x = hn::BitCast(pairs, a);
+      const auto y = hn::BitCast(pairs, b);
+      const auto low = hn::Set(pairs, 0xff);
+      const auto odd = hn::Mul(hn::ShiftRight<8>(x), hn::AndNot(low, y));
+      return hn::BitCast(d, hn::Or(hn::And(hn::Mul(x, y), low), odd));
+    }
   }
 };
 

@@ -26,7 +26,7 @@ constexpr int kMaxRegisters = kMaxInputs + Elementwise::kMaxInstructions;
 constexpr int64_t kSmallBufferBytes = kMaxLoopLanes * sizeof(double);
 // Strided inputs and intermediate results share this much.
 constexpr int64_t kBlockBuffersBytes = int64_t{32} * 1024;
-constexpr int64_t kBlockElements = 1024;
+constexpr int64_t kBlockBytes = 4096;
 // A block that needs no buffer is only a unit of work for the threads.
 constexpr int64_t kUnbufferedBlockElements = 8192;
 // From this length on, a call for each row costs less than laying the rows out in a buffer.
@@ -205,7 +205,7 @@ int64_t block_capacity(const Plan& plan, const ProgramNeeds& needs, bool is_tran
   if (buffers == 0) return kUnbufferedBlockElements;
   const int64_t fitting =
       (kBlockBuffersBytes / buffers - kTileSlackBytes) / needs.widest_element_bytes;
-  const int64_t wanted = is_transposed ? 4 * kBlockElements : kBlockElements;
+  const int64_t wanted = (is_transposed ? 4 : 1) * kBlockBytes / needs.widest_element_bytes;
   return std::min(wanted, fitting / kMaxLoopLanes * kMaxLoopLanes);
 }
 

@@ -206,7 +206,7 @@ Loop float_loop(ElementOp op) {
 template <class T>
 Loop integer_loop(ElementOp op) {
   using Unsigned = std::make_unsigned_t<T>;
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) <= 4) {
     if (op == ElementOp::kMul) return loop<Mul, Unsigned>();
   }
   switch (op) {

@@ -79,6 +79,9 @@ class CopyKernel final : public Kernel {
   }
 
   void cut_into_tiles(Group& group) {
+    // The largest part goes first, since its long runs fetch the cache lines at the least cost.
+    const auto parts = std::span(group.parts).first(group.part_count);
+    std::swap(parts[0], *std::ranges::max_element(parts, {}, &CopyPart::bytes));
     int64_t bytes = 0;
     int64_t min_rows = 1;
     for (const CopyPart* part : group.members()) {
@@ -87,7 +90,7 @@ class CopyKernel final : public Kernel {
     }
     const int64_t row_bytes = ceil_div(bytes, count_tiles(group));
     const int64_t tile_rows =
-        std::max<int64_t>(kCopyTileBytes / row_bytes / min_rows, 1) * min_rows;
+        std::max<int64_t>(parts[0]->tile_bytes() / row_bytes / min_rows, 1) * min_rows;
     for (CopyPart* part : group.members()) part->set_tile_rows(tile_rows);
     group.first_tile = tile_count_;
     tile_count_ += count_tiles(group);

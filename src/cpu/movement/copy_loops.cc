@@ -9,16 +9,14 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/cpu/movement/copy_loops.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "src/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 namespace {
 
-constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
 constexpr int64_t kWideBytes = 32;
 
 HWY_INLINE const uint8_t* bytes_of(const std::byte* from) {
@@ -26,15 +24,16 @@ HWY_INLINE const uint8_t* bytes_of(const std::byte* from) {
 }
 HWY_INLINE uint8_t* bytes_of(std::byte* to) { return reinterpret_cast<uint8_t*>(to); }
 
+HWY_INLINE uintptr_t address_of(const void* place) { return reinterpret_cast<uintptr_t>(place); }
+
 // From `to` up to the next wide boundary, in whole multiples of `unit_bytes`, a power of two.
 HWY_INLINE int64_t bytes_to_boundary(const std::byte* to, int64_t unit_bytes) {
-  return (kWideBytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) % kWideBytes)) &
-         -unit_bytes;
+  return (kWideBytes - static_cast<int64_t>(address_of(to) % kWideBytes)) & -unit_bytes;
 }
 
 template <int64_t kBytes>
 HWY_INLINE void move_bytes(const std::byte* from, std::byte* to) {
-  if constexpr (kBytes >= kWideBytes && HWY_MAX_BYTES >= kWideBytes && kHasVectors) {
+  if constexpr (kBytes >= kWideBytes && HWY_MAX_BYTES >= kWideBytes && !kIsFallbackTarget) {
     const hn::CappedTag<uint8_t, kWideBytes> d;
 #pragma GCC unroll 4
     for (int64_t i = 0; i < kBytes; i += kWideBytes) {
@@ -63,15 +62,18 @@ void move_short_runs(const CopyBlock& block, int64_t unit_bytes) {
   }
 }
 
+// The number of aligned moves does not depend on the alignment, so the branches are foreseen.
 HWY_INLINE void move_long_run(const std::byte* from, std::byte* to, int64_t bytes) {
   move_bytes<kWideBytes>(from, to);
   int64_t done = bytes_to_boundary(to, 1);
-  for (; done + 4 * kWideBytes <= bytes; done += 4 * kWideBytes) {
+  int64_t left = bytes - kWideBytes;
+  for (; left >= 4 * kWideBytes; left -= 4 * kWideBytes, done += 4 * kWideBytes) {
     move_bytes<4 * kWideBytes>(from + done, to + done);
   }
-  for (; done + kWideBytes < bytes; done += kWideBytes) {
+  for (; left >= kWideBytes; left -= kWideBytes, done += kWideBytes) {
     move_bytes<kWideBytes>(from + done, to + done);
   }
+  if (left > 0) move_bytes<kWideBytes>(from + bytes - 2 * kWideBytes, to + bytes - 2 * kWideBytes);
   move_bytes<kWideBytes>(from + bytes - kWideBytes, to + bytes - kWideBytes);
 }
 
@@ -163,13 +165,12 @@ void fill(const CopyBlock& block, int64_t unit_bytes) {
 // ---- Transpositions ----
 
 using Narrow = hn::Full128<uint8_t>;
-using NarrowVector = hn::Vec<Narrow>;
 
 // Each round interleaves the first half of the vectors with the second; log2(n) of them transpose.
 template <class Unit>
 HWY_INLINE void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to,
                                  int64_t to_stride) {
-  constexpr int kSide = kShuffleBytes / sizeof(Unit);
+  constexpr int kSide = kLaneBytes / sizeof(Unit);
   const hn::Full128<Unit> d;
   hn::Vec<decltype(d)> lines[kSide];
 #pragma GCC unroll 16
@@ -197,7 +198,7 @@ HWY_INLINE void transpose_square(const std::byte* from, int64_t from_stride, std
 template <class Unit>
 void transpose_units(const CopyBlock& block) {
   constexpr auto kUnitBytes = static_cast<int64_t>(sizeof(Unit));
-  constexpr int64_t kSide = kShuffleBytes / kUnitBytes;
+  constexpr int64_t kSide = kLaneBytes / kUnitBytes;
   const auto [source, target, rows, columns] = block;
   for (int64_t strip = 0; strip < columns.count; strip += 4 * kSide) {
     const int64_t strip_end = std::min(strip + 4 * kSide, columns.count);
@@ -221,60 +222,184 @@ void transpose(const CopyBlock& block, int64_t unit_bytes) {
 
 // ---- Shuffles ----
 
-HWY_INLINE NarrowVector pick(const std::byte* from, NarrowVector picks) {
-  return hn::TableLookupBytesOr0(hn::LoadU(Narrow(), bytes_of(from)), picks);
+using Wide = hn::CappedTag<uint8_t, kWideBytes>;
+using WideVector = hn::Vec<Wide>;
+constexpr auto kVectorBytes = static_cast<int64_t>(hn::MaxLanes(Wide()));
+
+// The address need not lie in any buffer.
+HWY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
-HWY_INLINE NarrowVector pick_taps(const std::byte* from, const ShuffleTaps& taps) {
-  NarrowVector bytes = hn::Zero(Narrow());
-  for (int tap = 0; tap < taps.count; ++tap) {
-    const NarrowVector picks = hn::LoadU(Narrow(), taps.picks[tap].data());
-    bytes = hn::Or(bytes, pick(from + taps.offsets[tap], picks));
+// A reversed tap is loaded with its lanes exchanged, and so are its picks and its result.
+template <Shuffle::Lanes kLanes, class D>
+HWY_INLINE hn::Vec<D> in_load_order(D d, hn::Vec<D> v) {
+  if constexpr (kLanes == Shuffle::Lanes::kReversed) return hn::ConcatLowerUpper(d, v, v);
+  return v;
+}
+
+template <Shuffle::Lanes kLanes, class D>
+HWY_INLINE hn::Vec<D> load_tap(D d, const uint8_t* from, const int64_t* offsets) {
+  if constexpr (kLanes == Shuffle::Lanes::kSame) {
+    return hn::LoadDup128(d, from + offsets[0]);
+  } else if constexpr (kLanes == Shuffle::Lanes::kReversed) {
+    return hn::LoadU(d, from + offsets[1]);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, hn::LoadU(half, from + offsets[1]), hn::LoadU(half, from + offsets[0]));
   }
-  return bytes;
 }
 
-template <int kTaps>
-void shuffle_rows(const CopyBlock& block, const Shuffle& shuffle) {
+template <Shuffle::Lanes kLanes, int kTaps>
+int64_t shuffle_rows(const CopyBlock& block, const Shuffle& shuffle) {
+  constexpr int kAllTaps = Shuffle::kVectors * kTaps;
+  const Wide d;
   const auto [source, target, rows, columns] = block;
-  NarrowVector picks[kTaps];
-  int64_t offsets[kTaps];
-#pragma GCC unroll 4
-  for (int tap = 0; tap < kTaps; ++tap) {
-    picks[tap] = hn::LoadU(Narrow(), shuffle.step.picks[tap].data());
-    offsets[tap] = shuffle.step.offsets[tap];
+  WideVector picks[kAllTaps];
+  int64_t offsets[kAllTaps][Shuffle::kMaxLanes];
+#pragma GCC unroll 12
+  for (int i = 0; i < kAllTaps; ++i) {
+    picks[i] = in_load_order<kLanes>(d, hn::LoadU(d, shuffle.picks[i / kTaps][i % kTaps]));
+    offsets[i][0] = shuffle.offsets[i / kTaps][i % kTaps][0];
+    offsets[i][1] = shuffle.offsets[i / kTaps][i % kTaps][1];
   }
-  const int64_t source_step = shuffle.step_columns * columns.source_stride;
-  const int64_t target_step = shuffle.step_columns * columns.target_stride;
-  const int64_t last_vector = columns.count * columns.target_stride - kShuffleBytes;
-  const int64_t steps = ceil_div(last_vector, target_step);
+  const int64_t step = shuffle.step_columns;
+  const int64_t last =
+      columns.count - ceil_div(Shuffle::kVectors * kVectorBytes, columns.target_stride);
+  const int64_t source_step = step * columns.source_stride;
+  const int64_t target_step = step * columns.target_stride;
   for (int64_t row = 0; row < rows.count; ++row) {
-    const std::byte* from = source + row * rows.source_stride;
+    const uint8_t* from = bytes_of(source + row * rows.source_stride);
     uint8_t* to = bytes_of(target + row * rows.target_stride);
-#pragma GCC unroll 2
-    for (int64_t step = 0; step < steps; ++step) {
-      NarrowVector bytes = pick(from + step * source_step + offsets[0], picks[0]);
-#pragma GCC unroll 4
-      for (int tap = 1; tap < kTaps; ++tap) {
-        bytes = hn::Or(bytes, pick(from + step * source_step + offsets[tap], picks[tap]));
+    const uint8_t* const last_from = from + last * columns.source_stride;
+    uint8_t* const last_to = to + last * columns.target_stride;
+    const uintptr_t next_row = address_of(last_from) + rows.source_stride - address_of(to);
+    while (true) {
+      // A processor does not foresee rows that are read backwards, so the next is fetched forwards.
+      if constexpr (kLanes == Shuffle::Lanes::kReversed) {
+        prefetch(next_row + address_of(to));
+        prefetch(next_row + address_of(to) + 2 * kWideBytes);
       }
-      hn::StoreU(bytes, Narrow(), to + step * target_step);
+#pragma GCC unroll 3
+      for (int v = 0; v < Shuffle::kVectors; ++v) {
+        WideVector bytes = hn::Zero(d);
+#pragma GCC unroll 4
+        for (int i = v * kTaps; i < (v + 1) * kTaps; ++i) {
+          const WideVector tap = load_tap<kLanes>(d, from, offsets[i]);
+          bytes = hn::Or(bytes, hn::TableLookupBytesOr0(tap, picks[i]));
+        }
+        hn::StoreU(in_load_order<kLanes>(d, bytes), d, to + v * kVectorBytes);
+      }
+      if (HWY_LIKELY(last_to - to > target_step)) {
+        from += source_step;
+        to += target_step;
+      } else if (to != last_to) {
+        from = last_from;
+        to = last_to;
+      } else {
+        break;
+      }
     }
-    const std::byte* last_column = from + (columns.count - 1) * columns.source_stride;
-    hn::StoreU(pick_taps(last_column, shuffle.last), Narrow(), to + last_vector);
+  }
+  return last + step;
+}
+
+template <Shuffle::Lanes kLanes>
+int64_t shuffle_with(const CopyBlock& block, const Shuffle& plan) {
+  switch (plan.taps) {
+    case 1: return shuffle_rows<kLanes, 1>(block, plan);
+    case 2: return shuffle_rows<kLanes, 2>(block, plan);
+    case 3: return shuffle_rows<kLanes, 3>(block, plan);
+    default: return shuffle_rows<kLanes, Shuffle::kMaxTaps>(block, plan);
   }
 }
 
-void shuffle(const CopyBlock& block, const Shuffle& plan) {
-  switch (plan.step.count) {
-    case 1: return shuffle_rows<1>(block, plan);
-    case 2: return shuffle_rows<2>(block, plan);
-    case 3: return shuffle_rows<3>(block, plan);
-    default: return shuffle_rows<Shuffle::kMaxStepTaps>(block, plan);
+int64_t shuffle(const CopyBlock& block, const Shuffle& plan) {
+#if HWY_TARGET <= HWY_AVX2
+  using enum Shuffle::Lanes;
+  if (plan.lanes == kApart) return shuffle_with<kApart>(block, plan);
+  if (plan.lanes == kReversed) return shuffle_with<kReversed>(block, plan);
+#endif
+  return shuffle_with<Shuffle::Lanes::kSame>(block, plan);
+}
+
+// ---- Splits ----
+
+// Closes the gap behind the first 12 bytes of a vector's first lane.
+template <class D>
+HWY_INLINE hn::Vec<D> join_lanes(D d, hn::Vec<D> v) {
+  if constexpr (kLanesOf<D> == kLaneBytes) {
+    return v;
+  } else {
+    static constexpr uint32_t kWords[] = {0, 1, 2, 4, 5, 6, 7, 7};
+    const hn::Repartition<uint32_t, D> words;
+    return hn::BitCast(
+        d, hn::TableLookupLanes(hn::BitCast(words, v), hn::SetTableIndices(words, kWords)));
   }
 }
 
-constexpr CopyLoops kCopyLoops{move, fill, transpose, shuffle};
+template <int kPhases, int64_t kUsedBytes>
+void split_rows(const CopyBlock& block, const Split& split) {
+  constexpr int64_t kSourceBytes = kPhases * kUsedBytes;
+  constexpr int64_t kStep = kVectorBytes / kLaneBytes * kUsedBytes;
+  constexpr auto kLanes =
+      kVectorBytes > kLaneBytes ? Shuffle::Lanes::kApart : Shuffle::Lanes::kSame;
+  const Wide d;
+  const auto [source, target, rows, columns] = block;
+  const int64_t phase_stride = split.phases.target_stride;
+  WideVector picks[kPhases * kPhases];
+#pragma GCC unroll 16
+  for (int i = 0; i < kPhases * kPhases; ++i) {
+    picks[i] = hn::LoadDup128(d, split.picks[i / kPhases][i % kPhases]);
+  }
+  const auto step = [&](const uint8_t* from, uint8_t* to, size_t stored_bytes) HWY_ATTR {
+    WideVector taps[kPhases];
+#pragma GCC unroll 4
+    for (int tap = 0; tap < kPhases; ++tap) {
+      const int64_t offsets[] = {0, kSourceBytes};
+      taps[tap] = load_tap<kLanes>(d, from + Split::tap_offset(tap, kSourceBytes), offsets);
+    }
+#pragma GCC unroll 4
+    for (int phase = 0; phase < kPhases; ++phase) {
+      WideVector bytes = hn::Zero(d);
+#pragma GCC unroll 4
+      for (int tap = 0; tap < kPhases; ++tap) {
+        bytes = hn::Or(bytes, hn::TableLookupBytesOr0(taps[tap], picks[phase * kPhases + tap]));
+      }
+      if constexpr (kUsedBytes < kLaneBytes) bytes = join_lanes(d, bytes);
+      store_partial(bytes, d, to + phase * phase_stride, stored_bytes);
+    }
+  };
+  const int64_t row_bytes = columns.count * columns.target_stride;
+  const int64_t next_row = rows.count > 1 ? rows.source_stride : 0;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const uint8_t* const from = bytes_of(source + row * rows.source_stride);
+    uint8_t* const to = bytes_of(target + row * rows.target_stride);
+    int64_t i = 0;
+    for (; i + kVectorBytes <= row_bytes; i += kStep) {
+      // Rows with others between them would each start cold.
+      prefetch(address_of(from + i * kPhases) + next_row);
+      step(from + i * kPhases, to + i, kVectorBytes);
+    }
+    for (; i < row_bytes; i += kStep) {
+      const int64_t last = std::min(i, row_bytes - kStep);
+      step(from + last * kPhases, to + last, kStep);
+    }
+  }
+}
+
+template <int kPhases>
+HWY_FLATTEN void split_into(const CopyBlock& block, const Split& plan) {
+  if (plan.lane_bytes == kLaneBytes) return split_rows<kPhases, kLaneBytes>(block, plan);
+  split_rows<kPhases, 12>(block, plan);
+}
+
+void split(const CopyBlock& block, const Split& plan) {
+  if (plan.phases.count == 2) return split_into<2>(block, plan);
+  return plan.phases.count == 3 ? split_into<3>(block, plan) : split_into<4>(block, plan);
+}
+
+constexpr CopyLoops kCopyLoops{move, fill, transpose, shuffle, split, kVectorBytes};
 #else
 constexpr CopyLoops kCopyLoops{move};
 #endif

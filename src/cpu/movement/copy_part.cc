@@ -1,11 +1,13 @@
 // A region's loops are taken from the inside out: the contiguous unit, a few phases, the columns,
 // and the rows. What those look like picks the inner loop. Reversals, strided reads and the
-// (de)interleaving of small pixels are all one method, a byte shuffle whose tables are made here.
+// interleaving of small pixels are all one method, a byte shuffle; a split undoes an interleaving.
 #include "src/cpu/movement/copy_part.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+
+#include "src/cpu/movement/shuffle_plan.h"
 
 namespace weft::cpu {
 namespace {
@@ -17,7 +19,7 @@ constexpr int64_t kRunTileBytes = 64 << 10;
 // A loop no longer than this is not worth being the innermost one.
 constexpr int64_t kFewSteps = 4;
 // Smaller regions are done before a shuffle's tables are.
-constexpr int64_t kMinShuffledBytes = 512;
+constexpr int64_t kMinShuffledBytes = 2048;
 
 bool is_machine_word(int64_t bytes) {
   return bytes <= 8 && std::has_single_bit(static_cast<uint64_t>(bytes));
@@ -34,6 +36,13 @@ int64_t reach_down(const CopyLoop& loop) {
 }
 int64_t reach_up(const CopyLoop& loop) {
   return (loop.count - 1) * std::max<int64_t>(loop.source_stride, 0);
+}
+
+CopyBlock columns_of(CopyBlock block, int64_t first, int64_t end) {
+  block.source += first * block.columns.source_stride;
+  block.target += first * block.columns.target_stride;
+  block.columns.count = end - first;
+  return block;
 }
 
 CopyLoop in_steps_of(const CopyLoop& loop, int64_t step) {
@@ -99,6 +108,7 @@ CopyPart::CopyPart(const CopyRegion& region, int64_t element_bytes, const CopyLo
     unit_bytes_ *= nest.take(0).count;
   }
   take_columns(nest);
+  take_split(nest);
   take_rows(nest);
   choose_method();
   order_digits(nest);
@@ -117,14 +127,29 @@ void CopyPart::take_columns(Nest& nest) {
     if (inner.count <= 4 * kFewSteps && nest.size() > 1) columns_ = nest.take(0);
     return;
   }
-  const bool is_short = inner_bytes < kShuffleBytes || inner.count <= kFewSteps;
-  const bool fills_vectors = is_machine_word(unit_bytes_) && inner_bytes >= kShuffleBytes;
+  const bool is_short = inner_bytes < kLaneBytes || inner.count <= kFewSteps;
+  const bool fills_vectors = is_machine_word(unit_bytes_) && inner_bytes >= kLaneBytes;
   if (is_short && !fills_vectors && nest.at(1).target_stride == inner_bytes) {
     phases_ = nest.take(0);
     columns_ = nest.take(0);
-  } else if (unit_bytes_ <= kShuffleBytes || inner_bytes <= kMaxUnitBytes) {
+  } else if (unit_bytes_ <= kLaneBytes || inner_bytes <= kMaxUnitBytes) {
     columns_ = nest.take(0);
   }
+}
+
+// Looks for a short loop that fills the gaps which the columns leave in the source.
+void CopyPart::take_split(Nest& nest) {
+  const int depth = nest.closest_reader(columns_);
+  if (depth < 0 || loops_->split == nullptr || phases_.count > 1) return;
+  const CopyLoop phases = nest.at(depth);
+  const bool fills_gaps = phases.source_stride == unit_bytes_ &&
+                          phases.count <= Split::kMaxPhases &&
+                          phases.count * unit_bytes_ == columns_.source_stride;
+  const bool fills_vectors = columns_.target_stride == unit_bytes_ && unit_bytes_ < kLaneBytes &&
+                             columns_.count * unit_bytes_ >= loops_->vector_bytes;
+  if (!fills_gaps || !fills_vectors || !plan_split(unit_bytes_, phases, split_)) return;
+  method_ = Method::kSplit;
+  phases_ = nest.take(depth);
 }
 
 void CopyPart::take_rows(Nest& nest) {
@@ -142,9 +167,9 @@ void CopyPart::take_rows(Nest& nest) {
 
 void CopyPart::choose_method() {
   const bool has_vectors = loops_->shuffle != nullptr;
-  if (method_ == Method::kRuns || !has_vectors || columns_.target_stride != column_bytes()) return;
+  if (method_ != Method::kUnits || !has_vectors || columns_.target_stride != column_bytes()) return;
   const bool is_word = phases_.count == 1 && is_machine_word(unit_bytes_);
-  const bool has_squares = std::min(rows_.count, columns_.count) * unit_bytes_ >= kShuffleBytes;
+  const bool has_squares = std::min(rows_.count, columns_.count) * unit_bytes_ >= kLaneBytes;
   if (is_word && columns_.source_stride == 0) {
     method_ = Method::kFill;
   } else if (is_word && rows_.source_stride == unit_bytes_ && has_squares) {
@@ -155,52 +180,16 @@ void CopyPart::choose_method() {
 }
 
 bool CopyPart::plan_shuffle() {
-  const int64_t width = column_bytes();
-  if (bytes_ < kMinShuffledBytes || width >= kShuffleBytes) return false;
-  if (columns_.count * width < kShuffleBytes) return false;
-  shuffle_.step_columns = kShuffleBytes / width;
-  return plan_taps(0, shuffle_.step_columns * width, shuffle_.step) &&
-         shuffle_.step.count <= Shuffle::kMaxStepTaps &&
-         plan_taps(width - kShuffleBytes, kShuffleBytes, shuffle_.last);
-}
-
-// The taps for `bytes` of the target, from `first_byte` after the start of a column. Each tap
-// starts at the first byte still missing, going the way that the columns go.
-bool CopyPart::plan_taps(int64_t first_byte, int64_t bytes, ShuffleTaps& taps) const {
-  const int64_t direction = columns_.source_stride < 0 ? -1 : 1;
-  const int64_t columns_before = first_byte < 0 ? ceil_div(-first_byte, column_bytes()) : 0;
-  std::array<int64_t, kShuffleBytes> sources;
-  int64_t position = -columns_before * column_bytes() - first_byte;
-  for (int64_t column = -columns_before; position < bytes; ++column) {
-    for (int64_t phase = 0; phase < phases_.count; ++phase) {
-      const int64_t unit = column * columns_.source_stride + phase * phases_.source_stride;
-      for (int64_t byte = 0; byte < unit_bytes_; ++byte, ++position) {
-        if (position >= 0) sources[position] = unit + byte;
-      }
-    }
-  }
-  for (uint32_t missing = (1U << bytes) - 1; missing != 0; ++taps.count) {
-    if (taps.count == ShuffleTaps::kMax) return false;
-    int64_t start = INT64_MAX;
-    for (int64_t i = 0; i < bytes; ++i) {
-      if (has_axis(missing, i)) start = std::min(start, sources[i] * direction);
-    }
-    const int64_t offset = direction > 0 ? start : -start - (kShuffleBytes - 1);
-    taps.offsets[taps.count] = offset;
-    taps.picks[taps.count].fill(ShuffleTaps::kNoPick);
-    for (int64_t i = 0; i < bytes; ++i) {
-      if (sources[i] < offset || sources[i] >= offset + kShuffleBytes) continue;
-      taps.picks[taps.count][i] = static_cast<uint8_t>(sources[i] - offset);
-      missing &= ~(1U << i);
-    }
-  }
-  return true;
+  const int64_t step_bytes = Shuffle::kVectors * loops_->vector_bytes;
+  if (bytes_ < kMinShuffledBytes || unit_bytes_ >= kLaneBytes) return false;
+  if (2 * column_bytes() > step_bytes || columns_.count * column_bytes() < step_bytes) return false;
+  return plan_taps({unit_bytes_, phases_, columns_.source_stride}, loops_->vector_bytes, shuffle_);
 }
 
 // A loop that steps between the rows, in the source or the target, comes after the rows' digit: its
 // tiles share cache lines or pages, so they should follow each other.
 void CopyPart::order_digits(const Nest& nest) {
-  const int64_t budget = method_ == Method::kRuns ? kRunTileBytes : kCopyTileBytes;
+  const int64_t budget = method_ == Method::kRuns ? kRunTileBytes : tile_bytes();
   const int64_t column_tiles = ceil_div(columns_.count * column_bytes() * min_tile_rows_, budget);
   tile_columns_ =
       round_up(ceil_div(columns_.count, column_tiles), ceil_div(kLineBytes, column_bytes()));
@@ -257,10 +246,17 @@ void CopyPart::copy_block(const CopyBlock& block, int64_t source_offset) const {
     case Method::kRuns:
       return loops_->move({block.source, block.target, block.rows, {}}, block.columns.count);
     case Method::kFill: return loops_->fill(block, unit_bytes_);
-    case Method::kShuffle: return shuffle_within_source(block, source_offset);
+    case Method::kShuffle: {
+      const bool peels =
+          shuffle_.lanes == Shuffle::Lanes::kReversed && !is_clear_of_ends(block, source_offset);
+      return shuffle_columns(block, peels ? 1 : 0, block.columns.count - (peels ? 1 : 0));
+    }
     case Method::kTranspose:
-      if (std::min(block.rows.count, block.columns.count) * unit_bytes_ < kShuffleBytes) break;
+      if (std::min(block.rows.count, block.columns.count) * unit_bytes_ < kLaneBytes) break;
       return loops_->transpose(block, unit_bytes_);
+    case Method::kSplit:
+      if (block.columns.count * unit_bytes_ < loops_->vector_bytes) break;
+      return loops_->split(block, split_);
     case Method::kUnits: break;
   }
   move_units(block);
@@ -274,27 +270,22 @@ void CopyPart::move_units(const CopyBlock& block) const {
   }
 }
 
-// Where a shuffle could read past the end of the source, it stops a vector's length short.
-void CopyPart::shuffle_within_source(CopyBlock block, int64_t source_offset) const {
-  const CopyLoop columns = block.columns;
-  const int64_t room = columns.source_stride < 0
-                           ? source_offset + reach_down(block.rows) + reach_down(columns) +
-                                 reach_down(phases_) - source_first_
-                           : source_end_ - source_offset - reach_up(block.rows) -
-                                 reach_up(columns) - reach_up(phases_) - unit_bytes_;
-  int64_t shuffled = columns.count;
-  if (room < kShuffleBytes) {
-    const int64_t step = std::abs(columns.source_stride);
-    shuffled -= step == 0 ? columns.count : ceil_div(kShuffleBytes, step);
+// Is there a column's room before and after the block, within what the region reads?
+bool CopyPart::is_clear_of_ends(const CopyBlock& block, int64_t source_offset) const {
+  const int64_t first = source_offset + reach_down(block.rows) + reach_down(block.columns);
+  const int64_t last = source_offset + reach_up(block.rows) + reach_up(block.columns);
+  return first + reach_down(phases_) - column_bytes() >= source_first_ &&
+         last + reach_up(phases_) + unit_bytes_ + column_bytes() <= source_end_;
+}
+
+// Shuffles what it can of columns [first, end), and moves the block's others.
+void CopyPart::shuffle_columns(const CopyBlock& block, int64_t first, int64_t end) const {
+  if ((end - first) * column_bytes() < Shuffle::kVectors * loops_->vector_bytes) {
+    return move_units(block);
   }
-  if (shuffled * column_bytes() < kShuffleBytes) return move_units(block);
-  block.columns.count = shuffled;
-  loops_->shuffle(block, shuffle_);
-  if (shuffled == columns.count) return;
-  block.source += shuffled * columns.source_stride;
-  block.target += shuffled * columns.target_stride;
-  block.columns.count = columns.count - shuffled;
-  move_units(block);
+  const int64_t done = first + loops_->shuffle(columns_of(block, first, end), shuffle_);
+  if (first > 0) move_units(columns_of(block, 0, first));
+  if (done < block.columns.count) move_units(columns_of(block, done, block.columns.count));
 }
 
 }  // namespace weft::cpu

@@ -8,9 +8,6 @@
 
 namespace weft::cpu {
 
-// A tile's source and target fit in the first-level cache together.
-inline constexpr int64_t kCopyTileBytes = 12 << 10;
-
 // A region as tiles of rows by columns, where a column is a few phases of one contiguous unit each:
 // one pixel, say, or one sample from each of three colour planes. Strides count bytes.
 class CopyPart {
@@ -27,6 +24,9 @@ class CopyPart {
   std::span<const CopyLoop> digits() const { return std::span(digits_).first(digit_count_); }
   int row_digit() const { return row_digit_; }
   int64_t min_tile_rows() const { return min_tile_rows_; }
+  // A transposing tile's source and target fit in the first-level cache together. The others are
+  // read once, and only need to outweigh the cost of starting them.
+  int64_t tile_bytes() const { return (min_tile_rows_ > 1 ? 12 : 32) << 10; }
   // True if equal digits name tiles that lie side by side in the target.
   bool interleaves_with(const CopyPart& other) const;
 
@@ -36,20 +36,21 @@ class CopyPart {
   void copy_tile(const Digits& tile, const std::byte* source, std::byte* target) const;
 
  private:
-  enum class Method : uint8_t { kUnits, kRuns, kFill, kTranspose, kShuffle };
+  enum class Method : uint8_t { kUnits, kRuns, kFill, kTranspose, kShuffle, kSplit };
   class Nest;
 
   void take_columns(Nest& nest);
+  void take_split(Nest& nest);
   void take_rows(Nest& nest);
   void choose_method();
   bool plan_shuffle();
-  bool plan_taps(int64_t first_byte, int64_t bytes, ShuffleTaps& taps) const;
   void order_digits(const Nest& nest);
 
   int64_t column_bytes() const { return phases_.count * unit_bytes_; }
   void copy_block(const CopyBlock& block, int64_t source_offset) const;
+  bool is_clear_of_ends(const CopyBlock& block, int64_t source_offset) const;
   void move_units(const CopyBlock& block) const;
-  void shuffle_within_source(CopyBlock block, int64_t source_offset) const;
+  void shuffle_columns(const CopyBlock& block, int64_t first, int64_t end) const;
 
   const CopyLoops* loops_;
   int input_;
@@ -69,7 +70,10 @@ class CopyPart {
   int row_digit_ = 0;  // the columns' digit follows it
   int digit_count_ = 0;
   std::array<CopyLoop, kMaxDigits> digits_;
-  Shuffle shuffle_;
+  union {
+    Shuffle shuffle_;
+    Split split_;
+  };
 };
 
 }  // namespace weft::cpu

@@ -8,4 +8,5 @@ weft_sources += files(
   'pool_loops.cc',
   'resize.cc',
   'resize_loops.cc',
+  'shuffle_plan.cc',
 )

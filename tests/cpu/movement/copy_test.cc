@@ -135,6 +135,25 @@ TEST_CASE("copy: mirrored, planar and interleaved pixels") {
   }
 }
 
+TEST_CASE("copy: every tail of rows that are reversed, split and interleaved") {
+  Random random(7);
+  for (const int64_t unit : {1, 2, 3, 4, 5, 6, 8, 12}) {
+    for (int64_t width = 1; width * unit < 240; width += unit < 3 ? 5 : 1) {
+      const int64_t phases = random.integer(2, 4);
+      const Dims dims = {2400 / (width * unit * phases) + 2, width, phases, unit};
+      const TensorDesc woven = TensorDesc::row_major(DType::kU8, dims);
+      TensorDesc apart = woven.dense({2, 0, 1, 3});
+      apart.strides[0] += 1;
+      apart.strides[2] += dims[0];
+      check_relayout(random, woven, apart);
+      check_relayout(random, apart, woven);
+      TensorDesc mirrored = apart;
+      mirrored.strides[1] *= -1;
+      check_relayout(random, mirrored, apart);
+    }
+  }
+}
+
 TEST_CASE("copy: transpositions of several tiles") {
   Random random(5);
   for (const DType dtype : kOneOfEachSize) {
