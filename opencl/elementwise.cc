@@ -82,7 +82,7 @@ std::string generate_chain(const Elementwise& op, const std::vector<DType>& regi
     }
     assign(next++, call);
   }
-  return cat(functions, "INLINE void elementwise(const Shape s, const Worker worker, ", arguments,
+  return cat(functions, "BODY void elementwise(const Shape s, const Worker worker, ", arguments,
              ") {\nFOR_EACH(task) {\nconst Block block = find_block(&s.nest, task);\n",
              "FOR_EACH_VECTOR(block) {\n", body, "STORE(", output_type, ", r", next - 1,
              ");\n}\n}\n}\n");

@@ -16,7 +16,7 @@ Expression unary_expression(ElementOp op) {
   using enum ElementOp;
   switch (op) {
     case kNeg: return {"-a", "WRAP(K(0), -, a)"};
-    case kAbs: return {"fabs(a)", "a < K(0) ? WRAP(K(0), -, a) : a"};
+    case kAbs: return {"fabs(a)", "AS_T(abs(a))"};
     case kSign: return {"a > K(0) ? K(1) : a < K(0) ? K(-1) : a"};
     case kRelu: return {"a < K(0) ? K(0) : a"};
     case kFloor: return {"floor(a)"};
@@ -29,10 +29,10 @@ Expression unary_expression(ElementOp op) {
     case kExp: return {"exp(a)"};
     case kExpm1: return {"expm1(a)"};
     case kLog: return {"log(a)"};
-    case kLog1p: return {"log1p(a)"};
-    case kSin: return {"sin(a)"};
-    case kCos: return {"cos(a)"};
-    case kTan: return {"tan(a)"};
+    case kLog1p: return {"LOG1P(a)"};
+    case kSin: return {"BY_LANE(sin); lanes.all"};
+    case kCos: return {"BY_LANE(cos); lanes.all"};
+    case kTan: return {"BY_LANE(tan); lanes.all"};
     case kAsin: return {"asin(a)"};
     case kAcos: return {"acos(a)"};
     case kAtan: return {"atan(a)"};
@@ -44,10 +44,10 @@ Expression unary_expression(ElementOp op) {
     case kAtanh: return {"atanh(a)"};
     case kErf: return {"erf(a)"};
     case kSigmoid: return {"SIGMOID(a)"};
-    case kSoftplus: return {"(a < K(0) ? K(0) : a) + log1p(exp(-fabs(a)))"};
+    case kSoftplus: return {"OP_T t = exp(-fabs(a)); (a < K(0) ? K(0) : a) + LOG1P(t)"};
     case kSilu: return {"a * SIGMOID(a)"};
     case kHardSwish: return {"OP_T t = a / K(6) + K(0.5); a * CLAMPED(t, K(0), K(1))"};
-    case kGelu: return {"K(0.5) * a * (K(1) + erf(a * K(0.70710678118654752)))"};
+    case kGelu: return {"K(0.5) * a * erfc(a * K(-0.70710678118654752))"};
     case kGeluTanh: return {"a * SIGMOID(K(1.5957691216057308) * (a + K(0.044715) * a * a * a))"};
     case kIsNan: return {"isnan(a)"};
     case kIsInf: return {"isinf(a)"};
@@ -78,7 +78,10 @@ Expression binary_expression(ElementOp op) {
     case kMaximum: return {"KEEP_NAN(a == b ? WRAP(a, &, b) : a > b ? a : b)", "max(a, b)"};
     case kMinimum: return {"KEEP_NAN(a == b ? WRAP(a, |, b) : a < b ? a : b)", "min(a, b)"};
     case kSquaredDifference: return {"(a - b) * (a - b)", "OP_T t = WRAP(a, -, b); WRAP(t, *, t)"};
-    case kAtan2: return {"KEEP_NAN(atan2(a, b))"};
+    case kAtan2:
+      return {
+          "OP_T t = TOWARDS_ONE(fmax(fabs(a), fabs(b)));"
+          "KEEP_NAN(fabs(a) < b * TINY ? a / b : atan2(a * t, b * t))"};
     case kPrelu: return {"a < K(0) ? a * b : a"};
     case kEqual: return {"a == b"};
     case kNotEqual: return {"a != b"};
@@ -177,11 +180,10 @@ std::string define_step(const std::string& name, ElementOp op, DType operand, DT
   const std::string type = vector_type(operand, width);
   const std::string first = op == ElementOp::kSelect ? vector_type(DType::kBool, width) : type;
   return cat("#define OP_T ", type, "\n#define OP_U ", vector_type(bits_of(operand), width),
-             "\n#define OP_BITS ", 8 * size_of(operand), "\n#define K(x) ((OP_T)((",
-             type_of(operand), ")(x)))\nINLINE ", vector_type(result, width), " ", name, "(", first,
-             " a, ", arity > 1 ? "OP_T b, " : "", arity > 2 ? "OP_T c, " : "",
+             "\n#define OP_LANE ", type_of(operand), "\nINLINE ", vector_type(result, width), " ",
+             name, "(", first, " a, ", arity > 1 ? "OP_T b, " : "", arity > 2 ? "OP_T c, " : "",
              "float alpha, float beta) {\n", StepWriter(width).body(op, operand, result),
-             "\n}\n#undef OP_T\n#undef OP_U\n#undef OP_BITS\n#undef K\n");
+             "\n}\n#undef OP_T\n#undef OP_U\n#undef OP_LANE\n");
 }
 
 }  // namespace weft::opencl

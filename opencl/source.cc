@@ -28,7 +28,7 @@ std::string one_job(const Source& source, const EntryPoint& entry) {
 }
 
 // Every choice here is the same for a whole work-group.
-std::string many_jobs(const EntryPoint& entry) {
+std::string many_jobs(const EntryPoint& entry, const DeviceFacts& device) {
   std::string text = R"(
   global const Index* starts = table + 1;
   Index job = 0;
@@ -40,14 +40,20 @@ std::string many_jobs(const EntryPoint& entry) {
   const Shape shape = *(global const Shape*)(record + 1 + 2 * OPERAND_COUNT);
   const Worker worker = share_of(record[0], get_global_id(0) - starts[job] * GROUP,
                                  (starts[job + 1] - starts[job]) * GROUP);
-  UNROLL for (int i = 0; i < OPERAND_COUNT; ++i) {
-    global uchar* base = 0;
-    switch (record[1 + 2 * i]) {
 )";
+  // An array builds quicker, but on a GPU each work-item would have to write it to memory.
+  std::string choice = device.is_cpu ? "bases[slot]" : "0";
+  if (device.is_cpu) text += cat("  global uchar* bases[", entry.slots, "];\n");
   for (size_t slot = 0; slot < entry.slots; ++slot) {
-    text += cat("      case ", slot, ": base = ", address_of(slot), "; break;\n");
+    if (device.is_cpu) {
+      text += cat("  bases[", slot, "] = ", address_of(slot), ";\n");
+    } else {
+      choice = cat("slot == ", slot, " ? ", address_of(slot), " : ", choice);
+    }
   }
-  return text + "    }\n    operands[i] = base + record[2 + 2 * i];\n  }\n";
+  return cat(text, "  UNROLL for (int i = 0; i < OPERAND_COUNT; ++i) {\n",
+             "    const Index slot = record[1 + 2 * i];\n    operands[i] = (", choice,
+             ") + record[2 + 2 * i];\n  }\n");
 }
 
 std::string entry_point(const Source& source, const EntryPoint& entry, const DeviceFacts& device) {
@@ -69,7 +75,7 @@ std::string entry_point(const Source& source, const EntryPoint& entry, const Dev
 #endif
   global void* operands[OPERAND_COUNT];
 )";
-  text += entry.slots > 0 ? many_jobs(entry) : one_job(source, entry);
+  text += entry.slots > 0 ? many_jobs(entry, device) : one_job(source, entry);
   text += cat("  ", source.function, "(shape, worker");
   for (size_t i = 0; i < entry.operands; ++i) text += cat(", operands[", i, "]");
   return text + " AND_SHARED);\n}\n";
@@ -129,6 +135,7 @@ std::string program_text(const Source& source, const EntryPoint& entry, const De
   Source settings;
   settings.define("INDEX", entry.is_wide ? "long" : "int").define("GROUP", source.group);
   settings.define("CONTIGUOUS", entry.is_contiguous).define("HAS_FMA", device.has_fma);
+  settings.define("OUT_OF_LINE", device.is_cpu && (source.group == 1 || !source.is_cooperative));
   settings.define("HAS_F64", device.has_f64).define("HAS_I64", device.has_i64);
   std::string text = cat(settings.definitions, source.definitions, kernel_file("common"));
   for (const std::string_view part : source.parts) text += part;

@@ -16,7 +16,7 @@ constexpr int64_t kLeastTilesUnpacked = 96;
 constexpr int64_t kCpuChunkBytes = int64_t{4} << 20;
 constexpr int64_t kGpuChunkBytes = int64_t{64} << 20;
 
-int64_t tile_count(const Dims& y) {
+int64_t winograd_tiles(const Dims& y) {
   return y[0] * ceil_div(y[1], kOutputSide) * ceil_div(y[2], kOutputSide);
 }
 
@@ -31,7 +31,7 @@ bool pays(const Conv& op, const Plan& plan) {
     return tuning.winograd_channels > 0 && channels >= tuning.winograd_channels &&
            channels % tuning.vector_width == 0;
   };
-  const int64_t tiles = tile_count(y);
+  const int64_t tiles = winograd_tiles(y);
   const bool tiles_are_half_used = 2 * y.product(0, 3) >= tiles * kOutputSide * kOutputSide;
   return !op.direct_only && op.groups == 1 && computed_as(spec.inputs[0].dtype) == DType::kF32 &&
          fits(op.window.height) && fits(op.window.width) && is_deep(spec.inputs[0].dims[3]) &&
@@ -81,7 +81,7 @@ bool add_winograd(const Conv& op, Plan& plan) {
   if (!pays(op, plan)) return false;
   const TensorDesc& x = plan.spec().inputs[0];
   const TensorDesc& y = plan.spec().outputs[0];
-  const int64_t tiles = tile_count(y.dims);
+  const int64_t tiles = winograd_tiles(y.dims);
   const int64_t tile_bytes = kPoints * (x.dims[3] + y.dims[3]) * size_of(DType::kF32);
   const int64_t budget = plan.tuning().is_contiguous() ? kCpuChunkBytes : kGpuChunkBytes;
   const int64_t most = std::max(budget / tile_bytes, kLeastTilesUnpacked);

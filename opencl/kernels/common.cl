@@ -6,6 +6,7 @@
 //   INDEX       int, or long where a size needs it
 //   GROUP       work-items per work-group
 //   CONTIGUOUS  1 if a worker takes neighbouring tasks (CPUs), 0 if neighbouring workers do (GPUs)
+//   OUT_OF_LINE 1 to keep the function apart from the entry point. It may then use no barrier and no id.
 #pragma OPENCL FP_CONTRACT OFF
 #if HAS_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -16,6 +17,14 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+#define LOCAL_ID (GROUP > 1 ? (int)get_local_id(0) : 0)
+
+// PoCL compiles an entry point three times over, so that inlining would treble its build time.
+#if OUT_OF_LINE
+#define BODY static __attribute__((noinline))
+#else
+#define BODY INLINE
+#endif
 
 typedef INDEX Index;
 

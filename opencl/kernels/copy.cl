@@ -24,7 +24,7 @@ DEFINE_COPY(copy_2, ushort)
 DEFINE_COPY(copy_4, uint)
 DEFINE_COPY(copy_8, uint2)
 
-INLINE void copy_region(const Shape s, const Worker worker, global void* y, global const void* x) {
+BODY void copy_region(const Shape s, const Worker worker, global void* y, global const void* x) {
   FOR_EACH(task) {
     const Block block = find_block(&s.nest, task);
     if (s.element_bytes == 4) {

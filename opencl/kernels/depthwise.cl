@@ -21,7 +21,7 @@ INLINE void sum_taps(const Shape* s, global const X_TYPE* x, global const W_TYPE
   }
 }
 
-INLINE void depthwise(const Shape s, const Worker worker, OPERANDS) {
+BODY void depthwise(const Shape s, const Worker worker, OPERANDS) {
   const WindowAxis down = s.vertical.window;
   const WindowAxis across = s.horizontal.window;
   const Index reach = (ROWS - 1) * across.stride + (across.taps - 1) * across.dilation;

@@ -1,10 +1,28 @@
 // What the expressions of expressions.cc are written with. Around each one, the host defines OP_T
-// and OP_U (the operands' type and its unsigned twin, scalars or vectors), OP_BITS and K (a literal).
+// and OP_U (the operands' type and its unsigned twin, scalars or vectors) and OP_LANE.
+#define K(literal) ((OP_T)((OP_LANE)(literal)))
+#define OP_BITS (8 * (int)sizeof(OP_LANE))
 #define AS_T JOIN(as_, OP_T)
 #define AS_U JOIN(as_, OP_U)
 
 // The NaN rule, for an expression that would lose a NaN of its own accord.
 #define KEEP_NAN(expression) (isnan(a) | isnan(b) ? a + b : (expression))
+
+// Below this, log1p and atan are the identity. A driver that computes them may flush on the way.
+#define TINY K(0x1p-60f)
+#define LOG1P(x) (fabs(x) < TINY ? (x) : log1p(x))
+// A factor that takes a magnitude away from the ends of the range, for the same reason.
+#define TOWARDS_ONE(x) ((x) < K(0x1p-30f) ? K(0x1p80f) : (x) > K(0x1p30f) ? K(0x1p-50f) : K(1))
+
+// In PoCL's vector forms of sin, cos and tan, one large lane spoils the small ones.
+#define BY_LANE(function)                              \
+  union {                                              \
+    OP_T all;                                          \
+    OP_LANE each[vec_step(OP_T)];                      \
+  } lanes = {a};                                       \
+  NO_UNROLL for (int i = 0; i < vec_step(OP_T); ++i) { \
+    lanes.each[i] = function(lanes.each[i]);           \
+  }
 
 #define SIGMOID(x) (K(1.0) / (K(1.0) + exp(-(x))))
 #define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))

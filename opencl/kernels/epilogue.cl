@@ -16,10 +16,7 @@ typedef struct {
   global Y_TYPE* y;
 } Output;
 
-// `row` is the offset of the output pixel, and `column` the channel in it.
-INLINE void finish(const Output* out, V sum, Index row, Index column, Index lanes) {
-  if (out->epilogue.has_bias) sum += load_t(out->bias + column, lanes);
-  if (out->epilogue.has_residual) sum += load_r(out->residual + row + column, lanes);
+INLINE V activated(const Output* out, V sum) {
 #if IS_FLOAT
   const T alpha = float_field(out->epilogue.alpha);
   const T beta = float_field(out->epilogue.beta);
@@ -30,19 +27,32 @@ INLINE void finish(const Output* out, V sum, Index row, Index column, Index lane
   sum = sum > beta ? (V)(beta) : sum;
 #endif
 #endif
-  store_y(sum, out->y + row + column, lanes);
+  return sum;
+}
+
+// `row` is the offset of the output pixel, and `column` the channel in it.
+INLINE void finish(const Output* out, V sum, Index row, Index column, Index lanes) {
+  if (out->epilogue.has_bias) sum += load_t(out->bias + column, lanes);
+  if (out->epilogue.has_residual) sum += load_r(out->residual + row + column, lanes);
+  store_y(activated(out, sum), out->y + row + column, lanes);
 }
 
 #ifdef ROWS
+#define FOR_EACH_SUM(i, j) UNROLL for (int i = 0; i < ROWS; ++i) UNROLL for (int j = 0; j < VECTORS; ++j)
+
 // Finishes ROWS by VECTORS sums, of which `row_count` rows and the columns below `columns` exist.
 // Whole tiles stay in registers; the rest go through memory, to keep the code small.
 INLINE void finish_tile(const Output* out, V sums[ROWS][VECTORS], const Index rows[ROWS],
                         Index row_count, Index column, Index column_step, Index columns) {
   if (!ANY_ACTIVATION && row_count >= ROWS && column + (VECTORS - 1) * column_step + VEC <= columns) {
-    UNROLL for (int i = 0; i < ROWS; ++i) {
-      UNROLL for (int j = 0; j < VECTORS; ++j) {
-        finish(out, sums[i][j], rows[i], column + j * column_step, VEC);
-      }
+    if (out->epilogue.has_bias) {
+      FOR_EACH_SUM(i, j) sums[i][j] += load_t(out->bias + column + j * column_step, VEC);
+    }
+    if (out->epilogue.has_residual) {
+      FOR_EACH_SUM(i, j) sums[i][j] += load_r(out->residual + rows[i] + column + j * column_step, VEC);
+    }
+    FOR_EACH_SUM(i, j) {
+      store_y(activated(out, sums[i][j]), out->y + rows[i] + column + j * column_step, VEC);
     }
     return;
   }

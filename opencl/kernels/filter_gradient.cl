@@ -30,8 +30,8 @@ INLINE void add_line(const Shape* s, global const T* x, global const T* dy, Inde
   }
 }
 
-INLINE void filter_gradient(const Shape s, const Worker worker, global const T* x,
-                            global const T* dy, global T* parts) {
+BODY void filter_gradient(const Shape s, const Worker worker, global const T* x,
+                          global const T* dy, global T* parts) {
   const Index y_channels = s.groups * s.columns;
   FOR_EACH(task) {
     Index part = task;

@@ -35,8 +35,8 @@ INLINE Index position_of(const Shape* s, global const int* indices, Index i, int
   return -1;
 }
 
-INLINE void gather_rows(const Shape s, const Worker worker, global const T* x,
-                        global const int* indices, global T* y, global Status* status) {
+BODY void gather_rows(const Shape s, const Worker worker, global const T* x,
+                      global const int* indices, global T* y, global Status* status) {
   const Index blocks = ceil_div(s.inner, s.block);
   FOR_EACH(task) {
     Index rest = task;
@@ -51,9 +51,9 @@ INLINE void gather_rows(const Shape s, const Worker worker, global const T* x,
 
 // A task owns a part of the output: it copies the data there, then walks all the indices and applies
 // those that land in it. So equal indices take effect in their order, without atomics.
-INLINE void scatter_rows(const Shape s, const Worker worker, global const T* x,
-                         global const int* indices, global const T* updates, global T* y,
-                         global Status* status) {
+BODY void scatter_rows(const Shape s, const Worker worker, global const T* x,
+                       global const int* indices, global const T* updates, global T* y,
+                       global Status* status) {
   const Index blocks = ceil_div(s.inner, s.block);
   const Index parts = ceil_div(s.extent, s.part);
   FOR_EACH(task) {

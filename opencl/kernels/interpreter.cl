@@ -47,9 +47,9 @@ INLINE void write_element(ulong bits, global void* p, long offset, long bytes) {
 
 #define INPUT(i) global const void* x##i
 
-INLINE void interpret(const Shape s, const Worker worker, global const long* table, global void* y,
-                      INPUT(0), INPUT(1), INPUT(2), INPUT(3), INPUT(4), INPUT(5), INPUT(6),
-                      INPUT(7), INPUT(8), INPUT(9), INPUT(10), INPUT(11)) {
+BODY void interpret(const Shape s, const Worker worker, global const long* table, global void* y,
+                    INPUT(0), INPUT(1), INPUT(2), INPUT(3), INPUT(4), INPUT(5), INPUT(6),
+                    INPUT(7), INPUT(8), INPUT(9), INPUT(10), INPUT(11)) {
   global const void* inputs[] = {x0, x1, x2, x3, x4, x5, x6, x7, x8, x9, x10, x11};
   FOR_EACH(task) {
     Index position[8];

@@ -42,7 +42,7 @@ INLINE V factor_of(const Shape* s, V norm) {
   const Index lanes = s.channels - c;                           \
   row *= s.channels
 
-INLINE void lrn(const Shape s, const Worker worker, global const T* x, global T* y) {
+BODY void lrn(const Shape s, const Worker worker, global const T* x, global T* y) {
   FOR_EACH(task) {
     FIND_VECTOR;
     const V factor = factor_of(&s, norm_at(&s, x + row, c));
@@ -50,8 +50,8 @@ INLINE void lrn(const Shape s, const Worker worker, global const T* x, global T*
   }
 }
 
-INLINE void lrn_ratios(const Shape s, const Worker worker, global const T* x, global const T* y,
-                       global const T* dy, global T* ratios) {
+BODY void lrn_ratios(const Shape s, const Worker worker, global const T* x, global const T* y,
+                     global const T* dy, global T* ratios) {
   FOR_EACH(task) {
     FIND_VECTOR;
     const V product = load_t(dy + row + c, lanes) * load_t(y + row + c, lanes);
@@ -59,8 +59,8 @@ INLINE void lrn_ratios(const Shape s, const Worker worker, global const T* x, gl
   }
 }
 
-INLINE void lrn_gradient(const Shape s, const Worker worker, global const T* x, global const T* dy,
-                         global const T* ratios, global T* dx) {
+BODY void lrn_gradient(const Shape s, const Worker worker, global const T* x, global const T* dy,
+                       global const T* ratios, global T* dx) {
   const T weight = 2 * (T)float_field(s.scale) * (T)float_field(s.beta);
   FOR_EACH(task) {
     FIND_VECTOR;

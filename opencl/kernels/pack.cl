@@ -15,7 +15,7 @@ typedef struct {
   Axis batch[BATCH_RANK];
 } Shape;
 
-INLINE void pack(const Shape s, const Worker worker, global const X_TYPE* w, global Y_TYPE* packed) {
+BODY void pack(const Shape s, const Worker worker, global const X_TYPE* w, global Y_TYPE* packed) {
   const Index padded = ceil_div(s.columns.count, s.panel) * s.panel;
   const Index summed = s.vertical.count * s.horizontal.count * s.depth.count;
   FOR_EACH(task) {

@@ -56,7 +56,7 @@ INLINE T divisor_of(const Shape* s, Index row, Index column) {
     for (Index w = columns.first; w < columns.end; w += s.horizontal.dilation)
 #define PIXEL(h, w) ((at.image * s.vertical.extent + h) * s.horizontal.extent + w)
 
-INLINE void pool(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y) {
+BODY void pool(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y) {
   FOR_EACH(task) {
     const Place at = place_of(&s, task, s.vertical.out_extent, s.horizontal.out_extent);
     const Range rows = window_of(&s.vertical, at.row);
@@ -77,7 +77,7 @@ INLINE void pool(const Shape s, const Worker worker, global const X_TYPE* x, glo
 }
 
 // Writes the number of the pixel that wins each window, as the bits of a T.
-INLINE void pool_winners(const Shape s, const Worker worker, global const T* x, global T* winners) {
+BODY void pool_winners(const Shape s, const Worker worker, global const T* x, global T* winners) {
   FOR_EACH(task) {
     const Place at = place_of(&s, task, s.vertical.out_extent, s.horizontal.out_extent);
     const Range rows = window_of(&s.vertical, at.row);
@@ -106,8 +106,8 @@ INLINE bool reads(const WindowAxis* axis, Index output, Index position) {
   return axis->dilation == 1 || (position + axis->pad - output * axis->stride) % axis->dilation == 0;
 }
 
-INLINE void pool_gradient(const Shape s, const Worker worker, global const T* dy,
-                          global const T* winners, global T* dx) {
+BODY void pool_gradient(const Shape s, const Worker worker, global const T* dy,
+                        global const T* winners, global T* dx) {
   FOR_EACH(task) {
     const Place at = place_of(&s, task, s.vertical.extent, s.horizontal.extent);
     const Range rows = outputs_over(&s.vertical, at.row);

@@ -67,8 +67,8 @@ INLINE void sum_tile(const Shape* s, global const X_TYPE* x, global const W_TYPE
 }
 #endif
 
-INLINE void product_direct(const Shape s, const Worker worker, OPERANDS,
-                           global const X_TYPE* zeros) {
+BODY void product_direct(const Shape s, const Worker worker, OPERANDS,
+                         global const X_TYPE* zeros) {
   const Index panels = ceil_div(s.columns, PANEL);
   const Index blocks = ceil_div(s.pixels, s.block);
   FOR_EACH(task) {

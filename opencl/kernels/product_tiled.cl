@@ -92,7 +92,7 @@ INLINE void multiply_slice(V sums[ROWS][VECTORS], local const Slice* slice, int 
   }
 }
 
-INLINE void product_tiled(const Shape s, const Worker worker, OPERANDS, local Slice* shared) {
+BODY void product_tiled(const Shape s, const Worker worker, OPERANDS, local Slice* shared) {
   const Index summed = tap_count(&s) * s.depth;
   const int own_row = (int)get_local_id(0) / GROUP_COLUMNS * ROWS;
   const int own_vector = (int)get_local_id(0) % GROUP_COLUMNS;

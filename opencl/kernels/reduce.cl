@@ -30,13 +30,13 @@ INLINE Line line_of(const Shape* s, Index task) {
 }
 
 #if ALONG_ROWS
-#define FOR_EACH_VECTOR(i) for (Index i = get_local_id(0) * VEC; i < line.count; i += GROUP * VEC)
+#define FOR_EACH_VECTOR(i) for (Index i = LOCAL_ID * VEC; i < line.count; i += GROUP * VEC)
 #define OFFSET(i) (line.start + i)
 #define LANES(i) (line.count - i)
 
 INLINE V fold(Index op, V value, local V* shared) {
 #if GROUP > 1
-  const int self = get_local_id(0);
+  const int self = LOCAL_ID;
   barrier(CLK_LOCAL_MEM_FENCE);
   shared[self] = value;
   for (int reach = GROUP / 2; reach > 0; reach /= 2) {
@@ -62,8 +62,8 @@ INLINE V fold(Index op, V value, local V* shared) {
 INLINE V fold(Index op, V value, local V* shared) { return value; }
 #endif
 
-INLINE void reduce(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y,
-                   local V* shared) {
+BODY void reduce(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y,
+                 local V* shared) {
   const V identity = identity_of(s.op);
   FOR_EACH(task) {
     const Line line = line_of(&s, task);
@@ -74,13 +74,13 @@ INLINE void reduce(const Shape s, const Worker worker, global const X_TYPE* x, g
     }
     result = fold(s.op, result, shared);
     if (s.divisor != 1) result /= (T)s.divisor;
-    if (!ALONG_ROWS || get_local_id(0) == 0) store_y(result, y + line.target, line.lanes);
+    if (!ALONG_ROWS || LOCAL_ID == 0) store_y(result, y + line.target, line.lanes);
   }
 }
 
 #if IS_FLOAT
-INLINE void softmax(const Shape s, const Worker worker, global const T* x, global T* y,
-                    local V* shared) {
+BODY void softmax(const Shape s, const Worker worker, global const T* x, global T* y,
+                  local V* shared) {
   FOR_EACH(task) {
     const Line line = line_of(&s, task);
     V peak = identity_of(kMax);

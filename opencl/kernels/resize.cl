@@ -14,8 +14,8 @@ typedef struct {
   Index weight_count;  // 0 if each output has one tap, whose bits are copied
 } Shape;
 
-INLINE void resize(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y,
-                   global const T* row_weights) {
+BODY void resize(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y,
+                 global const T* row_weights) {
   global const T* column_weights = row_weights + s.rows.taps;
   global const int* row_first = (global const int*)(row_weights + s.weight_count);
   global const int* row_indices = row_first + s.rows.out_extent + 1;

@@ -7,8 +7,8 @@ typedef struct {
   Index columns;
 } Shape;
 
-INLINE void sum_parts(const Shape s, const Worker worker, global const T* parts,
-                      global const T* bias, global const R_TYPE* residual, global Y_TYPE* y) {
+BODY void sum_parts(const Shape s, const Worker worker, global const T* parts,
+                    global const T* bias, global const R_TYPE* residual, global Y_TYPE* y) {
   const Output out = {s.epilogue, bias, residual, y};
   FOR_EACH(task) {
     Index row = task;

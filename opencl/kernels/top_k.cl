@@ -21,8 +21,8 @@ INLINE Index run_length(const Shape* s, Index run) {
   return smaller(smaller(s->width, s->k), s->extent - run * s->width);
 }
 
-INLINE void top_k(const Shape s, const Worker worker, global const T* x, global const Index* runs,
-                  global Index* merged, global T* values, global long* positions) {
+BODY void top_k(const Shape s, const Worker worker, global const T* x, global const Index* runs,
+                global Index* merged, global T* values, global long* positions) {
   const Index run_count = ceil_div(s.extent, s.width);
   FOR_EACH(task) {
     Index outer = task;

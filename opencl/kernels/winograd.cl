@@ -72,8 +72,8 @@ INLINE void transform_output(const V m[6], V result[4]) {
 }
 
 // The host takes this path only for whole vectors of channels.
-INLINE void winograd_input(const Shape s, const Worker worker, global const X_TYPE* x,
-                           global T* points) {
+BODY void winograd_input(const Shape s, const Worker worker, global const X_TYPE* x,
+                         global T* points) {
   FOR_EACH(task) {
     const Tile tile = tile_of(&s, task);
     V across[6][6];
@@ -100,8 +100,8 @@ INLINE void winograd_input(const Shape s, const Worker worker, global const X_TY
   }
 }
 
-INLINE void winograd_output(const Shape s, const Worker worker, global const T* points,
-                            global const T* bias, global const R_TYPE* residual, global Y_TYPE* y) {
+BODY void winograd_output(const Shape s, const Worker worker, global const T* points,
+                          global const T* bias, global const R_TYPE* residual, global Y_TYPE* y) {
   const Output out = {s.epilogue, bias, residual, y};
   FOR_EACH(task) {
     const Tile tile = tile_of(&s, task);
@@ -129,8 +129,8 @@ INLINE void winograd_output(const Shape s, const Worker worker, global const T* 
 }
 
 // Writes the panels of product.cl, with a group for each point.
-INLINE void winograd_filter(const Shape s, const Worker worker, global const X_TYPE* w,
-                            global T* packed) {
+BODY void winograd_filter(const Shape s, const Worker worker, global const X_TYPE* w,
+                          global T* packed) {
   const Index padded = ceil_div(s.channels, s.panel) * s.panel;
   FOR_EACH(task) {
     Index k = task;

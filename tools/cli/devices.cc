@@ -9,7 +9,7 @@
 namespace weft::cli {
 namespace {
 
-std::string text_report(const std::vector<weft_device_info>& devices) {
+std::string devices_as_text(const std::vector<weft_device_info>& devices) {
   std::string text;
   for (const weft_device_info& device : devices) {
     text += format("%-10s %s\n", device.id, printable(device.name).c_str());
@@ -19,7 +19,7 @@ std::string text_report(const std::vector<weft_device_info>& devices) {
   return text;
 }
 
-std::string json_report(const std::vector<weft_device_info>& devices) {
+std::string devices_as_json(const std::vector<weft_device_info>& devices) {
   std::vector<Json> list;
   for (const weft_device_info& device : devices) {
     list.push_back(Json::object({
@@ -44,7 +44,7 @@ class DevicesCommand : public Command {
   }
 
   void run() override {
-    std::fputs((json_ ? json_report(devices()) : text_report(devices())).c_str(), stdout);
+    std::fputs((json_ ? devices_as_json(devices()) : devices_as_text(devices())).c_str(), stdout);
   }
 
  private:
