@@ -85,5 +85,7 @@ foreach name, program : test_programs
   test(name, exe, args: ['--test-suite-exclude=slow'], env: env, suite: name, timeout: 900)
   test(name + '_slow', exe, args: ['--test-suite=slow'], env: env, suite: 'slow', timeout: 3600)
 endforeach
-add_test_setup('quick', exclude_suites: ['slow'], is_default: true)
-add_test_setup('full')
+# Without this, PoCL compiles each cached kernel a second time when it is first launched.
+test_env = {'POCL_WORK_GROUP_SPECIALIZATION': '0'}
+add_test_setup('quick', exclude_suites: ['slow'], env: test_env, is_default: true)
+add_test_setup('full', env: test_env)

@@ -1,0 +1,110 @@
+# Only these two files of the library differ in a build without OpenCL. They come before its other
+# objects, so the linker takes them in place of the usual ones.
+without_opencl = static_library(
+  'without_opencl',
+  '../../capi/opencl.cc',
+  '../../src/runtime/devices.cc',
+  cpp_args: '-DWEFT_HAS_OPENCL=0',
+  include_directories: [root_include, public_include],
+  override_options: test_options,
+  build_by_default: false,
+)
+test_programs += {
+  'opencl_absent': {
+    'sources': files('absent_test.cc'),
+    'dependencies': [
+      declare_dependency(link_whole: without_opencl, link_with: api_fixture),
+      internal_test_dep,
+    ],
+  },
+}
+if not opencl_dep.found()
+  subdir_done()
+endif
+
+spy_args = []
+foreach name : [
+  'BuildProgram',
+  'CreateBuffer',
+  'CreateCommandQueue',
+  'CreateContext',
+  'CreateKernel',
+  'CreateProgramWithBinary',
+  'CreateProgramWithSource',
+  'EnqueueNDRangeKernel',
+  'EnqueueReadBuffer',
+  'EnqueueWriteBuffer',
+  'Finish',
+  'GetDeviceInfo',
+  'GetKernelWorkGroupInfo',
+  'ReleaseCommandQueue',
+  'ReleaseContext',
+  'ReleaseKernel',
+  'ReleaseMemObject',
+  'ReleaseProgram',
+  'RetainCommandQueue',
+  'RetainContext',
+  'RetainMemObject',
+]
+  spy_args += '-Wl,--wrap=cl' + name
+endforeach
+test_programs += {
+  'opencl': {
+    'sources': files(
+      'cache_test.cc',
+      'failure_test.cc',
+      'interop_test.cc',
+      'running_test.cc',
+      'spy.cc',
+    ),
+    'dependencies': [
+      declare_dependency(link_with: api_fixture, link_args: spy_args),
+      internal_test_dep,
+    ],
+  },
+  'opencl_inside': {
+    'sources': files('generated_test.cc', 'tuning_test.cc'),
+    'dependencies': [internal_test_dep],
+  },
+}
+
+variants = executable(
+  'variants_test',
+  '../cpu/math/reference.cc',
+  'reference.cc',
+  'variants_test.cc',
+  link_with: dense_support,
+  dependencies: internal_test_dep,
+  override_options: test_options,
+  build_by_default: false,
+)
+# Oclgrind builds the GPU kernels several times quicker than PoCL does.
+oclgrind = find_program('oclgrind.sh')
+gpu_cases = '--test-case=gpu:*'
+test(
+  'oclgrind_256',
+  oclgrind,
+  args: ['--max-wgsize', '256', variants, gpu_cases],
+  suite: 'opencl',
+  timeout: 900,
+)
+test('oclgrind', oclgrind, args: variants, suite: 'slow', timeout: 3600)
+test('opencl_variants', variants, args: gpu_cases, suite: 'slow', timeout: 3600)
+
+if is_variable('weft_command')
+  foreach name, group : {'opencl': 'Quick', 'slow': 'Slow'}
+    test(
+      'opencl_command_' + group.to_lower(),
+      find_program('python3'),
+      args: [files('command_test.py'), group],
+      env: {
+        'WEFT': weft_command.full_path(),
+        'PYTHONPATH': meson.current_source_dir() / '..' / 'cli',
+        'PYTHONDONTWRITEBYTECODE': '1',
+      },
+      depends: weft_command,
+      suite: name,
+      timeout: 1800,
+    )
+  endforeach
+endif

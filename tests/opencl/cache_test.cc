@@ -1,0 +1,82 @@
+// The program cache within one process; command_test.py has several.
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "tests/opencl/contexts.h"
+#include "tests/opencl/spy.h"
+
+namespace weft_test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A cache folder that holds one program.
+struct FilledCache {
+  FilledCache() {
+    REQUIRE(mkdtemp(root.data()) != nullptr);
+    folder = root + "/new é/cache";
+    REQUIRE_EQ(builds(), 1);
+    file = fs::directory_iterator(folder)->path();
+  }
+  FilledCache(const FilledCache&) = delete;
+  FilledCache& operator=(const FilledCache&) = delete;
+  ~FilledCache() { fs::remove_all(root); }
+
+  // Those that a new context needs.
+  int builds() {
+    spy.builds = 0;
+    check_flip(opencl_context(folder.c_str()));
+    return spy.builds;
+  }
+
+  Spy spy;
+  std::string root = fs::temp_directory_path() / "weft-XXXXXX";
+  std::string folder;
+  fs::path file;
+};
+
+TEST_CASE_FIXTURE(FilledCache, "a warm cache builds nothing") {
+  CHECK_EQ(builds(), 0);
+  CHECK_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+}
+
+TEST_CASE_FIXTURE(FilledCache, "a damaged program is built again, and replaced") {
+  const std::string whole = read_file(file);
+  std::string changed = whole;
+  changed[whole.size() / 2] ^= 1;
+  for (const std::string& bytes : {whole.substr(0, whole.size() / 2), changed, std::string()}) {
+    std::ofstream(file, std::ios::binary) << bytes;
+    CHECK_EQ(builds(), 1);
+    CHECK_EQ(builds(), 0);
+  }
+}
+
+TEST_CASE_FIXTURE(FilledCache, "a program of another driver is stale, also under the new name") {
+  spy.driver_version = "another";
+  CHECK_EQ(builds(), 1);
+  for (const fs::directory_entry& other : fs::directory_iterator(folder)) {
+    if (other.path() != file) fs::copy_file(file, other, fs::copy_options::overwrite_existing);
+  }
+  CHECK_EQ(builds(), 1);
+  CHECK_EQ(builds(), 0);
+}
+
+TEST_CASE_FIXTURE(FilledCache, "a binary that the driver rejects is built again") {
+  spy.rejects_binaries = true;
+  CHECK_EQ(builds(), 1);
+  CHECK_EQ(spy.references, 0);
+}
+
+TEST_CASE_FIXTURE(FilledCache, "a cache that cannot be written is noted, and no error") {
+  const std::string under_a_file = file / "cache";
+  std::string notes;
+  weft_context_options options = opencl_options(under_a_file.c_str());
+  options.log = [](void* text, const char* note) { *static_cast<std::string*>(text) += note; };
+  options.log_data = &notes;
+  check_flip(weft::Context::create(options));
+  CHECK_NE(notes.find("stays out of the cache"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace weft_test

@@ -1,0 +1,103 @@
+// What a driver can do wrong is an error, after which nothing is left allocated.
+#include "tests/opencl/contexts.h"
+#include "tests/opencl/spy.h"
+
+namespace weft_test {
+namespace {
+
+TEST_CASE("a failed build gives the driver's log, and can be tried again") {
+  Spy spy;
+  {
+    const weft::Context context = opencl_context(nullptr);
+    spy.spoiler = "constant int spoiled = name_from_nowhere;\n";
+    check_throws([&] { check_flip(context); }, {"does not build on", "name_from_nowhere"},
+                 WEFT_ERROR_DEVICE);
+    spy.spoiler = "";
+    check_flip(context);
+  }
+  CHECK_EQ(spy.references, 0);
+}
+
+TEST_CASE("a device that is lost at any call gives an error") {
+  check_matmul(opencl_context());
+  int failures = 0;
+  for (int call = 0;; ++call) {
+    CAPTURE(call);
+    Spy spy;
+    spy.first_failure = call;
+    try {
+      check_matmul(opencl_context());
+    } catch (const weft::Error& error) {
+      ++failures;
+      CHECK_EQ(error.code(), WEFT_ERROR_DEVICE);
+      CHECK_NE(std::string(error.what()).find("was lost"), std::string::npos);
+    }
+    CHECK_EQ(spy.references, 0);
+    if (spy.calls <= call) break;
+  }
+  CHECK_GT(failures, 15);
+}
+
+TEST_CASE("a context outlives a driver's lack of memory at any call") {
+  Spy spy;
+  spy.failure = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  const weft::Context context = opencl_context();
+  check_matmul(context);
+  const int references = spy.references;
+  int failures = 0;
+  for (int call = 0;; ++call) {
+    CAPTURE(call);
+    spy.calls = 0;
+    spy.first_failure = spy.last_failure = call;
+    try {
+      check_matmul(context);
+    } catch (const weft::Error& error) {
+      ++failures;
+      CHECK_EQ(error.code(), WEFT_ERROR_OUT_OF_MEMORY);
+    }
+    CHECK_EQ(spy.references, references);
+    if (spy.calls <= call) break;
+  }
+  CHECK_GT(failures, 8);
+}
+
+TEST_CASE("device memory is counted against the limit, and comes back") {
+  weft_context_options options = opencl_options();
+  options.memory_limit_bytes = 1 << 20;
+  const weft::Context context = weft::Context::create(options);
+  const auto allocate = [&] { return weft::Tensor::create(context, WEFT_U8, {400000}); };
+  const weft::Tensor first = allocate();
+  for (int round = 0; round < 3; ++round) {
+    const weft::Tensor second = allocate();
+    check_throws(allocate, {"400000", "limit"}, WEFT_ERROR_OUT_OF_MEMORY);
+  }
+  check_flip(context);
+}
+
+TEST_CASE("a tensor larger than the device is refused at once") {
+  const weft::Context context = opencl_context();
+  check_throws([&] { weft::Tensor::create(context, WEFT_F32, {1 << 22, 1 << 22}); },
+               {"70368744177664"}, WEFT_ERROR_OUT_OF_MEMORY);
+}
+
+TEST_CASE("a kernel that allows only a small work-group is planned again") {
+  Spy spy;
+  spy.poses_as_gpu = true;
+  spy.kernel_group_limit = 48;
+  check_flip(opencl_context());
+  CHECK_EQ(spy.largest_group, 32);
+}
+
+TEST_CASE("a device that does not exist is named") {
+  weft_context_options options = opencl_options();
+  options.device = "opencl:99";
+  check_throws([&] { weft::Context::create(options); }, {"opencl:99", "the last"},
+               WEFT_ERROR_DEVICE);
+  for (const char* name : {"opencl:", "opencl:-1", "opencl:0x", "opencl0"}) {
+    options.device = name;
+    check_throws([&] { weft::Context::create(options); }, {name, "unknown"});
+  }
+}
+
+}  // namespace
+}  // namespace weft_test

@@ -1,0 +1,152 @@
+// Generated vector kernels against the interpreter. The other suites check the formulas, but most
+// of their calls are small enough to be interpreted. A build is slow, so each program here holds
+// several ops, and selects one for each row of its output.
+#include <doctest/doctest.h>
+
+#include <cfloat>
+#include <cmath>
+#include <cstring>
+
+#include "opencl/device.h"
+#include "tests/support/kernel_harness.h"
+
+namespace weft::test {
+namespace {
+
+constexpr int64_t kSpecials = 19;
+constexpr int64_t kColumns = kSpecials * kSpecials;
+
+// Value number column / step of a list of edge cases, repeated down the rows.
+Tensor special_values(DType dtype, int64_t rows, int64_t step) {
+  constexpr double kFloats[kSpecials] = {
+      NAN,  INFINITY, -INFINITY, 0.0,    -0.0,  1,    -1,      2,        -3,          0.5,
+      -2.5, 0.1,      200.5,     -40000, 1e-30, 1e30, FLT_MAX, -8388609, 4294967296.0};
+  constexpr int64_t kIntegers[kSpecials] = {0,
+                                            1,
+                                            -1,
+                                            2,
+                                            -2,
+                                            3,
+                                            -7,
+                                            8,
+                                            31,
+                                            64,
+                                            127,
+                                            128,
+                                            32767,
+                                            32768,
+                                            INT32_MAX,
+                                            INT32_MIN,
+                                            INT64_MAX,
+                                            INT64_MIN,
+                                            (int64_t{1} << 60) + (int64_t{1} << 52) + 1};
+  Tensor tensor = guarded_tensor(TensorDesc::row_major(dtype, {kColumns}));
+  for (int64_t i = 0; i < kColumns; ++i) {
+    const int64_t which = i / step % kSpecials;
+    std::memcpy(address(tensor, {i}), &kIntegers[which], size_of(dtype));
+    if (is_float(dtype)) set(tensor, {i}, kFloats[which]);
+  }
+  tensor.desc = {dtype, {rows, kColumns}, {0, 1}};
+  return tensor;
+}
+
+class Generated {
+ public:
+  Generated() : device_(options()) {}
+
+  void check_ops(DType dtype) {
+    constexpr size_t kOpsPerProgram = Elementwise::kMaxInstructions / 2;
+    for (const bool gives_bool : {false, true}) {
+      std::vector<Instruction> steps;
+      for (int code = 1; code < static_cast<int>(ElementOp::kCast); ++code) {
+        const auto op = static_cast<ElementOp>(code);
+        const ElementOpInfo info = info_of(op);
+        if (info.arity == 0 || !contains(info.dtypes, dtype) || info.gives_bool != gives_bool)
+          continue;
+        steps.push_back({op, gives_bool ? DType::kBool : dtype, {0, 1}, false, 0.25F, 0.75F});
+      }
+      for (size_t first = 0; first < steps.size(); first += kOpsPerProgram) {
+        const auto some =
+            std::span(steps).subspan(first, std::min(kOpsPerProgram, steps.size() - first));
+        check(some, {special_values(dtype, std::ssize(some), 1),
+                     special_values(dtype, std::ssize(some), kSpecials)});
+      }
+    }
+  }
+
+  void check_casts(const std::vector<DType>& sources, DType target) {
+    std::vector<Instruction> steps;
+    std::vector<Tensor> inputs;
+    for (const DType source : sources) {
+      steps.push_back({ElementOp::kCast, target, {static_cast<uint8_t>(inputs.size())}});
+      inputs.push_back(special_values(source, std::ssize(sources), 1));
+    }
+    check(steps, inputs);
+  }
+
+ private:
+  static opencl::DeviceOptions options() {
+    opencl::DeviceOptions chosen = opencl::choose_device("opencl");
+    chosen.cache_folder = WEFT_TEST_CACHE;
+    return chosen;
+  }
+
+  void check(std::span<const Instruction> steps, std::vector<Tensor> inputs) {
+    const TensorDesc output = TensorDesc::row_major(steps[0].dtype, inputs[0].dims());
+    std::string title = cat(inputs[0].dtype(), " to ", output.dtype, ":");
+    const size_t first_mask = inputs.size();
+    const size_t first_result = first_mask + steps.size() - 1;
+    Elementwise program;
+    for (size_t row = 0; row < steps.size(); ++row) {
+      title += cat(" ", info_of(steps[row].op).name);
+      program.append(steps[row]);
+      if (row == 0) continue;
+      std::vector<double> flags(steps.size());
+      flags[row] = 1;
+      inputs.push_back(tensor_of(DType::kBool, {std::ssize(steps)}, flags));
+      inputs.back().desc = {DType::kBool, output.dims, {1, 0}};
+      const auto latest = static_cast<uint8_t>(first_result + program.length - 1);
+      program.append(
+          {ElementOp::kSelect,
+           output.dtype,
+           {static_cast<uint8_t>(first_mask + row - 1), latest, static_cast<uint8_t>(latest - 1)}});
+    }
+    INFO(title);
+    const auto run = [&](int interpreted_work) {
+      opencl::Tuning tuning = device_.tuning();
+      tuning.interpreted_work = interpreted_work;
+      device_.set_tuning(tuning);
+      const KernelResult result = run_kernel(device_, program, inputs, {output});
+      CHECK_EQ(result.variant == "interpreted", interpreted_work > 0);
+      return result.outputs[0];
+    };
+    const Tensor got = run(0);
+    const Tensor want = run(1 << 20);
+    const double error = steps[0].op == ElementOp::kCast ? 0
+                         : output.dtype == DType::kF32   ? 1e-6
+                                                         : 1e-14;
+    CHECK_EQ(is_float(output.dtype) ? mismatch(got, want, 0, error) : bit_mismatch(got, want), "");
+  }
+
+  opencl::OpenClDevice device_;
+};
+
+TEST_CASE("generated kernels: every op on f32") { Generated().check_ops(DType::kF32); }
+
+TEST_CASE("generated kernels: every op on other dtypes" * doctest::test_suite("slow")) {
+  using enum DType;
+  Generated generated;
+  for (const DType dtype : {kF64, kI8, kU16, kI32, kU64, kBool}) generated.check_ops(dtype);
+}
+
+TEST_CASE("generated kernels: casts" * doctest::test_suite("slow")) {
+  using enum DType;
+  Generated generated;
+  for (int code = 1; is_dtype(code); ++code) {
+    generated.check_casts({kF32, kF64, kF16, kBF16, kBool}, static_cast<DType>(code));
+    generated.check_casts({kI8, kU16, kI32, kU32, kI64, kU64}, static_cast<DType>(code));
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,160 @@
+#include "tests/opencl/spy.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace {
+
+weft_test::Spy unobserved;
+weft_test::Spy* spy = &unobserved;
+
+cl_int next_status() {
+  const int number = spy->calls++;
+  return number >= spy->first_failure && number <= spy->last_failure ? spy->failure : CL_SUCCESS;
+}
+
+template <class Function, class... Arguments>
+cl_int call(Function function, Arguments... arguments) {
+  const cl_int status = next_status();
+  return status != CL_SUCCESS ? status : function(arguments...);
+}
+
+template <class Function, class... Arguments>
+auto create(Function function, cl_int* status, Arguments... arguments) {
+  *status = next_status();
+  const auto object = *status != CL_SUCCESS ? nullptr : function(arguments..., status);
+  if (object != nullptr) ++spy->references;
+  return object;
+}
+
+cl_int answer(const void* value, size_t bytes, void* target, size_t* target_bytes) {
+  if (target != nullptr) std::memcpy(target, value, bytes);
+  if (target_bytes != nullptr) *target_bytes = bytes;
+  return CL_SUCCESS;
+}
+
+}  // namespace
+
+weft_test::Spy::Spy() { spy = this; }
+weft_test::Spy::~Spy() { spy = &unobserved; }
+
+// tests/opencl/meson.build lists these functions too.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+#define SPY_ON(result, name)               \
+  extern "C" decltype(name) __real_##name; \
+  extern "C" result __wrap_##name
+
+#define COUNT_REFERENCES(name, Object, change) \
+  SPY_ON(cl_int, name)(Object object) {        \
+    spy->references += (change);               \
+    return __real_##name(object);              \
+  }
+
+COUNT_REFERENCES(clRetainContext, cl_context, 1)
+COUNT_REFERENCES(clRetainCommandQueue, cl_command_queue, 1)
+COUNT_REFERENCES(clRetainMemObject, cl_mem, 1)
+COUNT_REFERENCES(clReleaseContext, cl_context, -1)
+COUNT_REFERENCES(clReleaseCommandQueue, cl_command_queue, -1)
+COUNT_REFERENCES(clReleaseMemObject, cl_mem, -1)
+COUNT_REFERENCES(clReleaseProgram, cl_program, -1)
+COUNT_REFERENCES(clReleaseKernel, cl_kernel, -1)
+
+SPY_ON(cl_context, clCreateContext)
+(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
+ void (*notify)(const char*, const void*, size_t, void*), void* data, cl_int* status) {
+  return create(__real_clCreateContext, status, properties, count, devices, notify, data);
+}
+
+SPY_ON(cl_command_queue, clCreateCommandQueue)
+(cl_context context, cl_device_id device, cl_command_queue_properties properties, cl_int* status) {
+  return create(__real_clCreateCommandQueue, status, context, device, properties);
+}
+
+SPY_ON(cl_mem, clCreateBuffer)
+(cl_context context, cl_mem_flags flags, size_t bytes, void* contents, cl_int* status) {
+  return create(__real_clCreateBuffer, status, context, flags, bytes, contents);
+}
+
+SPY_ON(cl_program, clCreateProgramWithSource)
+(cl_context context, cl_uint /*count*/, const char** texts, const size_t* lengths, cl_int* status) {
+  ++spy->builds;
+  const std::string text = texts[0] + spy->spoiler;
+  const char* characters = text.c_str();
+  return create(__real_clCreateProgramWithSource, status, context, 1, &characters, lengths);
+}
+
+SPY_ON(cl_program, clCreateProgramWithBinary)
+(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* sizes,
+ const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+  *status = CL_INVALID_BINARY;
+  if (spy->rejects_binaries) return nullptr;
+  return create(__real_clCreateProgramWithBinary, status, context, count, devices, sizes, binaries,
+                statuses);
+}
+
+SPY_ON(cl_int, clBuildProgram)
+(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+ void (*notify)(cl_program, void*), void* data) {
+  return call(__real_clBuildProgram, program, count, devices, options, notify, data);
+}
+
+SPY_ON(cl_kernel, clCreateKernel)(cl_program program, const char* name, cl_int* status) {
+  return create(__real_clCreateKernel, status, program, name);
+}
+
+SPY_ON(cl_int, clEnqueueNDRangeKernel)
+(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offsets, const size_t* items,
+ const size_t* group, cl_uint count, const cl_event* events, cl_event* event) {
+  ++spy->launches;
+  spy->largest_group = std::max(spy->largest_group, group[0]);
+  return call(__real_clEnqueueNDRangeKernel, queue, kernel, rank, offsets, items, group, count,
+              events, event);
+}
+
+SPY_ON(cl_int, clEnqueueReadBuffer)
+(cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset, size_t bytes, void* target,
+ cl_uint count, const cl_event* events, cl_event* event) {
+  ++spy->transfers;
+  return call(__real_clEnqueueReadBuffer, queue, memory, blocks, offset, bytes, target, count,
+              events, event);
+}
+
+SPY_ON(cl_int, clEnqueueWriteBuffer)
+(cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset, size_t bytes,
+ const void* source, cl_uint count, const cl_event* events, cl_event* event) {
+  ++spy->transfers;
+  return call(__real_clEnqueueWriteBuffer, queue, memory, blocks, offset, bytes, source, count,
+              events, event);
+}
+
+// The real device is still there, and must not be left at work.
+SPY_ON(cl_int, clFinish)(cl_command_queue queue) {
+  const cl_int status = __real_clFinish(queue);
+  return status != CL_SUCCESS ? status : next_status();
+}
+
+SPY_ON(cl_int, clGetDeviceInfo)
+(cl_device_id device, cl_device_info what, size_t room, void* value, size_t* bytes) {
+  const std::string& version = spy->driver_version;
+  const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
+  const cl_device_local_mem_type local = CL_LOCAL;
+  if (what == CL_DRIVER_VERSION && !version.empty()) {
+    return answer(version.c_str(), version.size() + 1, value, bytes);
+  }
+  if (what == CL_DEVICE_EXTENSIONS && spy->hides_f64) return answer("", 1, value, bytes);
+  if (what == CL_DEVICE_TYPE && spy->poses_as_gpu) return answer(&gpu, sizeof gpu, value, bytes);
+  if (what == CL_DEVICE_LOCAL_MEM_TYPE && spy->poses_as_gpu) {
+    return answer(&local, sizeof local, value, bytes);
+  }
+  return __real_clGetDeviceInfo(device, what, room, value, bytes);
+}
+
+SPY_ON(cl_int, clGetKernelWorkGroupInfo)
+(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t room, void* value,
+ size_t* bytes) {
+  if (what == CL_KERNEL_WORK_GROUP_SIZE && spy->kernel_group_limit != SIZE_MAX) {
+    return answer(&spy->kernel_group_limit, sizeof(size_t), value, bytes);
+  }
+  return __real_clGetKernelWorkGroupInfo(kernel, device, what, room, value, bytes);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -1,0 +1,40 @@
+// Stands between the library and the OpenCL loader (the linker's --wrap), to count the calls and
+// to make the driver misbehave. For one thread at a time.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <cstdint>
+#include <string>
+
+namespace weft_test {
+
+// It watches for as long as it lives.
+struct Spy {
+  Spy();
+  Spy(const Spy&) = delete;
+  Spy& operator=(const Spy&) = delete;
+  ~Spy();
+
+  int references = 0;  // to OpenCL objects: those taken, less those released
+  int calls = 0;       // that can be made to fail
+  int builds = 0;      // from source
+  int launches = 0;
+  int transfers = 0;
+  size_t largest_group = 0;
+
+  // The calls numbered from `first_failure` to `last_failure` give `failure`.
+  int first_failure = INT32_MAX;
+  int last_failure = INT32_MAX;
+  cl_int failure = CL_OUT_OF_RESOURCES;
+
+  std::string spoiler;         // is added to the source of each program
+  std::string driver_version;  // unless it is empty
+  bool hides_f64 = false;
+  bool poses_as_gpu = false;
+  bool rejects_binaries = false;
+  size_t kernel_group_limit = SIZE_MAX;
+};
+
+}  // namespace weft_test

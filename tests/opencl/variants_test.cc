@@ -1,0 +1,325 @@
+// Every kernel against a plain reference, with each class of device's variants forced on the device
+// at hand. The cases are small enough for Oclgrind, and leave a remainder in every direction.
+#include <doctest/doctest.h>
+
+#include "opencl/device.h"
+#include "src/core/float_mode.h"
+#include "tests/cpu/dense/reference.h"
+#include "tests/opencl/reference.h"
+
+namespace weft::test {
+namespace {
+
+using opencl::Tile;
+using opencl::Tuning;
+constexpr DType kF32 = DType::kF32;
+constexpr DType kF16 = DType::kF16;
+constexpr uint32_t kConstantWeights = 2;
+constexpr Epilogue kResidualRelu{true, true, ElementOp::kRelu};
+
+TensorDesc desc_of(DType dtype, const Dims& dims) { return TensorDesc::row_major(dtype, dims); }
+WindowAxis same(int64_t size, int64_t stride = 1) { return {size, stride, 1, size / 2, size / 2}; }
+
+Dims output_of(const Dims& x, const Window& window, int64_t channels) {
+  const auto extent = [](const WindowAxis& axis, int64_t n) {
+    return (n + axis.pad_before + axis.pad_after - (axis.size - 1) * axis.dilation - 1) /
+               axis.stride +
+           1;
+  };
+  return {x[0], extent(window.height, x[1]), extent(window.width, x[2]), channels};
+}
+
+// Taps from `from` positions to `to`, `each` for every output.
+std::shared_ptr<const ResizeTaps> spread_taps(int from, int to, int each) {
+  auto taps = std::make_shared<ResizeTaps>();
+  for (int i = 0; i <= to; ++i) taps->first.push_back(i * each);
+  for (int t = 0; t < to * each; ++t) {
+    taps->indices.push_back(t * 3 % from);
+    taps->weights.push_back(each == 1 ? 1 : 0.25 + t % 3 * 0.125);
+  }
+  return taps;
+}
+
+// `embedded` takes away all that OpenCL's embedded profile may lack.
+opencl::DeviceOptions device_options(bool embedded) {
+  opencl::DeviceOptions options = opencl::choose_device("opencl");
+  options.cache_folder = WEFT_TEST_CACHE;
+  options.facts.compute_units = 1;  // so that the same variants are chosen on any machine
+  if (embedded) options.facts.has_f64 = options.facts.has_i64 = options.facts.has_fma = false;
+  return options;
+}
+
+class Forced {
+ public:
+  explicit Forced(const Tuning& tuning, bool embedded = false) : device_(device_options(embedded)) {
+    device_.set_tuning(tuning);
+  }
+
+  void products() {
+    const Tuning tuning = device_.tuning();
+    check_tile(tuning.large);
+    if (tuning.small != tuning.large) check_tile(tuning.small);
+    if (tuning.narrow != tuning.small) check_tile(tuning.narrow);
+  }
+
+  void check_tile(const Tile& tile) {
+    const Tuning before = device_.tuning();
+    Tuning forced = before;
+    forced.large = forced.small = forced.narrow = tile;
+    device_.set_tuning(forced);
+    const std::string name = name_of(device_.tuning().large, forced.vector_width);
+    CHECK_EQ(name, name_of(tile, forced.vector_width));
+    const int64_t panel = tile.panel(forced.vector_width);
+    CHECK_EQ(conv({1, 3, tile.pixels() / 3 + 2, 5}, panel + 3, {same(3), same(2)}), name);
+    CHECK_EQ(conv({1, 1, tile.pixels() + 1, 9}, panel, {}), name);
+    device_.set_tuning(before);
+  }
+
+  void other_products() {
+    const int64_t width = device_.tuning().vector_width;
+    conv({2, 4, 5, 6}, 4, {{2, 2, 2, 3, 1}, same(3, 2)}, 2);
+    CHECK_EQ(conv({2, 3, 17, width + 3}, width + 3, {same(3), same(3)}, width + 3), "depthwise");
+    CHECK_EQ(conv({1, 5, 33, 2 * width}, 2 * width, {same(3, 2), same(3, 2)}, 2 * width),
+             "depthwise");
+    CHECK_EQ(conv({1, 4, 9, 3}, 3, {{2, 1, 2, 1, 2}, same(5)}, 3), "depthwise");
+    const std::string long_sum = conv({1, 2, 3, 131}, 7, {{}, {2}});
+    CHECK_EQ(long_sum.ends_with("_split"),
+             device_.tuning().narrow.uses_local_memory() && device_.tuning().narrow.group() <= 256);
+    const std::vector<Tensor> inputs = {random({2, 1, 3, 7}), random({1, 3, 7, 5})};
+    check_product(MatMul{}, inputs, reference_matmul({}, inputs, {2, 3, 3, 5}), 7, 0);
+  }
+
+  void winograd(DType dtype = kF32) {
+    Tuning forced = device_.tuning();
+    forced.winograd_channels = 1;
+    device_.set_tuning(forced);
+    const int64_t width = forced.vector_width;
+    CHECK_EQ(conv({1, 11, 14, width}, width, {same(3), same(3)}, 1, dtype), "winograd4");
+  }
+
+  void gradients() {
+    for (const int64_t groups : {1, 5}) {
+      const ConvGeometry op{{same(3, 2), {2, 3, 1, 1, 0}}, groups};
+      const Tensor x = random({2, 5, 7, 5});
+      const Tensor w = random({3, 2, 5 / groups, groups == 1 ? 6 : 5});
+      const Tensor dy = random(output_of(x.dims(), op.window, w.dims()[3]));
+      check_product(ConvBackpropInput{op}, {dy, w}, reference_backprop_input(op, dy, w, x.dims()),
+                    36, 0);
+      check_product(ConvBackpropFilter{op}, {x, dy}, reference_backprop_filter(op, x, dy, w.dims()),
+                    18, 0);
+    }
+  }
+
+  void windows() {
+    const Tensor x = random({2, 5, 4, 19});
+    const Window window{same(3, 2), {2, 1, 2, 1, 0}};
+    const Tensor dy = random(output_of(x.dims(), window, 19));
+    for (const PoolKind kind : {PoolKind::kMax, PoolKind::kAverage}) {
+      check(Pool{{kind, window}}, {x}, {dy.desc});
+    }
+    check(PoolGrad{{PoolKind::kMax, window}}, {dy, x}, {x.desc});
+    check(PoolGrad{{PoolKind::kAverage, window}}, {dy}, {x.desc});
+    const Tensor rows = random({3, 19});
+    const LrnGeometry lrn{2, 1, 1.5F, 0.5F, 0.75F};
+    const Tensor y = check(Lrn{lrn}, {rows}, {rows.desc});
+    check(LrnGrad{lrn}, {rows, y, random(rows.dims())}, {rows.desc});
+  }
+
+  // Long rows are shared by a work-group; columns and short rows are not.
+  void axes() {
+    for (const Dims& dims : {Dims{2, 531, 1}, Dims{2, 259, 5}, Dims{3, 2, 1}}) {
+      const Tensor x = random(dims);
+      const Dims reduced = {dims[0], 1, dims[2]};
+      for (const ReduceOp op : {ReduceOp::kMean, ReduceOp::kMax}) {
+        check(Reduce{op, axis_bit(1)}, {x}, {desc_of(kF32, reduced)});
+      }
+      check(Softmax{1, dims[2] == 1}, {x}, {x.desc});
+      const Tensor ties = random_tensor(random_, desc_of(DType::kI32, dims), -9, 9);
+      check(Scan{1, true, true}, {ties}, {ties.desc});
+      if (!device_.facts().has_i64) continue;
+      check(ArgReduce{1, false, true}, {ties}, {desc_of(DType::kI64, reduced)});
+    }
+    if (!device_.facts().has_i64) return;
+    check(TopK{1}, {random({2, 21, 3})},
+          {desc_of(kF32, {2, 5, 3}), desc_of(DType::kI64, {2, 5, 3})});
+  }
+
+  void movement() {
+    for (const DType dtype : {DType::kU8, kF16, kF32, DType::kI64}) {
+      const Tensor x = random_tensor(random_, desc_of(dtype, {3, 18, 7}).dense({0, 2, 1}), 0, 99);
+      check(relayout_copy(x.desc, x.desc.dense()), {x}, {x.desc.dense()});
+    }
+    const Tensor x = random({2, 7, 6, 5});
+    const Tensor indices = tensor_of(DType::kI64, {4}, {6, -1, 0, 3});
+    const Tensor picked = check(Gather{1}, {x, indices}, {desc_of(kF32, {2, 4, 6, 5})});
+    for (const ScatterOp op : {ScatterOp::kReplace, ScatterOp::kAdd}) {
+      check(Scatter{1, op}, {x, indices, random(picked.dims())}, {x.desc});
+    }
+    for (const int taps : {1, 2}) {
+      const Resize op{1, taps == 1, spread_taps(7, 4, taps), spread_taps(6, 9, taps)};
+      check(op, {x}, {desc_of(kF32, {2, 4, 9, 5})});
+    }
+  }
+
+  void elementwise() {
+    Elementwise op;
+    op.append({ElementOp::kMul, kF32, {0, 1}});
+    op.append({ElementOp::kSigmoid, kF32, {3}});
+    op.append({ElementOp::kMaximum, kF32, {4, 2}});
+    const Dims dims = {3, 2, 37};
+    Tensor channels = random({3, 1, 1});
+    channels.desc = {kF32, dims, {1, 0, 0}};
+    const Tensor turned = random_tensor(random_, desc_of(kF32, dims).dense({2, 0, 1}));
+    Tuning forced = device_.tuning();
+    for (const int work : {0, 4096}) {
+      forced.interpreted_work = work;
+      device_.set_tuning(forced);
+      check(op, {random(dims), channels, turned}, {desc_of(kF32, dims)});
+      CHECK_EQ(variant_ == "interpreted", work > 0 && device_.facts().has_i64);
+    }
+  }
+
+  // Few samples and many go through different entry points.
+  void batches() {
+    const KernelFloatMode float_mode;
+    const std::unique_ptr<Queue> queue = device_.create_queue();
+    for (const size_t count : {3, 40}) {
+      struct Sample {
+        Tensor x;
+        TensorDesc y;
+        Primitive op;
+        BufferPtr buffers[2];
+        Binding bindings[2];
+      };
+      std::vector<Sample> samples(count);
+      std::vector<BatchItem> items;
+      for (Sample& s : samples) {
+        const Dims dims = {random_.integer(1, 9), random_.integer(2, 20)};
+        s.x = random_tensor(random_, desc_of(kF32, dims).dense({1, 0}));
+        s.y = s.x.desc.dense();
+        s.op = relayout_copy(s.x.desc, s.y);
+        s.buffers[0] = device_.memory().allocate(s.y.bytes(), s.x.data());
+        s.buffers[1] = device_.allocate(s.y.bytes());
+        for (const int i : {0, 1}) s.bindings[i] = {s.buffers[i].get()};
+        items.push_back({{s.op, {&s.x.desc, 1}, {&s.y, 1}}, {s.bindings, 1}, {s.bindings + 1, 1}});
+      }
+      device_.run_batch(items, *queue);
+      for (const Sample& s : samples) {
+        const Tensor got = guarded_tensor(s.y);
+        queue->download(s.bindings[1], got.data(), s.y.bytes());
+        CHECK_EQ(bit_mismatch(got, s.x), "");
+      }
+    }
+  }
+
+  void half_storage() {
+    conv({1, 4, 5, 6}, 11, {same(3), same(3)}, 1, kF16);
+    conv({1, 3, 9, 11}, 11, {same(3), same(3)}, 11, kF16);
+    winograd(kF16);
+    const Tensor x = random({1, 7, 6, 11}, kF16);
+    check(Pool{{PoolKind::kAverage, {{2, 2}, {2, 2}}}}, {x}, {desc_of(kF16, {1, 3, 3, 11})});
+    check(Reduce{ReduceOp::kMean, axis_bit(1)}, {x}, {desc_of(kF32, {1, 1, 6, 11})});
+    check(Resize{1, false, spread_taps(7, 4, 2), spread_taps(6, 3, 2)}, {x},
+          {desc_of(kF16, {1, 4, 3, 11})});
+  }
+
+  void everything() {
+    products();
+    other_products();
+    winograd();
+    gradients();
+    windows();
+    axes();
+    movement();
+    elementwise();
+    batches();
+  }
+
+ private:
+  Tensor random(const Dims& dims, DType dtype = kF32) {
+    return random_tensor(random_, desc_of(dtype, dims));
+  }
+
+  // One rounding to f16 may go the other way than the reference's.
+  static double storage_error(const Tensor& want) { return want.dtype() == kF16 ? 0x1p-10 : 0; }
+
+  // Gives the variant's name.
+  std::string conv(const Dims& x, int64_t out_channels, const Window& window, int64_t groups = 1,
+                   DType dtype = kF32) {
+    const Conv op{{window, groups}, kResidualRelu};
+    const Dims w = {window.height.size, window.width.size, x[3] / groups, out_channels};
+    const Dims y = output_of(x, window, out_channels);
+    const std::vector<Tensor> inputs = {random(x, dtype), random(w, dtype), random({out_channels}),
+                                        random(y, dtype)};
+    check_product(op, inputs, reference_conv(op, inputs, y), w.product(0, 3), kConstantWeights);
+    return variant_;
+  }
+
+  void check_product(const Primitive& op, const std::vector<Tensor>& inputs, const Tensor& want,
+                     int64_t terms, uint32_t constants) {
+    const KernelResult got = run_kernel(device_, op, inputs, {want.desc}, constants);
+    variant_ = got.variant;
+    INFO(cat(name_of(op), " ", variant_, " of ", inputs[0].desc, " and ", inputs[1].desc));
+    const double tolerance =
+        variant_ == "winograd4" ? 2e-5 * largest_magnitude(want) : sum_tolerance(kF32, terms);
+    CHECK_EQ(mismatch(got.outputs[0], want, tolerance, storage_error(want)), "");
+  }
+
+  Tensor check(const Primitive& op, const std::vector<Tensor>& inputs,
+               const std::vector<TensorDesc>& outputs) {
+    INFO(cat(name_of(op), " of ", inputs[0].desc));
+    const KernelResult got = run_kernel(device_, op, inputs, outputs);
+    variant_ = got.variant;
+    const std::vector<Tensor> want = reference(op, inputs, outputs);
+    for (size_t i = 0; i < want.size(); ++i) {
+      CHECK_EQ(mismatch(got.outputs[i], want[i], 1e-6, 1e-6 + storage_error(want[i])), "");
+    }
+    return want[0];
+  }
+
+  opencl::OpenClDevice device_;
+  Random random_{1};
+  std::string variant_;
+};
+
+const Tuning kGpu = opencl::gpu_tuning(true);
+
+// The names say which cases tests/opencl/meson.build runs where.
+
+TEST_CASE("gpu: tiles in local memory") { Forced(kGpu).products(); }
+TEST_CASE("gpu: depthwise, grouped, batched and split products") { Forced(kGpu).other_products(); }
+TEST_CASE("gpu: Winograd") { Forced(kGpu).winograd(); }
+TEST_CASE("gpu: gradients of convolution") { Forced(kGpu).gradients(); }
+TEST_CASE("gpu: pools and LRN") { Forced(kGpu).windows(); }
+TEST_CASE("gpu: work along an axis") { Forced(kGpu).axes(); }
+TEST_CASE("gpu: copies, indexing and resizing") { Forced(kGpu).movement(); }
+TEST_CASE("gpu: elementwise") { Forced(kGpu).elementwise(); }
+TEST_CASE("gpu: batches") { Forced(kGpu).batches(); }
+TEST_CASE("gpu: f16 storage") { Forced(kGpu).half_storage(); }
+
+TEST_CASE("embedded: no fast local memory, 64-bit types or fma") {
+  Forced(opencl::gpu_tuning(false), true).everything();
+}
+
+TEST_CASE("cpu: 8 lanes") {
+  Forced forced(opencl::cpu_tuning(8));
+  forced.everything();
+  forced.half_storage();
+}
+
+TEST_CASE("cpu: 4 and 16 lanes") {
+  for (const int lanes : {4, 16}) {
+    CAPTURE(lanes);
+    Forced(opencl::cpu_tuning(lanes)).everything();
+  }
+}
+
+TEST_CASE("tuner: each tile that it may choose") {
+  for (const Tuning& tuning : {kGpu, opencl::cpu_tuning(8)}) {
+    Forced forced(tuning);
+    for (const Tile& tile : opencl::candidate_tiles(tuning)) forced.check_tile(tile);
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
