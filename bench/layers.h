@@ -1,10 +1,11 @@
-// What the two sides of the layer benchmark share.
+// What the benchmarks of single layers, and their peers, share.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
+#include <weft/weft.hpp>
 
 namespace layers {
 
@@ -37,6 +38,29 @@ struct Problem {
   std::vector<float> dy;
 };
 
+struct Shapes {
+  explicit Shapes(const Problem& problem) {
+    const Layer& layer = problem.layer;
+    x = {problem.batch, layer.side, layer.side, layer.channels};
+    w = {layer.window, layer.window, layer.channels / layer.groups, layer.out_channels};
+    y = {problem.batch, layer.out_side(), layer.out_side(), layer.out_channels};
+  }
+
+  weft::Shape x;
+  weft::Shape w;
+  weft::Shape y;
+};
+
+std::string name_of(const Problem& problem);
+// Those whose name holds one of the texts, or all; without their values.
+std::vector<Problem> problems_matching(const std::vector<std::string>& texts);
+// Between -1 and 1, for a shape of rank 4.
+std::vector<float> random_values(const weft::Shape& shape, uint32_t seed);
+void fill_randomly(Problem& problem);
+// Records the problem's op, and appends the values of the model's inputs.
+weft::Tensor record(const weft::Context& context, weft::Scope& scope, const Problem& problem,
+                    std::vector<weft::Tensor>& inputs);
+
 // A prepared computation.
 struct Runner {
   std::string algorithm;
@@ -44,6 +68,13 @@ struct Runner {
   // Of the last run, in the problem's layout.
   std::function<std::vector<float>()> result;
 };
+
+Runner quickest(const std::vector<Runner>& runners);
+// Throws unless they agree to 1e-4 of the largest value.
+void compare(const std::string& name, const std::vector<float>& got,
+             const std::vector<float>& want);
+// The runners take turns.
+std::vector<double> median_times_ms(const std::vector<Runner>& runners, int rounds = 7);
 
 // Makes oneDNN use one thread, and gives its version.
 std::string start_onednn();

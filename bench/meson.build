@@ -10,6 +10,7 @@ onednn_lib = cpp.find_library('dnnl', dirs: onednn_lib_dirs, required: onednn_pr
 if onednn_lib.found()
   executable(
     'layers',
+    'layer_problems.cc',
     'layers.cc',
     'layers_onednn.cc',
     cpp_args: onednn_args,
@@ -17,5 +18,36 @@ if onednn_lib.found()
     link_args: ['-Wl,--allow-shlib-undefined'],
     build_rpath: ':'.join(onednn_lib_dirs),
     dependencies: [weft_dep, onednn_lib, cpp.find_library('dl', required: false)],
+  )
+endif
+
+if opencl_dep.found()
+  clblast_dep = dependency('clblast', include_type: 'system', required: false)
+  executable(
+    'opencl_matmul',
+    'fma_peak.cc',
+    'layer_problems.cc',
+    'opencl_matmul.cc',
+    cpp_args: '-DWEFT_HAS_CLBLAST=@0@'.format(clblast_dep.found().to_int()),
+    dependencies: [weft_dep, opencl_dep.as_system(), clblast_dep, hwy_dep, threads_dep],
+  )
+
+  # Only NVIDIA's libraries are called, so the C++ compiler will do.
+  nvidia_prefix = get_option('nvidia_prefix')
+  cuda_args = ['-isystem', nvidia_prefix / 'include']
+  cuda_dirs = [nvidia_prefix / 'lib64', nvidia_prefix / 'lib']
+  has_cuda = cpp.has_header('cudnn.h', args: cuda_args)
+  cuda_libs = []
+  foreach name : ['cudart', 'cublas', 'cudnn']
+    found = cpp.find_library(name, dirs: cuda_dirs, required: false)
+    cuda_libs += found.found() ? found : cpp.find_library(name, required: false)
+    has_cuda = has_cuda and cuda_libs[-1].found()
+  endforeach
+  executable(
+    'gpu_layers',
+    ['gpu_layers.cc', 'layer_problems.cc'] + (has_cuda ? ['gpu_layers_cuda.cc'] : []),
+    cpp_args: cuda_args + ['-DWEFT_HAS_CUDA=@0@'.format(has_cuda.to_int())],
+    build_rpath: ':'.join(cuda_dirs),
+    dependencies: [weft_dep] + (has_cuda ? cuda_libs : []),
   )
 endif
