@@ -6,6 +6,7 @@ slow another and a noisy moment hits all alike.
 
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -61,16 +62,22 @@ class Comparison:
         command = own if runtime == "weft" else [sys.executable, PEER_SCRIPT, runtime]
         return dict(json.loads(output_of(*command, *self.arguments, *arguments)))
 
-    def check_outputs(self, peers: list[str]) -> tuple[float, float]:
-        """Gives the largest error, and roughly the milliseconds of a run."""
+    def check_outputs(self, peers: list[str]) -> tuple[list[str], float, float]:
+        """Gives the peers that run it, the largest error, and roughly the milliseconds of a run."""
         output_of(self.weft, "run", *self.options, *self.arguments, "-o", self.folder / "weft")
-        errors = []
+        errors = {}
         for peer in peers:
-            report = self.turn(peer, "-o", self.folder / peer, "--warmup", 0, "--runs", 2)
-            errors.append(largest_error(self.folder / "weft", self.folder / peer))
-            if not errors[-1] <= self.case.tolerance:
-                raise BenchError(f"{self.case.name}: weft differs from {peer} by {errors[-1]:.2g}")
-        return max(errors), report["min_ms"]
+            try:
+                report = self.turn(peer, "-o", self.folder / peer, "--warmup", 0, "--runs", 2)
+            except subprocess.CalledProcessError:
+                print(f"{self.case.name}: {peer} cannot run it")
+                continue
+            error = errors[peer] = largest_error(self.folder / "weft", self.folder / peer)
+            if not error <= self.case.tolerance:
+                raise BenchError(f"{self.case.name}: weft differs from {peer} by {error:.2g}")
+        if not errors:
+            raise BenchError(f"{self.case.name}: no peer runs it")
+        return list(errors), max(errors.values()), report["min_ms"]
 
     def take_turns(self, runtimes: list[str], rounds: int, runs: int) -> dict[str, list[Report]]:
         reports: dict[str, list[Report]] = {runtime: [] for runtime in runtimes}
@@ -94,28 +101,37 @@ def print_rows(label: str, reports: dict[str, list[Report]], error: float) -> No
         medians = [turn["median_ms"] for turn in turns]
         spread = (max(medians) - min(medians)) / ms
         start_ms = median_of(turns, "load_ms", "first_run_ms")
+        mebibytes = median_of(turns, "added_rss_bytes") / 2**20
         if runtime == "weft":
             verdict = f"{turns[0]['device']}, {turns[0]['simd']}, error {error:.0e}"
         else:
             verdict = f"weft's speed: {ms / own_ms:.2f} x"
-        print(
-            f"{label:26} {name:20} {ms:9.3f} {spread:7.0%} {start_ms:9.0f}  {verdict}", flush=True
-        )
+        figures = f"{ms:9.3f} {spread:7.0%} {start_ms:9.0f} {mebibytes:6.0f}"
+        print(f"{label:26} {name:20} {figures}  {verdict}", flush=True)
         label = ""
 
 
 def compare_models(bench: Bench, cases: Sequence[Case], options: Sequence[str] = ()) -> None:
     """Prints a table. `options` are for the weft command, such as ["--device", "opencl"]."""
     weft = bench.weft()
-    print(f"{'case, threads':26} {'runtime':20} {'median ms':>9} {'spread':>7} {'start ms':>9}")
+    print(f"{'case, threads':26} {'runtime':20} median ms  spread  start ms    MiB")
+    ratios: dict[int, list[float]] = {threads: [] for threads in bench.threads}
     for case in (case for case in cases if bench.only in case.name):
         for threads in bench.threads:
             with tempfile.TemporaryDirectory() as folder:
                 comparison = Comparison(weft, options, case, threads, Path(folder))
-                error, rough_ms = comparison.check_outputs(bench.peers)
+                peers, error, rough_ms = comparison.check_outputs(bench.peers)
                 runs = max(5, round(bench.seconds * 1000 / rough_ms))
-                reports = comparison.take_turns(["weft", *bench.peers], bench.rounds, runs)
+                reports = comparison.take_turns(["weft", *peers], bench.rounds, runs)
             print_rows(f"{case.name}, {threads}", reports, error)
+            peer_ms = min(median_of(reports[peer], "median_ms") for peer in peers)
+            ratios[threads].append(peer_ms / median_of(reports["weft"], "median_ms"))
+    for threads, values in ratios.items():
+        if len(values) > 1:
+            print(
+                f"threads {threads}, against the faster peer: geometric mean "
+                f"{statistics.geometric_mean(values):.2f} x, lowest {min(values):.2f} x"
+            )
 
 
 def image_classifiers(bench: Bench, *names: str) -> list[Case]:

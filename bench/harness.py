@@ -82,6 +82,7 @@ class Bench:
     only: str
     peers: list[str]
     models: Path | None
+    cases: Path | None
     build: Path | None
     onednn: Path | None
 

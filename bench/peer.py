@@ -28,6 +28,7 @@ def onnxruntime_loader() -> Callable[[str, int, Arrays], Runner]:
         options.intra_op_num_threads = threads
         options.inter_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        options.log_severity_level = 3
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         binding = session.io_binding()
         for declared, array in zip(session.get_inputs(), inputs, strict=True):
@@ -51,7 +52,12 @@ def openvino_loader() -> Callable[[str, int, Arrays], Runner]:
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_HYPER_THREADING": True,
         }
-        request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+        core = openvino.Core()
+        network = core.read_model(model)
+        # It is quickest when it knows the shapes.
+        if network.is_dynamic():
+            network.reshape({index: list(array.shape) for index, array in enumerate(inputs)})
+        request = core.compile_model(network, "CPU", settings).create_infer_request()
         request.set_input_tensors([openvino.Tensor(array) for array in inputs])
         return (
             lambda: request.infer(share_outputs=True),
@@ -71,6 +77,11 @@ def time_ms(function: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
+def process_bytes(field: str) -> int:
+    words = Path("/proc/self/status").read_text().split()
+    return int(words[words.index(field) + 1]) * 1024
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=PEERS)
@@ -84,11 +95,13 @@ def main() -> None:
 
     load = PEERS[args.peer]()
     inputs = [np.load(path) for path in args.inputs]
+    rss_bytes = process_bytes("VmRSS:")
     start = time.perf_counter()
     run, outputs = load(args.model, args.threads, inputs)
     load_ms = (time.perf_counter() - start) * 1000
     first_run_ms = time_ms(run)
     runs_ms = [time_ms(run) for _ in range(args.warmup + args.runs)][args.warmup :]
+    added_rss_bytes = process_bytes("VmHWM:") - rss_bytes
     if args.folder:
         args.folder.mkdir(exist_ok=True)
         for index, array in enumerate(outputs()):
@@ -99,6 +112,7 @@ def main() -> None:
         "first_run_ms": first_run_ms,
         "min_ms": min(runs_ms),
         "median_ms": statistics.median(runs_ms),
+        "added_rss_bytes": added_rss_bytes,
     }
     print(json.dumps(report))
 

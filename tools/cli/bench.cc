@@ -1,6 +1,7 @@
 // weft bench: times loading a model, its first run, and warm runs.
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 
 #include "files.h"
 #include "inputs.h"
@@ -17,6 +18,17 @@ constexpr double kDefaultMs = 1000;
 constexpr size_t kFewestRuns = 5;
 constexpr size_t kMostRuns = 100'000;
 constexpr size_t kMostProfiledRuns = 25;
+
+// A size in the kernel's account of this process, such as "VmRSS:". 0 on a system without one.
+int64_t process_bytes(const std::string& field) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != field) {
+  }
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
 
 // Repeats a run as a careful caller would: into the same outputs, where their shapes are fixed.
 class Runner {
@@ -55,6 +67,7 @@ struct Measurement {
   std::vector<std::pair<std::string, std::string>> inputs;  // name and type
   double load_ms = 0;
   double first_run_ms = 0;
+  int64_t added_rss_bytes = 0;
   std::vector<double> runs_ms;  // sorted
   weft_context_info context{};
   weft_session_info session{};
@@ -96,6 +109,7 @@ class BenchCommand : public Command {
  private:
   Measurement measure() const {
     Measurement result;
+    const int64_t rss_bytes = process_bytes("VmRSS:");
     const Context context = runtime_.create_context();
     const Stopwatch loading;
     const Model model = runtime_.load_model(context, model_path_);
@@ -112,6 +126,7 @@ class BenchCommand : public Command {
 
     Runner runner(context, session, inputs, std::move(outputs));
     result.runs_ms = time_runs(runner);
+    result.added_rss_bytes = process_bytes("VmHWM:") - rss_bytes;
     result.context = context.info();
     result.session = session.info();
     if (profile_ || !trace_path_.empty()) {
@@ -196,6 +211,7 @@ class BenchCommand : public Command {
         {"arena_bytes", result.session.arena_bytes},
         {"weight_bytes", result.session.weight_bytes},
         {"peak_bytes", result.context.peak_bytes},
+        {"added_rss_bytes", result.added_rss_bytes},
     };
     if (profile_) members.emplace_back("profile", result.profile.json());
     return Json::object(members).text();
