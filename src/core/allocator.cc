@@ -1,7 +1,10 @@
 #include "src/core/allocator.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "src/core/error.h"
 
@@ -12,6 +15,31 @@ namespace {
 constexpr int64_t kInlineBytes = 56;
 constexpr int64_t kMinSpareBytes = int64_t{32} << 10;
 constexpr int64_t kMaxSpareBytes = int64_t{128} << 20;
+
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+// A block that starts at a huge page. Those take far less time to fault in, and to stream through.
+// Its last part keeps small pages, so that no memory is wasted.
+void* map_large(size_t bytes) {
+  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const size_t shift = kHugePageBytes - reinterpret_cast<uintptr_t>(mapping) % kHugePageBytes;
+  std::byte* block = static_cast<std::byte*>(mapping) + shift;
+  // The address of the mapping is kept just before the block.
+  std::memcpy(block - sizeof mapping, static_cast<const void*>(&mapping), sizeof mapping);
+#ifdef MADV_HUGEPAGE
+  madvise(block, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+void unmap_large(void* block, size_t bytes) {
+  void* mapping = nullptr;
+  std::memcpy(static_cast<void*>(&mapping), static_cast<std::byte*>(block) - sizeof mapping,
+              sizeof mapping);
+  munmap(mapping, bytes + kHugePageBytes);
+}
 
 class InlineBuffer final : public Buffer {
  public:
@@ -100,6 +128,7 @@ void Allocator::trim() {
 void* Allocator::allocate_block(int64_t bytes) const {
   const auto size = static_cast<size_t>(bytes);
   if (hooks_.allocate != nullptr) return hooks_.allocate(hooks_.user_data, size, kAlignment);
+  if (size >= kHugePageBytes) return map_large(size);
   // Aligning by hand is several times quicker than aligned_alloc. The byte before the block holds
   // its distance from the start of the allocation.
   auto* start = static_cast<unsigned char*>(std::malloc(size + kAlignment));
@@ -113,6 +142,8 @@ void Allocator::free_block(Block block) const {
   if (hooks_.free != nullptr) {
     return hooks_.free(hooks_.user_data, block.memory, static_cast<size_t>(block.bytes));
   }
+  const auto size = static_cast<size_t>(block.bytes);
+  if (size >= kHugePageBytes) return unmap_large(block.memory, size);
   auto* aligned = static_cast<unsigned char*>(block.memory);
   std::free(aligned - aligned[-1]);
 }
