@@ -23,6 +23,7 @@ Executable compile(Graph graph, const Engine& engine, const CompileOptions& opti
     graph = simplify(graph, engine);
     fuse_epilogues(graph, engine);
     fuse_elementwise(graph);
+    if (const int64_t bytes = engine.device.band_cache_bytes()) fuse_chains(graph, bytes);
   }
   if (options.half_storage && engine.device.can_store_half()) store_half(graph);
   return schedule(graph, engine, weights);

@@ -147,6 +147,17 @@ std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
   return input.same_strides(wanted) ? std::nullopt : std::optional(wanted);
 }
 
+bool is_channel_range(const TensorDesc& images) {
+  int64_t pixel_stride = images.dims[3];
+  for (int axis = 0; axis < 3; ++axis) {
+    if (images.dims[axis] > 1) pixel_stride = images.strides[axis];
+  }
+  if (pixel_stride < images.dims[3]) return false;
+  const Dims& dims = images.dims;
+  const Dims strides = {dims[1] * dims[2] * pixel_stride, dims[2] * pixel_stride, pixel_stride, 1};
+  return images.same_strides({images.dtype, dims, strides});
+}
+
 void broadcast_in_place(TensorDesc& desc, const Dims& dims) {
   for (int axis = 0; axis < dims.size(); ++axis) {
     if (desc.dims[axis] == dims[axis]) continue;

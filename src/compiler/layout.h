@@ -27,6 +27,10 @@ Dims choose_order(const Primitive& op, std::span<const TensorDesc> inputs, int r
 std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
                                           const TensorDesc& input, const Dims& order);
 
+// True if these [N,H,W,C] images are some adjacent channels of row-major ones. The CPU's Conv takes
+// such an x, and such a y unless it has a residual.
+bool is_channel_range(const TensorDesc& images);
+
 // Gives an operand of the same rank the extents `dims`, with stride 0 where it had extent 1.
 void broadcast_in_place(TensorDesc& desc, const Dims& dims);
 

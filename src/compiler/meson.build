@@ -1,9 +1,11 @@
 weft_sources += files(
   'autodiff.cc',
   'compile.cc',
+  'concat_parts.cc',
   'eager.cc',
   'engine.cc',
   'executable.cc',
+  'fuse_chains.cc',
   'fuse_elementwise.cc',
   'fuse_epilogues.cc',
   'graph.cc',

@@ -17,6 +17,8 @@ Graph simplify(const Graph& graph, const Engine& engine);
 void fuse_epilogues(Graph& graph, const Engine& engine);
 // Joins chains of elementwise ops into single programs.
 void fuse_elementwise(Graph& graph);
+// Joins convolutions and pools whose intermediates would outgrow a cache of this size.
+void fuse_chains(Graph& graph, int64_t cache_bytes);
 // On request: keeps large activations and weights as f16, for a device that can_store_half.
 void store_half(Graph& graph);
 

@@ -1,10 +1,12 @@
 // Turns each node into a step. A value is a strided view of a block of storage, so views add no
-// step; a block lives from the step that writes it to the last one that reads any view of it.
+// step; a block lives from the step that writes it to the last one that reads any view of it. On
+// the CPU a kernel writes its result into the block of a concatenation, if it can.
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "src/compiler/compile.h"
+#include "src/compiler/concat_parts.h"
 #include "src/compiler/eager.h"
 #include "src/compiler/layout.h"
 #include "src/compiler/lower_copy.h"
@@ -24,6 +26,7 @@ struct Operand {
   int block = -1;
   int64_t offset_bytes = 0;
   ConstantPtr constant;
+  int writer = -1;  // the step that wrote it, if it is one part of a concatenation
 };
 
 class Scheduler final : private ConstantInputs {
@@ -32,13 +35,20 @@ class Scheduler final : private ConstantInputs {
       : graph_(graph), engine_(engine), weights_(weights), operands_(graph.values.size()) {}
 
   Executable run() {
+    if (engine_.device.is_host()) concat_parts_ = find_concat_parts(graph_);
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       const ValueId id = graph_.inputs[i];
       operands_[id] = {graph_.values[id].desc, add_block({Space::kInput, static_cast<int32_t>(i)})};
     }
     for (const Node& node : graph_.nodes) {
       label_ = node.label;
-      is_view(node.op) ? add_view(node) : add_kernel(node);
+      if (is_view(node.op)) {
+        add_view(node);
+      } else if (operands_[node.outputs[0]].block >= 0) {
+        complete_concat(node);
+      } else {
+        add_kernel(node);
+      }
     }
     label_ = "output";
     for (const ValueId output : graph_.outputs) add_output(operand(output));
@@ -56,6 +66,7 @@ class Scheduler final : private ConstantInputs {
 
   int add_block(Location home, int64_t bytes = 0) {
     homes_.push_back(home);
+    writers_.emplace_back();
     lifetimes_.push_back({bytes, next_step(), next_step()});
     return static_cast<int>(homes_.size() - 1);
   }
@@ -114,7 +125,57 @@ class Scheduler final : private ConstantInputs {
       view = View{output};
     }
     operands_[node.outputs[0]] = {view->desc, source.block,
-                                  source.offset_bytes + view->offset_bytes};
+                                  source.offset_bytes + view->offset_bytes, nullptr, source.writer};
+  }
+
+  bool takes_channel_range(const Primitive& op, const TensorDesc& images) const {
+    return engine_.device.is_host() && std::holds_alternative<Conv>(op) && is_channel_range(images);
+  }
+
+  // The first part that goes into a concatenation's block settles its layout.
+  Operand add_result(const Primitive& op, ValueId id, const Dims& order) {
+    const TensorDesc dense = graph_.values[id].desc.dense(order);
+    const auto found = concat_parts_.find(id);
+    if (found == concat_parts_.end()) return add_temporary(dense);
+    const ConcatPart& part = found->second;
+    Operand& whole = operands_[part.whole];
+    const TensorDesc whole_desc =
+        whole.block >= 0 ? whole.desc
+                         : graph_.values[part.whole].desc.dense(part.whole_order(order));
+    const TensorDesc place = part.place_in(whole_desc, dense.dims);
+    const bool is_contiguous = place.same_strides(dense);
+    if (!is_contiguous &&
+        (!takes_channel_range(op, place) || std::get<Conv>(op).epilogue.has_residual)) {
+      return add_temporary(dense);
+    }
+    if (whole.block < 0) whole = add_temporary(whole_desc);
+    return {is_contiguous ? dense : place, whole.block,
+            part.position * whole_desc.strides[part.axis] * size_of(dense.dtype), nullptr,
+            next_step()};
+  }
+
+  // Copies the parts that are not in their places yet.
+  void complete_concat(const Node& node) {
+    const Operand whole = operands_[node.outputs[0]];
+    const int axis = std::get<Concat>(node.op).axis;
+    Copy copy;
+    std::vector<Operand> inputs;
+    int64_t position = 0;
+    for (const ValueId id : node.inputs) {
+      const Operand input = operand(id);
+      const int64_t offset = position * whole.desc.strides[axis];
+      position += input.desc.dims[axis];
+      const bool is_in_place =
+          input.block == whole.block && input.offset_bytes == offset * size_of(whole.desc.dtype) &&
+          input.desc.same_strides({whole.desc.dtype, input.desc.dims, whole.desc.strides});
+      if (is_in_place) continue;
+      CopyRegion& region =
+          copy.regions.emplace_back(relayout_copy(input.desc, whole.desc).regions[0]);
+      region.input = static_cast<int>(inputs.size());
+      region.target_offset = offset;
+      inputs.push_back(input);
+    }
+    if (!inputs.empty()) add_step(copy, name_of(node.op), std::move(inputs), {whole});
   }
 
   void add_kernel(const Node& node) {
@@ -135,13 +196,17 @@ class Scheduler final : private ConstantInputs {
         store(input);
         broadcast_in_place(input.desc, dims);
       } else if (const auto wanted = required_layout(node.op, i, input.desc, order)) {
+        if (i == 0 && !input.constant && takes_channel_range(node.op, input.desc)) {
+          descs[i] = input.desc;
+          continue;
+        }
         input = convert(node.inputs[i], *wanted);
       }
       descs[i] = input.desc;
     }
     std::vector<Operand> outputs;
     for (const ValueId id : node.outputs) {
-      outputs.push_back(operands_[id] = add_temporary(graph_.values[id].desc.dense(order)));
+      outputs.push_back(operands_[id] = add_result(node.op, id, order));
     }
     const Primitive op =
         is_movement(node.op) ? lower_to_copy(node.op, descs, outputs[0].desc) : node.op;
@@ -164,9 +229,12 @@ class Scheduler final : private ConstantInputs {
       Operand& input = preparing_[i];
       if (!packed_.contains(i)) store(input);
       step.operands.push_back(use(input));
-      if (input.block >= 0) note_source(step.info, input.block);
+      if (input.block >= 0) note_sources(step.info, input);
     }
-    for (const Operand& output : outputs) step.operands.push_back(use(output));
+    for (const Operand& output : outputs) {
+      step.operands.push_back(use(output));
+      writers_[output.block].push_back(next_step());
+    }
     const int64_t scratch_bytes = step.kernel->scratch_bytes();
     step.operands.push_back(
         use({{}, scratch_bytes > 0 ? add_block({Space::kArena}, scratch_bytes) : -1}));
@@ -181,11 +249,15 @@ class Scheduler final : private ConstantInputs {
     return {Space::kArena, used.block, used.offset_bytes};
   }
 
-  void note_source(StepInfo& info, int block) const {
-    const Location& home = homes_[block];
-    if (home.space == Space::kConstant) return;
-    info.sources.push_back(home.space == Space::kInput ? -1 - home.index
-                                                       : lifetimes_[block].first_step);
+  void note_sources(StepInfo& info, const Operand& input) const {
+    constexpr size_t kMaxListed = 16;
+    const Location& home = homes_[input.block];
+    if (home.space == Space::kInput) info.sources.push_back(-1 - home.index);
+    const auto writers = input.writer >= 0 ? std::span(&input.writer, 1)
+                                           : std::span<const int>(writers_[input.block]);
+    for (const int step : writers.last(std::min(writers.size(), kMaxListed))) {
+      info.sources.push_back(step);
+    }
   }
 
   StepInfo describe(const KernelSpec& spec, const std::string& name, const Kernel& kernel) const {
@@ -250,9 +322,11 @@ class Scheduler final : private ConstantInputs {
   const Engine& engine_;
   WeightCache& weights_;
   Executable result_;
-  std::vector<Operand> operands_;     // by value
-  std::vector<Location> homes_;       // by block
-  std::vector<Temporary> lifetimes_;  // by block; 0 bytes outside the arena
+  std::vector<Operand> operands_;          // by value
+  std::vector<Location> homes_;            // by block
+  std::vector<Temporary> lifetimes_;       // by block; 0 bytes outside the arena
+  std::vector<std::vector<int>> writers_;  // by block: the steps that wrote to it
+  std::map<ValueId, ConcatPart> concat_parts_;
   std::map<Hash, Operand> conversions_;
   std::map<const Buffer*, int32_t> constant_indices_;
   std::string_view label_;

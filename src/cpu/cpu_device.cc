@@ -6,6 +6,8 @@
 #include <exception>
 #include <vector>
 
+#include "src/cpu/dense/product.h"
+
 namespace weft::cpu {
 
 KernelPtr prepare(const LayerNorm& op, const KernelSpec& spec, const Machine& machine);
@@ -41,6 +43,8 @@ CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& opt
     : allocator_(std::move(allocator)),
       pool_(options.threads, options.parallel_for),
       machine_{choose_target(options.max_simd), pool_, *allocator_} {}
+
+int64_t CpuDevice::band_cache_bytes() const { return 4 * dense::cache_block_bytes(); }
 
 std::unique_ptr<Queue> CpuDevice::create_queue() { return std::make_unique<HostQueue>(); }
 

@@ -84,6 +84,21 @@ double window_taps(const Window& window) {
   return static_cast<double>(window.height.size) * static_cast<double>(window.width.size);
 }
 
+double chain_flops(const ConvChain& chain, std::span<const TensorDesc> inputs) {
+  double flops = 0;
+  size_t weights = 1;
+  for (const ConvChain::Link& link : chain.links) {
+    const auto outputs = static_cast<double>(link.output.product());
+    if (const auto* conv = std::get_if<Conv>(&link.op)) {
+      flops += 2 * outputs * static_cast<double>(inputs[weights].dims.product(0, 3));
+      weights += conv->epilogue.residual_input() - (conv->epilogue.has_residual ? 0 : 1);
+    } else {
+      flops += outputs * window_taps(std::get<Pool>(link.op).window);
+    }
+  }
+  return flops;
+}
+
 }  // namespace
 
 std::string name_of(const Primitive& op) {
@@ -157,6 +172,7 @@ double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const T
   if (std::holds_alternative<Conv>(op)) return conv_flops(output, inputs[1]);
   if (std::holds_alternative<ConvBackpropInput>(op)) return conv_flops(inputs[0], inputs[1]);
   if (std::holds_alternative<ConvBackpropFilter>(op)) return conv_flops(inputs[1], output);
+  if (const auto* chain = std::get_if<ConvChain>(&op)) return chain_flops(*chain, inputs);
   if (std::holds_alternative<MatMul>(op)) {
     return 2 * count(output) * static_cast<double>(inputs[0].dims.back());
   }

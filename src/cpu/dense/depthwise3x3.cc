@@ -21,8 +21,8 @@ struct TileAxis {
 // The walk over the tiles of some images.
 class PatchGrid {
  public:
-  PatchGrid(PatchKind kind, TileAxis down, TileAxis across, const Dims& input, const Dims& output,
-            const PatchFunctions& functions, const Target& target)
+  PatchGrid(PatchKind kind, TileAxis down, TileAxis across, const TensorDesc& input,
+            const TensorDesc& output, const PatchFunctions& functions, const Target& target)
       : functions_(functions),
         side_(patch_side(kind)),
         step_(patch_step(kind)),
@@ -30,14 +30,16 @@ class PatchGrid {
         across_(across),
         input_(input),
         output_(output),
-        rows_(ceil_div(output[1] - down.first_output, 2)),
-        columns_(ceil_div(output[2] - across.first_output, 2)),
-        threads_(std::min(target.threads_for(2.0 * kTaps * static_cast<double>(output.product())),
+        rows_(ceil_div(output.dims[1] - down.first_output, 2)),
+        columns_(ceil_div(output.dims[2] - across.first_output, 2)),
+        threads_(std::min(target.threads_for(2.0 * kTaps * static_cast<double>(output.count())),
                           tile_rows())),
-        zeros_(static_cast<size_t>(channels())) {}
+        zeros_(static_cast<size_t>(std::min<int64_t>(input.dims[2] - 1, 2 * kWideColumns) *
+                                       input_.strides.column +
+                                   channels())) {}
 
-  int64_t channels() const { return input_[3]; }
-  int64_t tile_rows() const { return output_[0] * rows_; }
+  int64_t channels() const { return input_.dims[3]; }
+  int64_t tile_rows() const { return output_.dims[0] * rows_; }
   int64_t threads() const { return threads_; }
   int64_t weight_count() const { return round_up(kTaps * padded_channels(), kLineFloats); }
   std::string format() const { return cat(channels(), " channels in ", functions_.lanes); }
@@ -55,18 +57,24 @@ class PatchGrid {
     }
   }
 
-  // Runs one row of tiles, and returns the elements of the output that it covers.
+  // Runs one row of tiles, and returns the pixels of the output that it covers.
   Range run_row(const float* input, int64_t tile_row, PatchRun& run) const {
     // Only images that outgrow the shared cache repay the extra instructions.
     run.prefetches =
-        (input_.product() + output_.product()) * kFloatBytes > 64 * cache_block_bytes();
+        (input_.dims.product() + output_.dims.product()) * kFloatBytes > 64 * cache_block_bytes();
     run.channels = channels();
+    run.input_stride = input_.strides.column;
+    run.output_stride = output_.strides.column;
     const int64_t image = tile_row / rows_;
     const int64_t top = tile_row % rows_ * step_ + down_.first_input;
     const int64_t output_top = tile_row % rows_ * 2 + down_.first_output;
-    const int64_t output_line = image * output_[1] + output_top;
-    const bool rows_are_inside = top >= 0 && top + side_ <= input_[1];
+    const int64_t output_line = image * output_.dims[1] + output_top;
+    const bool rows_are_inside = top >= 0 && top + side_ <= input_.dims[1];
     for (int64_t tile = 0; tile < columns_; tile += run.tiles) {
+      if (run_wide_tiles(input, {image, output_top, tile * 2}, rows_are_inside, run)) {
+        run.tiles *= kWideColumns / 2;
+        continue;
+      }
       const int64_t left = tile * step_ + across_.first_input;
       const int64_t output_left = tile * 2 + across_.first_output;
       point_at_pixels(input, input_, {image, top, left}, side_, zeros_.data(), run.inputs);
@@ -74,14 +82,14 @@ class PatchGrid {
       for (int i = 0; i < 4; ++i) {
         const int64_t h = output_top + i / 2;
         const int64_t z = output_left + i % 2;
-        exists[i] = h >= 0 && h < output_[1] && z >= 0 && z < output_[2];
-        run.outputs[i] = ((output_line + i / 2) * output_[2] + z) * channels();
+        exists[i] = h >= 0 && h < output_.dims[1] && z >= 0 && z < output_.dims[2];
+        run.outputs[i] = ((output_line + i / 2) * output_.dims[2] + z) * run.output_stride;
       }
       run.tiles = 1;
       if (exists[0] && exists[3]) {
-        if (rows_are_inside && left >= 0 && left + side_ <= input_[2]) {
-          run.tiles =
-              std::min((input_[2] - side_ - left) / step_ + 1, (output_[2] - output_left) / 2);
+        if (rows_are_inside && left >= 0 && left + side_ <= input_.dims[2]) {
+          run.tiles = std::min((input_.dims[2] - side_ - left) / step_ + 1,
+                               (output_.dims[2] - output_left) / 2);
         }
         functions_.whole_tiles(run);
         continue;
@@ -91,12 +99,48 @@ class PatchGrid {
       }
     }
     const auto offset_of = [&](int64_t h) {
-      return (image * output_[1] + std::clamp<int64_t>(h, 0, output_[1])) * output_.product(2, 4);
+      return (image * output_.dims[1] + std::clamp<int64_t>(h, 0, output_.dims[1])) *
+             output_.dims[2];
     };
     return {offset_of(output_top), offset_of(output_top + 2)};
   }
 
  private:
+  // Runs as many as it can from this output on, and leaves their number in `run`. One that would
+  // overhang by a column steps back.
+  bool run_wide_tiles(const float* input, PixelPlace output, bool rows_are_inside,
+                      PatchRun& run) const {
+    const int64_t rows = std::min<int64_t>(output_.dims[1] - output.top, 2);
+    const int64_t columns_left = output_.dims[2] - output.left;
+    if (columns_left == kWideColumns - 1) --output.left;
+    const int64_t stride = step_ / 2;
+    const int64_t left = output.left * stride + across_.first_input;
+    const int64_t right = left + (kWideColumns - 1) * stride + 2;
+    const int64_t width = input_.dims[2];
+    if (functions_.wide_tiles[0] == nullptr || columns_left < kWideColumns - 1) return false;
+    if (output.left < 0 || left < -1 || right > width) return false;
+
+    const int64_t top = output.top * stride + down_.first_input;
+    const int64_t pixel = input_.strides.column;
+    const float* zeros = zeros_.data();
+    for (int64_t row = 0; row < side_; ++row) {
+      WideRow& pixels = run.wide_rows[row] = {zeros, zeros, zeros};
+      if (top + row < 0 || top + row >= input_.dims[1]) continue;
+      pixels.second = input + input_.strides.offset(output.image, top + row, left + 1);
+      if (left >= 0) pixels.first = pixels.second - pixel;
+      if (right < width) pixels.last = pixels.second + (right - left - 1) * pixel;
+    }
+    run.outputs[0] = output_.strides.offset(output.image, output.top, output.left);
+    run.outputs[2] = run.outputs[0] + output_.strides.row;
+    run.tiles = 1;
+    if (rows_are_inside && left >= 0 && right < width) {
+      const int64_t inside = (width - 1 - right) / (kWideColumns * stride) + 1;
+      run.tiles = std::clamp<int64_t>(columns_left / kWideColumns, 1, inside);
+    }
+    functions_.wide_tiles[rows - 1](run);
+    return true;
+  }
+
   int64_t padded_channels() const { return round_up(channels(), functions_.lanes); }
 
   const PatchFunctions& functions_;
@@ -104,8 +148,8 @@ class PatchGrid {
   const int64_t step_;
   const TileAxis down_;
   const TileAxis across_;
-  const Dims input_;
-  const Dims output_;
+  const Images input_;
+  const Images output_;
   const int64_t rows_;
   const int64_t columns_;
   const int64_t threads_;
@@ -154,7 +198,12 @@ class PatchKernel final : public Kernel {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         const Range written = grid_.run_row(launch.inputs[0].as<float>(), row, run);
         if (!activates_later(epilogue_)) continue;
-        target_.f32.activate(epilogue_, run.output + written.begin, written.size(), 1, 0);
+        float* first = run.output + written.begin * run.output_stride;
+        if (run.output_stride == run.channels) {
+          target_.f32.activate(epilogue_, first, written.size() * run.channels, 1, 0);
+        } else {
+          target_.f32.activate(epilogue_, first, run.channels, written.size(), run.output_stride);
+        }
       }
     });
   }
@@ -238,7 +287,7 @@ std::optional<Simd> suitable_target(const ConvGeometry& op, const TensorDesc& x,
   return std::nullopt;
 }
 
-PatchGrid forward_grid(const Window& window, const Dims& x, const Dims& y, Simd simd,
+PatchGrid forward_grid(const Window& window, const TensorDesc& x, const TensorDesc& y, Simd simd,
                        bool for_filter, const Target& target) {
   const PatchKind kind = window.height.stride == 1 ? PatchKind::kStride1 : PatchKind::kStride2;
   return {kind,
@@ -257,9 +306,8 @@ KernelPtr prepare_depthwise3x3(const Conv& op, const KernelSpec& spec, const Tar
   const TensorDesc& y = spec.outputs[0];
   const std::optional<Simd> simd = suitable_target(op, x, y, target);
   if (!simd) return nullptr;
-  return std::make_unique<PatchKernel>(
-      forward_grid(op.window, x.dims, y.dims, *simd, false, target), false, op.epilogue, spec,
-      target);
+  return std::make_unique<PatchKernel>(forward_grid(op.window, x, y, *simd, false, target), false,
+                                       op.epilogue, spec, target);
 }
 
 KernelPtr prepare_depthwise3x3(const ConvBackpropInput& op, const KernelSpec& spec,
@@ -275,7 +323,7 @@ KernelPtr prepare_depthwise3x3(const ConvBackpropInput& op, const KernelSpec& sp
     const int64_t pad = axis.pad_before;
     return is_stride1 ? TileAxis{pad - 2, 0} : TileAxis{pad / 2 - 1, -(pad % 2)};
   };
-  PatchGrid grid(kind, along(op.window.height), along(op.window.width), dy.dims, dx.dims,
+  PatchGrid grid(kind, along(op.window.height), along(op.window.width), dy, dx,
                  patch_functions(*simd, kind, false), target);
   return std::make_unique<PatchKernel>(std::move(grid), is_stride1, Epilogue(), spec, target);
 }
@@ -286,8 +334,8 @@ KernelPtr prepare_depthwise3x3(const ConvBackpropFilter& op, const KernelSpec& s
   const TensorDesc& dy = spec.inputs[1];
   const std::optional<Simd> simd = suitable_target(op, x, dy, target);
   if (!simd) return nullptr;
-  return std::make_unique<PatchFilterKernel>(
-      forward_grid(op.window, x.dims, dy.dims, *simd, true, target), target.machine.pool);
+  return std::make_unique<PatchFilterKernel>(forward_grid(op.window, x, dy, *simd, true, target),
+                                             target.machine.pool);
 }
 
 }  // namespace weft::cpu::dense

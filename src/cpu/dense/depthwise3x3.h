@@ -3,7 +3,8 @@
 // They do so little arithmetic that the order of their loads decides their speed. A tile is 2x2
 // outputs, and runs through all channels before the next one starts, so memory is read and written
 // in long ascending runs. Each pixel of the tile's patch of inputs is loaded once. Padding is a
-// pixel of zeros, and a tile that overhangs the image is done one output at a time.
+// pixel of zeros, and a tile that overhangs the image is done one output at a time. Wherever
+// it can, a convolution takes two tiles at once as a wide tile, which needs a third fewer loads.
 #pragma once
 
 #include "src/cpu/dense/product.h"
@@ -31,12 +32,23 @@ constexpr int patch_step(PatchKind kind) {
   return kind == PatchKind::kStride1 ? 2 : kind == PatchKind::kStride2 ? 4 : 1;
 }
 
+// A row of a wide tile's patch. Only its first and last pixels may be padding, unless all are.
+struct WideRow {
+  const float* first;
+  const float* second;  // the others follow it
+  const float* last;
+};
+inline constexpr int kWideColumns = 4;
+
 // Tiles side by side. The tables describe the first, in row-major order.
 struct PatchRun {
   const float* inputs[25];
+  WideRow wide_rows[5];
   int64_t outputs[4];  // offsets from `output`
   int64_t tiles = 1;
-  int64_t channels = 0;  // at least a vector
+  int64_t channels = 0;      // at least a vector
+  int64_t input_stride = 0;  // from one pixel to the next
+  int64_t output_stride = 0;
   // As [vector, tap, lane]; the last vector ends at the last channel. The filter's gradient adds to
   // them, and reads `output`, which is dy.
   float* weights = nullptr;
@@ -53,6 +65,7 @@ struct PatchFunctions {
   int64_t lanes;
   Function whole_tiles;
   Function one_output[4];
+  Function wide_tiles[2];  // by rows - 1; may be null
 };
 
 const PatchFunctions& patch_functions(Simd simd, PatchKind kind, bool for_filter);

@@ -37,6 +37,7 @@ class DirectKernel final : public Kernel {
     plan_slices();
     plan_tasks(is_constant);
     plan_weight_strides(is_constant);
+    plan_prefetches();
     if (!is_constant) return;
     const std::string format =
         cat(role, ": ", problem_.groups.weight_extents.product(), " of ", taps_, "x",
@@ -76,7 +77,8 @@ class DirectKernel final : public Kernel {
   bool suits_reading_in_place() const {
     const WeightLayout& layout = places_.layout;
     return pixels_ <= kMaxRowsInPlace && taps_ == 1 && !problem_.is_depthwise &&
-           layout.column_stride == 1 && panels_.padded_columns() == problem_.columns;
+           problem_.tiles->panel_vectors > 1 && layout.column_stride == 1 &&
+           panels_.padded_columns() == problem_.columns;
   }
 
   void plan_slices() {
@@ -105,7 +107,7 @@ class DirectKernel final : public Kernel {
     // Below a few rows, loading the weights takes longer than multiplying by them.
     const double weights = static_cast<double>(groups_) * static_cast<double>(group_elements());
     const int64_t threads = target_.threads_for(weights * static_cast<double>(pixels_ + 2));
-    if (threads > 1) share_among(threads, one_pass && is_constant);
+    if (threads > 1) share_among(threads, is_constant, one_pass);
 
     // The regions of a band share their inputs while those are in the cache.
     if (problem_.pixels.has_one_region()) return;
@@ -114,8 +116,10 @@ class DirectKernel final : public Kernel {
     part_bands_ = ceil_div(pixels_ / pixel_parts_ + 1, band_pixels);
   }
 
-  // Each thread reads all of the operand that is not cut, so the larger one is cut first.
-  void share_among(int64_t threads, bool pixel_parts_are_free) {
+  // Each thread reads all of the operand that is not cut, so the larger one is cut first. But
+  // packed weights are cheap to share, and pixels then stay with one core from layer to layer.
+  void share_among(int64_t threads, bool is_constant, bool one_pass) {
+    const bool pixel_parts_are_free = is_constant && one_pass;
     constexpr int64_t kTasksPerThread = 4;
     const int64_t wanted = threads * (in_place_ ? 1 : kTasksPerThread);
     const int64_t pixel_units = ceil_div(pixels_, PixelBlock::kUnit);
@@ -123,7 +127,8 @@ class DirectKernel final : public Kernel {
       return std::min(round_up(std::max(parts, least), threads), most);
     };
     const bool weights_are_larger = taps_ * problem_.columns * groups_ > pixels_;
-    if (weights_are_larger || pixel_units < threads) {
+    const bool has_rows_enough = is_constant && pixel_units >= 4 * threads;
+    if ((weights_are_larger && !has_rows_enough) || pixel_units < threads) {
       group_parts_ = raised(group_parts_, wanted, groups_);
       if (group_parts_ < wanted) {
         panel_parts_ = raised(panel_parts_, ceil_div(wanted, group_parts_), panels_.count());
@@ -153,6 +158,16 @@ class DirectKernel final : public Kernel {
                            Allocator::kAlignment);
   }
 
+  void plan_prefetches() {
+    const PixelGrid& grid = problem_.pixels;
+    prefetches_rows_ = pixels_ * problem_.columns * groups_ * size_ > 2 * cache_block_bytes() &&
+                       problem_.epilogue.has_residual;
+    const int64_t input_bytes = pixels_ * problem_.channels * size_;
+    prefetches_inputs_ = grid.has_one_region() && taps_ == 1 && groups_ == 1 &&
+                         panel_parts_ * slices_ == 1 && grid.input.column == problem_.channels &&
+                         grid.columns[0].input.step == 1 && input_bytes > 2 * cache_block_bytes();
+  }
+
   // Within a group, packed weights are ordered by slice, panel, tap, channel and column.
   int64_t packed_offset(Range channels, Range panels) const {
     return taps_ * (channels.begin * panels_.padded_columns() +
@@ -169,7 +184,7 @@ class DirectKernel final : public Kernel {
     const Dims& extents = problem_.groups.weight_extents;
     const int64_t group_bytes = group_elements() * size_;
     BufferPtr packed =
-        target_.machine.allocator.allocate(checked_mul(extents.product(), group_bytes, "weights"));
+        allocate_weights(target_.machine, checked_mul(extents.product(), group_bytes, "weights"));
     const int64_t parts = std::min(ceil_div(group_bytes, cache_block_bytes()), panels_.count());
     const auto pack_parts = [&](int64_t begin, int64_t end, int /*slot*/) {
       for (int64_t index = begin; index < end; ++index) {
@@ -222,6 +237,15 @@ class DirectKernel final : public Kernel {
     return product.prefetch + static_cast<uintptr_t>(bytes);
   }
 
+  // Where the weights stay in the cache, the prefetches run two tiles ahead of the rows of A.
+  void prefetch_inputs(const PixelBlock& block, Product& product) const {
+    const int64_t row_bytes = problem_.channels * size_;
+    const auto* first = static_cast<const std::byte*>(product.a) + block.inputs[0] * size_;
+    plan_prefetch(product, first, block.count * row_bytes,
+                  panels_.count() * panels_.tiles_for(block.count) * problem_.channels);
+    product.prefetch += static_cast<uintptr_t>(PixelBlock::kUnit * row_bytes);
+  }
+
   void set_taps(const Span& rows, const Span& columns, int64_t channels, Product& product) const {
     const PixelStrides& strides = problem_.pixels.input;
     const int64_t row_taps = places_.layout.tap_columns;
@@ -266,6 +290,7 @@ class DirectKernel final : public Kernel {
 
     Product product;
     product.b_panel_rows = in_place_ ? 0 : taps_ * channels.size();
+    product.prefetches_rows = prefetches_rows_;
     product.b_row_stride = places_.layout.channel_stride;
     if (slice + 1 == slices_) product.clamp = Clamp(problem_.epilogue);
     const bool activates = slice + 1 == slices_ && activates_later(problem_.epilogue);
@@ -289,7 +314,11 @@ class DirectKernel final : public Kernel {
         product.c = c;
         if (bias) product.bias = bias + (group * groups.bias_stride + columns.begin) * size_;
         if (residual) product.residual = residual + output * size_;
-        if (product.prefetch >= prefetch_end) plan_prefetch(product, product.b, 0, 1);
+        if (prefetches_inputs_) {
+          prefetch_inputs(block, product);
+        } else if (product.prefetch >= prefetch_end) {
+          plan_prefetch(product, product.b, 0, 1);
+        }
         panels_.multiply(product, block.count, chunk.panels);
         if (activates) activate(block, c, columns.size());
       }
@@ -309,6 +338,8 @@ class DirectKernel final : public Kernel {
   const int64_t pixels_;
   const int64_t groups_;
   bool in_place_ = false;
+  bool prefetches_rows_ = false;
+  bool prefetches_inputs_ = false;
   int64_t slices_ = 1;
   int64_t pixel_parts_ = 1;
   int64_t part_bands_ = 1;  // in each part of the pixels

@@ -1,5 +1,6 @@
 weft_sources += files(
   'backprop_filter.cc',
+  'chain.cc',
   'conv.cc',
   'depthwise3x3.cc',
   'depthwise3x3_tiles.cc',

@@ -79,7 +79,7 @@ Panels::Panels(const TileSet& tiles, int64_t columns)
       count_(ceil_div(vectors_, tiles.panel_vectors)),
       full_count_(columns / tiles.panel_columns()),
       last_first_vector_((count_ - 1) * tiles.panel_vectors) {
-  if (count_ == 1 || vectors_ - last_first_vector_ > 1) return;
+  if (count_ == 1 || tiles.panel_vectors == 1 || vectors_ - last_first_vector_ > 1) return;
   // One vector is left over: 2 + 1 become 3, and 4 + 1 become 3 + 2.
   full_count_ = count_ - 2;
   if (tiles.panel_vectors == 2) {
@@ -158,6 +158,11 @@ void Panels::pack(const Routines& f32, const std::byte* source, const WeightLayo
       }
     }
   }
+}
+
+BufferPtr allocate_weights(const Machine& machine, int64_t bytes) {
+  machine.allocator.trim();
+  return machine.allocator.allocate(bytes);
 }
 
 void plan_prefetch(Product& product, const void* next, int64_t bytes, int64_t steps) {

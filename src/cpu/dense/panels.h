@@ -61,6 +61,10 @@ class Panels {
   int64_t last_first_vector_;
 };
 
+// Memory for packed weights. The spare blocks that earlier weights were read into are freed first,
+// or they would add to the peak of loading a model.
+BufferPtr allocate_weights(const Machine& machine, int64_t bytes);
+
 // Makes the product's prefetches cover `bytes` from `next` in the course of `steps` steps.
 void plan_prefetch(Product& product, const void* next, int64_t bytes, int64_t steps);
 

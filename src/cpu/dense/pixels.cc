@@ -97,7 +97,12 @@ std::vector<Span> backward_spans(const WindowAxis& axis, int64_t x_extent, int64
 }
 
 PixelStrides pixel_strides(const TensorDesc& images) {
-  return {images.dims.product(1, 4), images.dims.product(2, 4), images.dims[3]};
+  const Dims& dims = images.dims;
+  int64_t stride = dims[3];
+  for (int axis = 0; axis < 3; ++axis) {
+    if (dims[axis] > 1) stride = images.strides[axis];
+  }
+  return {dims[1] * dims[2] * stride, dims[2] * stride, stride};
 }
 
 PixelGrid PixelGrid::line(int64_t count, int64_t input_stride, int64_t output_stride) {

@@ -43,8 +43,15 @@ struct PixelStrides {
 
   int64_t offset(int64_t n, int64_t h, int64_t w) const { return n * image + h * row + w * column; }
 };
-// Of a row-major [N,H,W,C] tensor.
+// Of a row-major [N,H,W,C] tensor, or of some adjacent channels of one.
 PixelStrides pixel_strides(const TensorDesc& images);
+
+struct Images {
+  explicit Images(const TensorDesc& desc) : dims(desc.dims), strides(pixel_strides(desc)) {}
+
+  Dims dims;
+  PixelStrides strides;
+};
 
 struct PixelPlace {
   int64_t image;
@@ -53,14 +60,15 @@ struct PixelPlace {
 };
 
 // Lists the pixels of a square in row-major order, with `zeros` for those outside the image.
-inline void point_at_pixels(const float* images, const Dims& dims, PixelPlace corner, int64_t side,
-                            const float* zeros, const float** pixels) {
-  const int64_t channels = dims[3];
+inline void point_at_pixels(const float* first, const Images& images, PixelPlace corner,
+                            int64_t side, const float* zeros, const float** pixels) {
+  const Dims& dims = images.dims;
+  const int64_t stride = images.strides.column;
   for (int64_t h = corner.top; h < corner.top + side; ++h) {
     const int64_t width = h >= 0 && h < dims[1] ? dims[2] : 0;
     const int64_t row = (corner.image * dims[1] + h) * dims[2];
     for (int64_t z = corner.left; z < corner.left + side; ++z) {
-      *pixels++ = z >= 0 && z < width ? images + (row + z) * channels : zeros;
+      *pixels++ = z >= 0 && z < width ? first + (row + z) * stride : zeros;
     }
   }
 }

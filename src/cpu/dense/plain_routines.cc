@@ -18,10 +18,8 @@ struct OneLane {
   static void store_first(T value, T* to, int64_t /*count*/) { *to = value; }
   static T add(T a, T b) { return a + b; }
   static T mul_add(T a, T b, T c) { return a * b + c; }
-  static T clamp(T value, T low, T high) {
-    const T raised = value < low ? low : value;
-    return raised > high ? high : raised;
-  }
+  static T at_least(T value, T low) { return value < low ? low : value; }
+  static T at_most(T value, T high) { return value > high ? high : value; }
 };
 
 template <class T, bool kDepthwise>

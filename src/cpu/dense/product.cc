@@ -55,8 +55,8 @@ int64_t cache_block_bytes() {
 }
 
 Clamp::Clamp(const Epilogue& epilogue)
-    : is_active(epilogue.activation == ElementOp::kRelu ||
-                epilogue.activation == ElementOp::kClamp) {
+    : has_low(epilogue.activation == ElementOp::kRelu || epilogue.activation == ElementOp::kClamp),
+      has_high(epilogue.activation == ElementOp::kClamp) {
   if (epilogue.activation == ElementOp::kRelu) low = 0;
   if (epilogue.activation != ElementOp::kClamp) return;
   low = epilogue.alpha;

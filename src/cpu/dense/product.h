@@ -30,14 +30,17 @@ struct Clamp {
   // Changes nothing unless the activation is relu or clamp.
   explicit Clamp(const Epilogue& epilogue);
 
-  bool is_active = false;
+  bool is_active() const { return has_low || has_high; }
+
+  bool has_low = false;
+  bool has_high = false;
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
 };
 
 // True for the other activations, which are left to Routines::activate.
 inline bool activates_later(const Epilogue& epilogue) {
-  return epilogue.activation != ElementOp::kNone && !Clamp(epilogue).is_active;
+  return epilogue.activation != ElementOp::kNone && !Clamp(epilogue).is_active();
 }
 
 struct TapLoop {
@@ -68,9 +71,10 @@ struct Product {
   const void* residual = nullptr;  // may be null, or equal to c
   Clamp clamp;
 
-  // The address of the weights that come next. Each k prefetches it and moves it on.
+  // The address of the operand that comes next. Each k prefetches it and moves it on.
   uintptr_t prefetch = 0;
   uintptr_t prefetch_step_bytes = 0;
+  bool prefetches_rows = false;  // of C and the residual
 };
 
 // `tiles` tiles down by `panels` tiles across, all of one shape.
@@ -93,7 +97,7 @@ struct TileSet {
 
   int64_t element_bytes = 0;
   int64_t lanes = 0;
-  int64_t panel_vectors = 0;                           // of a full panel: 2 or 4
+  int64_t panel_vectors = 0;                           // of a full panel: 1, 2 or 4
   int64_t max_rows[kMaxVectors] = {};                  // by vectors - 1
   TileFunction functions[kMaxVectors][kMaxRows] = {};  // by vectors - 1, then rows - 1
 
@@ -107,6 +111,9 @@ struct Routines {
   TileSet depthwise;
 
   // The rest are null except for f32.
+
+  // For a few columns: each is a panel of one lane, and the vectors run along the depth.
+  TileSet dots;
   void (*activate)(const Epilogue& epilogue, float* values, int64_t count, int64_t rows,
                    int64_t row_stride) = nullptr;
   // target[column * target_stride + row] = source[row * source_stride + column]

@@ -15,6 +15,7 @@
 
 #include <hwy/highway.h>
 
+#include "src/cpu/dense/pinned-inl.h"
 #include "src/cpu/dense/product.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,6 +34,32 @@ class Tile {
   static constexpr int64_t kWidth = kVectors * L::kLanes;
   // A small tile has too few sums to hide a multiply-add's latency, so it splits each of them.
   static constexpr int kChains = kRows * kVectors <= 2 ? 4 : kRows * kVectors <= 4 ? 2 : 1;
+
+  static constexpr int kRowBytes = kWidth * sizeof(Element);
+
+  // The loops of a dense product. A skip leads from the end of one tap to the start of the next.
+  struct Walk {
+    Walk(const Product& p, ptrdiff_t b_row_stride) : a_step(p.a_step), b_stride(b_row_stride) {
+      const TapLoop& outer = p.outer_taps;
+      const TapLoop& inner = p.inner_taps;
+      const ptrdiff_t depth = outer.count > 0 && inner.count > 0 ? p.depth : 0;
+      a_chained = depth / kChains * kChains * a_step;
+      a_rest = depth * a_step - a_chained;
+      a_inner_skip = inner.a_step - depth * a_step;
+      b_inner_skip = (inner.b_step - depth) * b_stride;
+      a_outer_skip = a_inner_skip + outer.a_step - inner.count * inner.a_step;
+      b_outer_skip = b_inner_skip + (outer.b_step - inner.count * inner.b_step) * b_stride;
+    }
+
+    ptrdiff_t a_step;
+    ptrdiff_t b_stride;
+    ptrdiff_t a_chained;  // the part of a tap that all chains share
+    ptrdiff_t a_rest;
+    ptrdiff_t a_inner_skip;
+    ptrdiff_t b_inner_skip;
+    ptrdiff_t a_outer_skip;
+    ptrdiff_t b_outer_skip;
+  };
 
   struct Sums {
     Vector at[kRows][kVectors];
@@ -61,7 +88,7 @@ class Tile {
     }
   }
 
-  static HWY_INLINE void step(Sums& sums, const Rows& a, int64_t k, const Element* b) {
+  static HWY_INLINE void step(Sums& sums, const Rows& a, ptrdiff_t k, const Element* b) {
     Vector weights[kVectors];
     WEFT_UNROLLED
     for (int v = 0; v < kVectors; ++v) weights[v] = L::load(b + v * L::kLanes);
@@ -83,36 +110,42 @@ class Tile {
     }
   }
 
-  static HWY_INLINE void sum_dense(Sums& sums, Product& p, const Rows& a, const Element* panel,
-                                   int64_t b_stride) {
+  static HWY_INLINE void sum_dense(Sums& sums, const Product& p, const Walk& walk, const Rows& a,
+                                   const Element* b, uintptr_t& prefetch) {
     Sums chains[kChains];
     WEFT_UNROLLED
     for (int chain = 1; chain < kChains; ++chain) start(chains[chain], nullptr, 0, 0);
-    const int64_t a_step = p.a_step;
-    const uintptr_t prefetch_step = p.prefetch_step_bytes;
-    uintptr_t prefetch = p.prefetch;
-    for (int64_t outer = 0; outer < p.outer_taps.count; ++outer) {
-      for (int64_t inner = 0; inner < p.inner_taps.count; ++inner) {
-        int64_t k = outer * p.outer_taps.a_step + inner * p.inner_taps.a_step;
-        const Element* b =
-            panel + (outer * p.outer_taps.b_step + inner * p.inner_taps.b_step) * b_stride;
-        int64_t left = p.depth;
-        for (; kChains > 1 && left >= kChains; left -= kChains) {
-          __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-          prefetch += kChains * prefetch_step;
-          WEFT_UNROLLED
-          for (int chain = 0; chain < kChains; ++chain, k += a_step, b += b_stride) {
-            step(chain == 0 ? sums : chains[chain], a, k, b);
-          }
-        }
-        for (; left > 0; --left, k += a_step, b += b_stride) {
-          __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-          prefetch += prefetch_step;
-          step(sums, a, k, b);
-        }
+    const ptrdiff_t a_step = walk.a_step;
+    const ptrdiff_t b_stride = walk.b_stride;
+    const uintptr_t prefetch_step = kChains * p.prefetch_step_bytes;
+    ptrdiff_t k = 0;
+    int64_t outer = p.outer_taps.count;
+    int64_t inner = p.inner_taps.count;
+    while (true) {
+      // Unrolling this loop makes the compiler spill sums, and costs a tenth of the speed.
+      for (const ptrdiff_t end = k + walk.a_chained; k != end; k += a_step, b += b_stride) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+        prefetch += prefetch_step;
+        k = pinned(k);
+        step(sums, a, k, b);
+        if constexpr (kChains > 1) step(chains[1], a, k += a_step, b += b_stride);
+        if constexpr (kChains > 2) step(chains[2], a, k += a_step, b += b_stride);
+        if constexpr (kChains > 3) step(chains[3], a, k += a_step, b += b_stride);
       }
+      for (const ptrdiff_t end = k + walk.a_rest; kChains > 1 && k != end; k += a_step) {
+        step(sums, a, k, b);
+        b += b_stride;
+      }
+      if (--inner > 0) {
+        k += walk.a_inner_skip;
+        b += walk.b_inner_skip;
+        continue;
+      }
+      if (--outer <= 0) break;
+      inner = p.inner_taps.count;
+      k += walk.a_outer_skip;
+      b += walk.b_outer_skip;
     }
-    p.prefetch = prefetch;
     WEFT_UNROLLED
     for (int chain = 1; chain < kChains; ++chain) add_into(sums, chains[chain]);
   }
@@ -140,40 +173,74 @@ class Tile {
     }
   }
 
-  // Reads all of the residual before it stores, because the residual may be C and vectors overlap.
-  static HWY_INLINE void finish(Sums& sums, const Product& p, const int64_t* c_rows, int64_t column,
-                                int64_t columns) {
-    if (p.residual != nullptr) {
-      const Element* residual = static_cast<const Element*>(p.residual) + column;
-      WEFT_UNROLLED
-      for (int r = 0; r < kRows; ++r) {
-        WEFT_UNROLLED
-        for (int v = 0; v < kVectors; ++v) {
-          sums.at[r][v] = L::add(sums.at[r][v], load_columns(residual + c_rows[r], v, columns));
-        }
-      }
-    }
-    if constexpr (std::is_same_v<Element, float>) {
-      if (p.clamp.is_active) clamp(sums, L::broadcast(p.clamp.low), L::broadcast(p.clamp.high));
-    }
-    Element* c = static_cast<Element*>(p.c) + column;
+  // Starts to fetch what `finish` will read or write, which then arrives while the sums are made.
+  static HWY_INLINE void prefetch_rows(const void* matrix, const int64_t* c_rows, int64_t column) {
+    const Element* first = pinned(static_cast<const Element*>(matrix) + column);
     WEFT_UNROLLED
     for (int r = 0; r < kRows; ++r) {
-      Element* row = c + c_rows[r];
-      if constexpr (kVectors == 1) {
-        L::store_first(sums.at[r][0], row, columns);
-      } else {
-        WEFT_UNROLLED
-        for (int v = 0; v < kVectors; ++v) L::store(sums.at[r][v], row + column_of(v, columns));
+      WEFT_UNROLLED
+      for (int at = 0; at < kRowBytes; at += 64) {
+        __builtin_prefetch(first + c_rows[r] + at / sizeof(Element));
       }
     }
   }
 
-  static HWY_INLINE void clamp(Sums& sums, Vector low, Vector high) {
+  // Reads all of the residual before it stores, because the residual may be C and vectors overlap.
+  static HWY_INLINE void finish(Sums& sums, const Product& p, const int64_t* c_rows, int64_t column,
+                                int64_t columns) {
+    constexpr int kLast = kVectors - 1;
+    if (p.residual != nullptr) {
+      const Element* first = pinned(static_cast<const Element*>(p.residual) + column);
+      const Element* last = pinned(first + column_of(kLast, columns));
+      WEFT_UNROLLED
+      for (int r = 0; r < kRows; ++r) {
+        WEFT_UNROLLED
+        for (int v = 0; v < kVectors; ++v) {
+          const Element* from = (v == kLast ? last : first + v * L::kLanes) + c_rows[r];
+          const Vector residual = kVectors == 1 ? L::load_first(from, columns) : L::load(from);
+          sums.at[r][v] = L::add(sums.at[r][v], residual);
+        }
+      }
+    }
+    if constexpr (std::is_same_v<Element, float>) {
+      if (p.clamp.has_low) bound<true>(sums, L::broadcast(p.clamp.low));
+      if (p.clamp.has_high) bound<false>(sums, L::broadcast(p.clamp.high));
+    }
+    Element* first = pinned(static_cast<Element*>(p.c) + column);
+    if (kVectors == 1 && columns < L::kLanes) return store_narrow(sums, first, c_rows, columns);
+    Element* last = pinned(first + column_of(kLast, columns));
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      const int64_t row = c_rows[r];
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v) {
+        L::store(sums.at[r][v], (v == kLast ? last : first + v * L::kLanes) + row);
+      }
+    }
+  }
+
+  // A whole vector may be stored where the next row will overwrite its surplus.
+  static HWY_INLINE void store_narrow(const Sums& sums, Element* c, const int64_t* c_rows,
+                                      int64_t columns) {
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      if (r + 1 < kRows && 2 * columns >= L::kLanes && c_rows[r + 1] == c_rows[r] + columns) {
+        L::store(sums.at[r][0], c + c_rows[r]);
+      } else {
+        L::store_first(sums.at[r][0], c + c_rows[r], columns);
+      }
+    }
+  }
+
+  template <bool kFromBelow>
+  static HWY_INLINE void bound(Sums& sums, Vector limit) {
     WEFT_UNROLLED
     for (int r = 0; r < kRows; ++r) {
       WEFT_UNROLLED
-      for (int v = 0; v < kVectors; ++v) sums.at[r][v] = L::clamp(sums.at[r][v], low, high);
+      for (int v = 0; v < kVectors; ++v) {
+        Vector& sum = sums.at[r][v];
+        sum = kFromBelow ? L::at_least(sum, limit) : L::at_most(sum, limit);
+      }
     }
   }
 
@@ -185,24 +252,32 @@ class Tile {
     const int64_t end_column = run.first_column + run.panels * kWidth;
     const int64_t end_row = run.first_row + run.tiles * kRows;
     const int64_t columns = run.columns;
+    const Walk walk(p, b_stride);
+    uintptr_t prefetch = p.prefetch;
     for (int64_t row = run.first_row; row < end_row; row += kRows) {
       Rows a;
       WEFT_UNROLLED
       for (int r = 0; r < kRows; ++r) {
-        a.at[r] = static_cast<const Element*>(p.a) + p.a_rows[row + r];
+        a.at[r] = pinned(static_cast<const Element*>(p.a) + p.a_rows[row + r]);
       }
+      const int64_t* c_rows = p.c_rows + row;
       for (int64_t column = run.first_column; column < end_column; column += kWidth) {
-        const Element* panel = b + column * b_column_step;
+        const Element* panel = b + pinned(column) * b_column_step;
+        if (p.prefetches_rows) {
+          prefetch_rows(p.c, c_rows, column);
+          if (p.residual != nullptr) prefetch_rows(p.residual, c_rows, column);
+        }
         Sums sums;
-        start(sums, p.bias, column, columns);
+        start(sums, p.bias, pinned(column), columns);
         if constexpr (kDepthwise) {
           sum_depthwise(sums, p, a, panel, b_stride, column, columns);
         } else {
-          sum_dense(sums, p, a, panel, b_stride);
+          sum_dense(sums, p, walk, a, panel, prefetch);
         }
-        finish(sums, p, p.c_rows + row, column, columns);
+        finish(sums, p, c_rows, column, columns);
       }
     }
+    p.prefetch = prefetch;
   }
 };
 

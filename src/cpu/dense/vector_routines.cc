@@ -34,9 +34,8 @@ struct Floats {
   }
   static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
   static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
-  static HWY_INLINE Vector clamp(Vector v, Vector low, Vector high) {
-    return simd::at_most(simd::at_least(v, low), high);
-  }
+  static HWY_INLINE Vector at_least(Vector v, Vector low) { return simd::at_least(v, low); }
+  static HWY_INLINE Vector at_most(Vector v, Vector high) { return simd::at_most(v, high); }
 };
 
 void activate(const Epilogue& epilogue, float* values, int64_t count, int64_t rows,
@@ -109,6 +108,91 @@ void dot_rows(const float* matrix, int64_t row_stride, int64_t rows, const float
   for (; row < rows; ++row) dot_tile<1>(matrix + row * row_stride, 0, vector, depth, sums + row);
 }
 
+// Adds one tap to a column's sums. Its last vector steps back, and drops the lanes already done.
+template <int kRows>
+HWY_INLINE void add_dots(const float* const* a, int64_t first, const float* b, int64_t depth,
+                         Floats::Vector* sums) {
+  constexpr int64_t kLanes = Floats::kLanes;
+  int64_t k = 0;
+  for (; k + kLanes <= depth; k += kLanes) {
+    const Floats::Vector weights = Floats::load(b + k);
+    const int64_t at = pinned(first + k);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) sums[r] = hn::MulAdd(Floats::load(a[r] + at), weights, sums[r]);
+  }
+  if (k == depth) return;
+  if (depth < kLanes) {
+    const Floats::Vector weights = Floats::load_first(b, depth);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      sums[r] = hn::MulAdd(Floats::load_first(a[r] + first, depth), weights, sums[r]);
+    }
+    return;
+  }
+  const auto done = hn::FirstN(Floats::Tag(), static_cast<size_t>(k + kLanes - depth));
+  const Floats::Vector weights = hn::IfThenZeroElse(done, Floats::load(b + depth - kLanes));
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const Floats::Vector last = Floats::load(a[r] + first + depth - kLanes);
+    sums[r] = hn::MulAdd(hn::IfThenZeroElse(done, last), weights, sums[r]);
+  }
+}
+
+template <int kRows>
+HWY_INLINE void dot_column(const Product& p, int64_t row, int64_t column) {
+  const float* b = static_cast<const float*>(p.b) + column * p.b_panel_rows + p.b_first_row;
+  const float* a[kRows];
+  Floats::Vector sums[kRows];
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    a[r] = pinned(static_cast<const float*>(p.a) + p.a_rows[row + r]);
+    sums[r] = Floats::broadcast(0);
+  }
+  for (int64_t outer = 0; outer < p.outer_taps.count; ++outer) {
+    for (int64_t inner = 0; inner < p.inner_taps.count; ++inner) {
+      add_dots<kRows>(a, outer * p.outer_taps.a_step + inner * p.inner_taps.a_step,
+                      b + outer * p.outer_taps.b_step + inner * p.inner_taps.b_step, p.depth, sums);
+    }
+  }
+  const float bias = p.bias != nullptr ? static_cast<const float*>(p.bias)[column] : 0;
+  const Clamp clamp = p.clamp;
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const int64_t at = p.c_rows[row + r] + column;
+    float sum = simd::sum_of_lanes(Floats::Tag(), sums[r]) + bias;
+    if (p.residual != nullptr) sum += static_cast<const float*>(p.residual)[at];
+    sum = sum < clamp.low ? clamp.low : sum;
+    static_cast<float*>(p.c)[at] = sum > clamp.high ? clamp.high : sum;
+  }
+}
+
+template <int kRows>
+HWY_NOINLINE void dot_tiles(Product& p, const TileRun& run) {
+  for (int64_t row = run.first_row; row < run.first_row + run.tiles * kRows; row += kRows) {
+    for (int64_t panel = 0; panel < run.panels; ++panel) {
+      dot_column<kRows>(p, row, run.first_column + panel);
+    }
+  }
+}
+
+// The other heights are made of those two.
+template <int kHeight>
+void short_dot_tiles(Product& p, const TileRun& run) {
+  TileRun rows = run;
+  rows.tiles = run.tiles * kHeight / TileSet::kMaxRows;
+  dot_tiles<TileSet::kMaxRows>(p, rows);
+  rows.first_row += rows.tiles * TileSet::kMaxRows;
+  rows.tiles = run.tiles * kHeight % TileSet::kMaxRows;
+  dot_tiles<1>(p, rows);
+}
+
+constexpr TileSet kDotTiles = {sizeof(float),
+                               1,
+                               1,
+                               {TileSet::kMaxRows},
+                               {{dot_tiles<1>, short_dot_tiles<2>, short_dot_tiles<3>,
+                                 short_dot_tiles<4>, short_dot_tiles<5>, dot_tiles<6>}}};
+
 constexpr bool kHas32Registers =
     HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX3 : HWY_ARCH_ARM_A64 && !simd::kIsFallbackTarget;
 // With one lane, wide and short tiles serve as well, and there are fewer of them.
@@ -118,7 +202,10 @@ constexpr int kPanelVectors = kHas32Registers || Floats::kLanes == 1 ? 4 : 2;
 const Routines& routines() {
   static constexpr Routines kRoutines = {
       make_tile_set<Floats, false, kTileRows, kPanelVectors>(),
-      make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>(), activate, transpose,
+      make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>(),
+      kDotTiles,
+      activate,
+      transpose,
       dot_rows};
   return kRoutines;
 }

@@ -38,9 +38,10 @@ class WinogradKernel final : public Kernel {
         target_(target),
         transforms_(winograd_transforms(target.machine.simd, problem.side)),
         y_(spec.outputs[0].dims),
+        y_strides_(pixel_strides(spec.outputs[0])),
         w_(spec.inputs[1]),
         channels_(spec.inputs[0].dims[3]),
-        tiles_(transforms_, spec.inputs[0].dims, y_, problem.pad_top, problem.pad_left),
+        tiles_(transforms_, spec.inputs[0], spec.outputs[0], problem.pad_top, problem.pad_left),
         panels_(target.f32.dense, y_[3]),
         // One spare row keeps the positions of a panel from falling into the same cache sets.
         position_rows_(channels_ | 1),
@@ -139,7 +140,7 @@ class WinogradKernel final : public Kernel {
 
   BufferPtr pack_all(const Tensor& w) const {
     const Machine& machine = target_.machine;
-    BufferPtr packed = machine.allocator.allocate(weight_count() * kFloatBytes);
+    BufferPtr packed = allocate_weights(machine, weight_count() * kFloatBytes);
     std::vector<float> staging(static_cast<size_t>(machine.pool.threads() * staging_count()));
     machine.pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
       transform_filter(w.data<float>(), w.desc, panel, staging.data() + slot * staging_count(),
@@ -223,13 +224,12 @@ class WinogradKernel final : public Kernel {
     const auto [bias, residual] = EpilogueOperands<float>(problem_.epilogue, launch);
     const bool activates = activates_later(problem_.epilogue);
     WinogradOutput output{.bias = bias ? bias + columns.begin : nullptr,
-                          .row_stride = y_[2] * y_[3],
-                          .column_stride = y_[3],
+                          .row_stride = y_strides_.row,
+                          .column_stride = y_strides_.column,
                           .clamp = Clamp(problem_.epilogue)};
     PixelPlace place = tiles_.place_of(tiles.begin);
     for (int64_t tile = 0; tile < tiles.size(); ++tile, tiles_.advance(place)) {
-      const int64_t offset =
-          ((place.image * y_[1] + place.top) * y_[2] + place.left) * y_[3] + columns.begin;
+      const int64_t offset = y_strides_.offset(place.image, place.top, place.left) + columns.begin;
       output.first = launch.outputs[0].as<float>() + offset;
       output.residual = residual ? residual + offset : nullptr;
       output.rows = std::min(problem_.side, y_[1] - place.top);
@@ -246,6 +246,7 @@ class WinogradKernel final : public Kernel {
   const Target target_;
   const WinogradTransforms& transforms_;
   const Dims y_;
+  const PixelStrides y_strides_;
   const TensorDesc w_;
   const int64_t channels_;
   const WinogradTiles tiles_;

@@ -21,10 +21,10 @@ KernelPtr prepare_winograd(const ConvBackpropFilter& op, const KernelSpec& spec,
 class WinogradTiles {
  public:
   // The pads lie before the input, and may be negative.
-  WinogradTiles(const WinogradTransforms& transforms, const Dims& input, const Dims& output,
-                int64_t pad_top, int64_t pad_left);
+  WinogradTiles(const WinogradTransforms& transforms, const TensorDesc& input,
+                const TensorDesc& output, int64_t pad_top, int64_t pad_left);
 
-  int64_t count() const { return output_[0] * down_ * across_; }
+  int64_t count() const { return output_.dims[0] * down_ * across_; }
 
   // Where a tile lies in the output: its image and its first pixel.
   PixelPlace place_of(int64_t tile) const;
@@ -40,12 +40,12 @@ class WinogradTiles {
                                   Strides strides) const;
 
  private:
-  void transform(WinogradTransforms::Forward forward, int64_t side, const float* images,
-                 const Dims& dims, PixelPlace corner, float* target, int64_t stride) const;
+  void transform(WinogradTransforms::Forward forward, int64_t side, const float* first,
+                 const Images& images, PixelPlace corner, float* target, int64_t stride) const;
 
   const WinogradTransforms& transforms_;
-  Dims input_;
-  Dims output_;
+  Images input_;
+  Images output_;
   int64_t pad_top_;
   int64_t pad_left_;
   int64_t down_;

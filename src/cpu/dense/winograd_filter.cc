@@ -26,7 +26,7 @@ class WinogradFilterKernel final : public Kernel {
         transforms_(winograd_transforms(target.machine.simd, side)),
         channels_(spec.inputs[0].dims[3]),
         columns_(spec.inputs[1].dims[3]),
-        tiles_(transforms_, spec.inputs[0].dims, spec.inputs[1].dims, window.height.pad_before,
+        tiles_(transforms_, spec.inputs[0], spec.inputs[1], window.height.pad_before,
                window.width.pad_before),
         panels_(target.f32.dense, columns_),
         blocks_(ceil_div(tiles_.count(), kBlockTiles)),

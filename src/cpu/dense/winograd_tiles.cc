@@ -19,16 +19,16 @@ double taps_inside(const WindowAxis& axis, int64_t x_extent, int64_t y_extent) {
 
 }  // namespace
 
-WinogradTiles::WinogradTiles(const WinogradTransforms& transforms, const Dims& input,
-                             const Dims& output, int64_t pad_top, int64_t pad_left)
+WinogradTiles::WinogradTiles(const WinogradTransforms& transforms, const TensorDesc& input,
+                             const TensorDesc& output, int64_t pad_top, int64_t pad_left)
     : transforms_(transforms),
       input_(input),
       output_(output),
       pad_top_(pad_top),
       pad_left_(pad_left),
-      down_(ceil_div(output[1], transforms.side)),
-      across_(ceil_div(output[2], transforms.side)),
-      zeros_(static_cast<size_t>(std::max(input[3], output[3]))) {}
+      down_(ceil_div(output.dims[1], transforms.side)),
+      across_(ceil_div(output.dims[2], transforms.side)),
+      zeros_(static_cast<size_t>(std::max(input.dims[3], output.dims[3]))) {}
 
 PixelPlace WinogradTiles::place_of(int64_t tile) const {
   const int64_t side = transforms_.side;
@@ -37,17 +37,17 @@ PixelPlace WinogradTiles::place_of(int64_t tile) const {
 
 void WinogradTiles::advance(PixelPlace& place) const {
   place.left += transforms_.side;
-  if (place.left < output_[2]) return;
+  if (place.left < output_.dims[2]) return;
   place = {place.image, place.top + transforms_.side, 0};
-  if (place.top >= output_[1]) place = {place.image + 1, 0, 0};
+  if (place.top >= output_.dims[1]) place = {place.image + 1, 0, 0};
 }
 
-void WinogradTiles::transform(WinogradTransforms::Forward forward, int64_t side,
-                              const float* images, const Dims& dims, PixelPlace corner,
-                              float* target, int64_t stride) const {
+void WinogradTiles::transform(WinogradTransforms::Forward forward, int64_t side, const float* first,
+                              const Images& images, PixelPlace corner, float* target,
+                              int64_t stride) const {
   std::array<const float*, WinogradTransforms::kMaxPositions> pixels;
-  point_at_pixels(images, dims, corner, side, zeros_.data(), pixels.data());
-  forward(pixels.data(), dims[3], target, stride);
+  point_at_pixels(first, images, corner, side, zeros_.data(), pixels.data());
+  forward(pixels.data(), images.dims[3], target, stride);
 }
 
 void WinogradTiles::transform_inputs(const float* input, Range tiles, float* target,

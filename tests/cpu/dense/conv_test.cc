@@ -120,7 +120,7 @@ TEST_CASE("depthwise 3x3 convolutions with any sides and pads") {
   for (int round = 0; round < 60; ++round) {
     CAPTURE(round);
     const int64_t channels = random.integer(2, 40);
-    const Dims x = {random.integer(1, 2), random.integer(1, 14), random.integer(1, 16), channels};
+    const Dims x = {random.integer(1, 2), random.integer(1, 14), random.integer(1, 30), channels};
     const auto axis = [&](int64_t extent) {
       const int64_t before = random.integer(0, 3);
       return WindowAxis{3, 1 + round % 2, 1, before,
@@ -168,6 +168,18 @@ TEST_CASE("convolutions large enough for blocks, chunks, slices and threads") {
   check_layer(random, {{1, 1, 1, 520}, 256, same(1), same(1)});
 }
 
+TEST_CASE("last layers with few channels") {
+  Random random(13);
+  for (int round = 0; round < 40; ++round) {
+    CAPTURE(round);
+    check_layer(random, random_layer(random, random.integer(1, 2), random.integer(2, 50),
+                                     random.integer(1, 3)));
+  }
+  check_layer(random, {{1, 1, 700, 1}, 1, same(1), same(99, 2)});
+  check_layer(random, {{2, 5, 40, 1}, 24, {2, 2}, {2, 2}});
+  check_layer(random, {{1, 2, 3, 6000}, 2, same(3), same(3)});
+}
+
 TEST_CASE("first layers with few channels") {
   Random random(6);
   Variants variants = check_layer(random, {{2, 12, 210, 3}, 16, same(7, 2), same(7, 2)});
@@ -204,6 +216,40 @@ TEST_CASE("Winograd with uneven sides, channels and pads") {
     CAPTURE(std::string(op));
     CHECK(variants.contains(cat(op, " winograd2")));
     CHECK(variants.contains(cat(op, " winograd4")));
+  }
+}
+
+// The same images as the leading channels of wider ones.
+TensorDesc with_more_channels(const TensorDesc& images, int64_t more) {
+  Dims wide = images.dims;
+  wide[3] += more;
+  return {images.dtype, images.dims, TensorDesc::row_major(images.dtype, wide).strides};
+}
+
+TEST_CASE("a convolution reads and writes some channels of wider images, and no others") {
+  Random random(14);
+  std::vector<Layer> layers = {winograd_layer({1, 15, 18, 40}, 35),
+                               {{2, 7, 19, 21}, 21, same(3), same(3), 21},
+                               {{1, 9, 22, 16}, 16, same(3, 2), same(3, 2), 16},
+                               {{1, 3, 4, 610}, 41, same(3), same(3)}};
+  for (int64_t i = 1; i <= 20; ++i) layers.push_back(random_layer(random, 1 + i % 2, 25 - i, i));
+  for (const Layer& layer : layers) {
+    const Conv conv{layer.geometry(), {.activation = ElementOp::kSilu}};
+    const std::vector<Tensor> inputs = {
+        random_operand(random, with_more_channels(layer.desc(layer.x), 3)),
+        random_operand(random, layer.desc(layer.w()))};
+    const Tensor want = reference_conv(conv, inputs, layer.y());
+    const TensorDesc y = with_more_channels(want.desc, 1);
+    const Tensor untouched = guarded_tensor(y);
+    for (const Backend& backend : dense_backends()) {
+      if (!backend.device->is_host()) continue;
+      const Tensor got = run_kernel(*backend.device, conv, inputs, {y}, kConstantFilter).outputs[0];
+      INFO(cat(inputs[0].desc, " to ", y, " on ", backend.name));
+      CHECK_EQ(mismatch(got, want, 2e-5 * std::max(largest_magnitude(want), 1.0), 0), "");
+      const TensorDesc gaps{y.dtype, {y.dims.product(0, 3) - 1}, {y.dims[3] + 1}};
+      const int64_t first = y.dims[3] * size_of(y.dtype);
+      CHECK_EQ(bit_mismatch({gaps, got.buffer, first}, {gaps, untouched.buffer, first}), "");
+    }
   }
 }
 

@@ -36,9 +36,14 @@ struct SixteenLanes {
     return v;
   }
   static Vector add(const Vector& a, const Vector& b) { return mul_add(a, broadcast(1), b); }
-  static HWY_NOINLINE Vector clamp(const Vector& x, const Vector& low, const Vector& high) {
+  static HWY_NOINLINE Vector at_least(const Vector& x, const Vector& low) {
     Vector v;
-    for (size_t i = 0; i < v.size(); ++i) v[i] = std::min(std::max(x[i], low[i]), high[i]);
+    for (size_t i = 0; i < v.size(); ++i) v[i] = std::max(x[i], low[i]);
+    return v;
+  }
+  static HWY_NOINLINE Vector at_most(const Vector& x, const Vector& high) {
+    Vector v;
+    for (size_t i = 0; i < v.size(); ++i) v[i] = std::min(x[i], high[i]);
     return v;
   }
 };
