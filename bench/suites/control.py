@@ -76,7 +76,7 @@ def detector() -> tuple[Any, list[Any]]:
     extents = g("Mul", g("Exp", g("Mul", sizes, np.float32(0.2))), priors[:, 2:])
     boxes = g("Concat", centres, extents, axis=2)
     scores = g("Transpose", g("Softmax", g("Mul", logits, np.float32(4))), perm=[0, 2, 1])
-    limits = [100], np.float32([0.45]), np.float32([0.5])
+    limits = [100], np.array([0.45], "f"), np.array([0.5], "f")
     kept = g("NonMaxSuppression", boxes, scores, *limits, center_point_box=1)
     found = g("Gather", boxes, g("Gather", kept, 2, axis=1), axis=1)
     labels = g("Gather", kept, 1, axis=1)

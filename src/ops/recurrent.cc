@@ -15,12 +15,14 @@ namespace {
 constexpr int64_t kMaxUnrolledSteps = 256;
 constexpr int64_t kStepsPerStretch = 32;
 
-// The inputs of a stretch of steps.
+// The inputs of a stretch of steps. Its weights are the operands as they came, since the result of
+// an eager op on them would be no constant, and could not be packed.
 enum StretchInput : uint8_t {
-  kProjected,      // [steps, batch, gates * hidden], with the biases
-  kIsLive,         // bool [steps, batch, 1], or absent
-  kWeights,        // [hidden, gates * hidden]
-  kCandidateBias,  // what a GRU adds before its reset gate, or absent
+  kSteps,   // [steps, batch, input]
+  kIsLive,  // bool [steps, batch, 1], or absent
+  kInputWeights,
+  kRecurrentWeights,
+  kBias,
   kPeepholes,
   kHidden,
   kCell,
@@ -39,11 +41,33 @@ struct State {
 class Cell {
  public:
   Cell(Builder& b, const CellOptions& options, std::span<const Value> in)
-      : b_(b), options_(options), in_(in), size_(in[kHidden].dim(1)) {}
+      : b_(b), options_(options), size_(in[kHidden].dim(1)) {
+    const auto own = [&](StretchInput input) {
+      return in[input] ? widen(b, pick(b, in[input], 0, options.direction)) : Value();
+    };
+    input_weights_ = transpose(b, own(kInputWeights), {1, 0});
+    weights_ = transpose(b, own(kRecurrentWeights), {1, 0});
+    peepholes_ = own(kPeepholes);
+    const Value biases = own(kBias);
+    if (!biases) return;
+    const int64_t count = gate_count(options.kind);
+    Value state_bias = gates(biases, count, count);
+    if (options.kind == CellKind::kGru && options.linear_before_reset) {
+      candidate_bias_ = gates(state_bias, 2);
+      state_bias = pad_axis(b, gates(state_bias, 0, 2), 0, 0, size_);
+    }
+    bias_ = add(b, gates(biases, 0, count), state_bias);
+  }
+
+  // What x adds to the gates, for all steps at once.
+  Value project(const Value& x) const {
+    const Value sums = matmul(b_, merge_axes(b_, x, 0, 2), input_weights_);
+    return split_axis(b_, bias_ ? add(b_, sums, bias_) : sums, 0, {x.dim(0), x.dim(1)});
+  }
 
   State step(const Value& projected, const State& state) const {
     if (options_.kind == CellKind::kGru) return {gru_step(projected, state.hidden), {}};
-    const Value sums = add(b_, matmul(b_, state.hidden, in_[kWeights]), projected);
+    const Value sums = add(b_, matmul(b_, state.hidden, weights_), projected);
     if (options_.kind == CellKind::kLstm) return lstm_step(sums, state.cell);
     return {activate(0, sums), {}};
   }
@@ -61,16 +85,16 @@ class Cell {
 
   Value gru_step(const Value& projected, const Value& hidden) const {
     const bool linear = options_.linear_before_reset;
-    const Value products = matmul(b_, hidden, gates(in_[kWeights], 0, linear ? 3 : 2));
+    const Value products = matmul(b_, hidden, gates(weights_, 0, linear ? 3 : 2));
     const Value update = activate(0, add(b_, gates(products, 0), gates(projected, 0)));
     const Value reset = activate(0, add(b_, gates(products, 1), gates(projected, 1)));
     Value recalled;
     if (linear) {
       recalled = gates(products, 2);
-      if (in_[kCandidateBias]) recalled = add(b_, recalled, in_[kCandidateBias]);
+      if (candidate_bias_) recalled = add(b_, recalled, candidate_bias_);
       recalled = mul(b_, recalled, reset);
     } else {
-      recalled = matmul(b_, mul(b_, reset, hidden), gates(in_[kWeights], 2));
+      recalled = matmul(b_, mul(b_, reset, hidden), gates(weights_, 2));
     }
     const Value candidate = activate(1, add(b_, recalled, gates(projected, 2)));
     return add(b_, candidate, mul(b_, update, sub(b_, hidden, candidate)));
@@ -79,8 +103,8 @@ class Cell {
   State lstm_step(const Value& sums, const Value& old_cell) const {
     const auto gate = [&](int64_t index, const Value& cell) {
       const Value sum = gates(sums, index);
-      if (!in_[kPeepholes]) return activate(0, sum);
-      return activate(0, add(b_, sum, mul(b_, cell, gates(in_[kPeepholes], index))));
+      if (!peepholes_) return activate(0, sum);
+      return activate(0, add(b_, sum, mul(b_, cell, gates(peepholes_, index))));
     };
     const Value input = gate(0, old_cell);
     const Value forget =
@@ -92,20 +116,25 @@ class Cell {
 
   Builder& b_;
   const CellOptions& options_;
-  std::span<const Value> in_;
   int64_t size_;
+  Value input_weights_;  // [input, gates * hidden]
+  Value weights_;        // [hidden, gates * hidden]
+  Value bias_;
+  Value candidate_bias_;  // what a GRU adds before its reset gate
+  Value peepholes_;
 };
 
 // Gives the outputs of all steps, the hidden state and the cell state.
 void run_stretch(Builder& b, const CellOptions& options, std::span<const Value> in,
                  std::span<Value> out) {
   const Cell cell(b, options, in);
-  const int64_t steps = in[kProjected].dim(0);
+  const Value projected = cell.project(in[kSteps]);
+  const int64_t steps = projected.dim(0);
   State state{in[kHidden], in[kCell]};
   std::vector<Value> sequence(static_cast<size_t>(steps));
   for (int64_t i = 0; i < steps; ++i) {
     const int64_t time = options.reverse ? steps - 1 - i : i;
-    State next = cell.step(pick(b, in[kProjected], 0, time), state);
+    State next = cell.step(pick(b, projected, 0, time), state);
     sequence[time] = next.hidden;
     if (in[kIsLive]) {
       const Value is_live = pick(b, in[kIsLive], 0, time);
@@ -124,43 +153,35 @@ void check_operands(const RecurrentOperands& operands, CellKind kind) {
   const char* op = "recurrent";
   require_dtype(op, "x", operands.x, DTypeSet::kFloats);
   require_rank(op, "x", operands.x.dims(), 3);
-  require_rank(op, "recurrent weights", operands.recurrent_weights.dims(), 2);
+  require_rank(op, "recurrent weights", operands.recurrent_weights.dims(), 3);
   const int64_t batch = operands.x.dim(1);
-  const int64_t size = operands.recurrent_weights.dim(1);
+  const int64_t directions = operands.recurrent_weights.dim(0);
+  const int64_t size = operands.recurrent_weights.dim(2);
   const int64_t width = checked_mul(size, 2 * gate_count(kind), op) / 2;
   const auto check = [&](const char* name, const Value& value, const Dims& dims) {
     if (value) require_shape(op, name, value, dims);
   };
-  check("recurrent weights", operands.recurrent_weights, {width, size});
-  check("input weights", operands.input_weights, {width, operands.x.dim(2)});
-  check("bias", operands.bias, {2 * width});
+  check("recurrent weights", operands.recurrent_weights, {directions, width, size});
+  check("input weights", operands.input_weights, {directions, width, operands.x.dim(2)});
+  check("bias", operands.bias, {directions, 2 * width});
   check("lengths", operands.lengths, {batch});
   check("initial hidden state", operands.hidden, {batch, size});
   check("initial cell state", operands.cell, {batch, size});
-  if (operands.peepholes) check("peepholes", operands.peepholes, {3 * size});
+  if (operands.peepholes) check("peepholes", operands.peepholes, {directions, 3 * size});
 }
 
 std::vector<Value> stretch_inputs(Builder& b, const CellOptions& options,
                                   const RecurrentOperands& operands) {
   const Value& x = operands.x;
-  const int64_t width = operands.recurrent_weights.dim(0);
-  const int64_t size = operands.recurrent_weights.dim(1);
+  const int64_t size = operands.recurrent_weights.dim(2);
   std::vector<Value> in(kStretchInputs);
-  Value projected = matmul(b, merge_axes(b, x, 0, 2), transpose(b, operands.input_weights, {1, 0}));
-  if (operands.bias) {
-    Value state_bias = take(b, operands.bias, 0, width, width);
-    if (options.kind == CellKind::kGru && options.linear_before_reset) {
-      in[kCandidateBias] = take(b, state_bias, 0, 2 * size, size);
-      state_bias = pad_axis(b, take(b, state_bias, 0, 0, 2 * size), 0, 0, size);
-    }
-    projected = add(b, projected, add(b, take(b, operands.bias, 0, 0, width), state_bias));
-  }
-  in[kProjected] = split_axis(b, projected, 0, {x.dim(0), x.dim(1)});
   if (operands.lengths) {
     const Value lengths = along_axis(b, cast(b, operands.lengths, DType::kI64), 1, 3);
     in[kIsLive] = binary(b, ElementOp::kLess, positions(b, x.dim(0), 0, 3), lengths);
   }
-  in[kWeights] = transpose(b, operands.recurrent_weights, {1, 0});
+  in[kInputWeights] = operands.input_weights;
+  in[kRecurrentWeights] = operands.recurrent_weights;
+  in[kBias] = operands.bias;
   in[kPeepholes] = operands.peepholes;
   const Value zeros = full(b, x.dtype(), {x.dim(1), size}, 0);
   in[kHidden] = operands.hidden ? operands.hidden : zeros;
@@ -194,14 +215,13 @@ RecurrentResults RecurrentLayer::apply(Builder& b, const RecurrentOperands& oper
     return {full(b, operands.x.dtype(), sequence_dims, 0), in[kHidden], in[kCell]};
   }
 
-  const Value projected = in[kProjected];
   const Value is_live = in[kIsLive];
   const int64_t length = steps > kMaxUnrolledSteps ? kStepsPerStretch : steps;
   const int64_t stretches = ceil_div(steps, length);
   std::vector<Value> parts(static_cast<size_t>(stretches));
   for (int64_t i = 0; i < stretches; ++i) {
     const int64_t index = options_.reverse ? stretches - 1 - i : i;
-    in[kProjected] = take(b, projected, 0, index * length, length);
+    in[kSteps] = take(b, operands.x, 0, index * length, length);
     if (is_live) in[kIsLive] = take(b, is_live, 0, index * length, length);
     const std::vector<Value> out = b.call(stretch_, in);
     parts[index] = out[0];

@@ -18,23 +18,24 @@ struct CellOptions {
   CellKind kind = CellKind::kPlain;
   // For the gates, the candidate, and an LSTM's output. A plain cell has only the first.
   std::array<Activation, 3> activations;
-  float clip = 0;  // if positive, bounds what the gates and the candidate are computed from
+  float clip = 0;         // if positive, bounds what the gates and the candidate are computed from
+  int64_t direction = 0;  // which of the weights on their first axis are this layer's
   bool reverse = false;
   bool linear_before_reset = false;  // GRU: the reset gate scales the product, not the state
   bool couples_gates = false;        // LSTM: the forget gate is 1 less the input gate
 };
 
 // Gates lie one after the other: update, reset, candidate for a GRU, and input, output, forget,
-// candidate for an LSTM. All but the first three may be absent.
+// candidate for an LSTM. All but the first three may be absent. x and the states are widened.
 struct RecurrentOperands {
   Value x;                  // [steps, batch, inputs]
-  Value input_weights;      // [gates * hidden, inputs]
-  Value recurrent_weights;  // [gates * hidden, hidden]
-  Value bias;               // [2 * gates * hidden]: for the input, then for the state
+  Value input_weights;      // [directions, gates * hidden, inputs]
+  Value recurrent_weights;  // [directions, gates * hidden, hidden]
+  Value bias;               // [directions, 2 * gates * hidden]: for the input, then for the state
   Value lengths;            // [batch] integers; later steps keep the state and give zeros
   Value hidden;             // [batch, hidden]
   Value cell;               // the same
-  Value peepholes;          // [3 * hidden]
+  Value peepholes;          // [directions, 3 * hidden]
 };
 
 struct RecurrentResults {

@@ -101,6 +101,18 @@ std::vector<Value> Runner::call(const Program& program, std::span<const Value> i
   return run(program, std::move(slots), std::move(first));
 }
 
+// A loop may slice a weight at every step, and must not read all of it from its file each time.
+void Runner::emit(const Primitive& op, Operands inputs, std::span<Value> outputs) {
+  const Constant* constant = is_view(op) ? inputs[0]->constant.get() : nullptr;
+  if (constant == nullptr || std::holds_alternative<Tensor>(constant->source)) {
+    return EagerBuilder::emit(op, inputs, outputs);
+  }
+  Value& values = viewed_constants_[constant->key];
+  if (!values) values = Value::of(evaluate(engine(), *constant));
+  const Value* const operands[] = {&values};
+  EagerBuilder::emit(op, operands, outputs);
+}
+
 const StepInfo& Runner::step_info(size_t step) const {
   const size_t index = std::ranges::upper_bound(first_steps_, step) - first_steps_.begin() - 1;
   return segments_[index]->executable.steps[step - first_steps_[index]].info;

@@ -2,6 +2,7 @@
 // which segments ran, for descriptions and profiles.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "src/compiler/eager.h"
@@ -25,6 +26,11 @@ class Runner final : public EagerBuilder {
   std::vector<Value> run(const Program& program, std::vector<Value> slots, Stage first);
   std::vector<Value> call(const Program& program, std::span<const Value> inputs) override;
 
+  using EagerBuilder::emit;
+  void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) override;
+  // Lets go of what `emit` has kept.
+  void end_run() { viewed_constants_.clear(); }
+
   void throw_if_cancelled() const { workspace_.throw_if_cancelled(); }
   void set_profiling(bool enabled) { is_profiling_ = enabled; }
 
@@ -42,6 +48,7 @@ class Runner final : public EagerBuilder {
   Workspace workspace_;
   std::vector<SegmentPtr> segments_;
   std::vector<size_t> first_steps_{0};  // of each segment, and then the total
+  std::map<Hash, Value> viewed_constants_;
   bool is_profiling_ = false;
   int64_t run_start_ns_ = 0;
   std::vector<StepTime> times_;

@@ -185,7 +185,9 @@ void Session::finish_after(FunctionRef<void()> work) {
   try {
     runner_.throw_if_cancelled();
     work();
+    runner_.end_run();
   } catch (...) {
+    runner_.end_run();
     try {
       queue_->finish();
     } catch (const Error&) {

@@ -1,7 +1,7 @@
 // Models that split at run time, and the cache of what they compile.
 #include <atomic>
 #include <chrono>
-#include <cmath>
+#include <cstdlib>
 #include <thread>
 
 #include "tests/onnx/onnx_file.h"
@@ -173,17 +173,73 @@ TEST_CASE("Scan takes and gives any axis, in either direction") {
               {f32({2}, {6, 15}), f32({2, 3}, {6, 5, 3, 15, 11, 6})});
 }
 
+TEST_CASE("a loop that slices a weight does not read it again at every step") {
+  const Data table = Random(5).values(WEFT_F32, {500, 8});
+  Graph body = loop_body().constant("one", i64({1})).constant("zero", i64({0}));
+  body.node("Add", {"i", "zero"}, {"start"}).node("Add", {"i", "one"}, {"end"});
+  body.node("Slice", {"table", "start", "end"}, {"row"}).output("going").output("row");
+  Graph graph = Graph().input("n", WEFT_I64).constant("table", table);
+  graph.node("Loop", {"n", ""}, {"rows"}, {{"body", body}}).output("rows");
+
+  static int large_allocations;
+  large_allocations = 0;
+  weft_context_options options = weft::context_options();
+  options.threads = 1;
+  options.allocate = [](void*, size_t bytes, size_t alignment) {
+    large_allocations += bytes >= sizeof(float[500][8]) ? 1 : 0;
+    return std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+  };
+  options.free = [](void*, void* memory, size_t) { std::free(memory); };
+  const weft::Context context = weft::Context::create(options);
+  const TemporaryFolder folder;
+  const weft::Model model = weft::Model::load(context, folder.write("m.onnx", graph.model()));
+  CHECK(run_model(model, {scalar(WEFT_I64, 500)}, context)[0].bytes == table.bytes);
+  CHECK(large_allocations < 30);
+}
+
+TEST_CASE("scan outputs may be large, empty or of any layout, but may not change shape") {
+  const auto scanning = [](const std::string& op) {
+    Graph body = loop_body().input("s").node(op, {"s"}, {"t"});
+    body.output("going").output("t").output("t");
+    Graph graph = Graph().input("x").constant("n", scalar(WEFT_I64, 6));
+    return graph.node("Loop", {"n", "", "x"}, {"y", "all"}, {{"body", body}}).output("all").model();
+  };
+  for (const int64_t side : {0, 3, 70}) {
+    const Data x = Random(6).values(WEFT_F32, {side, side});
+    Data want(WEFT_F32, {6, side, side});
+    want.bytes.clear();
+    for (int step = 0; step < 6; ++step) {
+      const Data next = step % 2 == 0 ? transposed(x, {1, 0}) : x;
+      want.bytes.insert(want.bytes.end(), next.bytes.begin(), next.bytes.end());
+    }
+    check_model(scanning("Transpose"), {x}, {want}, kExact);
+  }
+  check_throws([&] { run_model(load(scanning("Transpose")), {Data(WEFT_F32, {2, 3})}); },
+               {"f32[2,3] at step 1", "f32[3,2]"});
+}
+
 TEST_CASE("a long recurrent layer gives what its halves give") {
-  Random random(3);
-  Graph graph = Graph().input("x").constant("w", random.values(WEFT_F32, {1, 12, 2}));
-  graph.constant("r", random.values(WEFT_F32, {1, 12, 3}));
-  graph.node("LSTM", {"x", "w", "r"}, {"whole"}).node("Split", {"x"}, {"a", "b"});
-  graph.node("LSTM", {"a", "w", "r"}, {"ya", "h", "c"});
-  graph.node("LSTM", {"b", "w", "r", "", "", "h", "c"}, {"yb"});
-  graph.node("Concat", {"ya", "yb"}, {"halves"}, {{"axis", 0}}).output("whole").output("halves");
-  const auto outputs = run_model(load(graph.model(14)), {random.values(WEFT_F32, {300, 2, 2})});
-  CHECK(outputs[0].shape == Shape{300, 1, 2, 3});
-  CHECK(mismatch(outputs[0], outputs[1], kSumTolerance) == "");
+  for (const auto& [op, gates] : {std::pair("LSTM", 4), std::pair("GRU", 3), std::pair("RNN", 1)}) {
+    for (const bool reverse : {false, true}) {
+      Random random(3);
+      Graph graph = Graph().input("x").constant("w", random.values(WEFT_F32, {1, 3 * gates, 2}));
+      graph.constant("r", random.values(WEFT_F32, {1, 3 * gates, 3}, -0.5, 0.5));
+      graph.constant("bias", random.values(WEFT_F32, {1, 6 * gates}));
+      const Attributes way = {{"direction", reverse ? "reverse" : "forward"}};
+      const std::string first = reverse ? "b" : "a";
+      const std::string second = reverse ? "a" : "b";
+      const std::string cell = gates == 4 ? "c" : "";
+      graph.node(op, {"x", "w", "r", "bias"}, {"whole"}, way).node("Split", {"x"}, {"a", "b"});
+      graph.node(op, {first, "w", "r", "bias"}, {"y" + first, "h", cell}, way);
+      graph.node(op, {second, "w", "r", "bias", "", "h", cell}, {"y" + second}, way);
+      graph.node("Concat", {"ya", "yb"}, {"halves"}, {{"axis", 0}})
+          .output("whole")
+          .output("halves");
+      const auto outputs = run_model(load(graph.model(14)), {random.values(WEFT_F32, {300, 2, 2})});
+      CHECK(outputs[0].shape == Shape{300, 1, 2, 3});
+      CHECK(mismatch(outputs[0], outputs[1], kSumTolerance) == "");
+    }
+  }
 }
 
 TEST_CASE("another thread cancels an endless loop, and the session goes on") {

@@ -85,6 +85,7 @@ std::vector<RecurrentLayer> layers_of(Node& node, CellKind kind) {
                                    : activation_of(names[layer * per_layer + i], alphas, betas);
     }
     options.reverse = direction == 1 || layer == 1;
+    options.direction = static_cast<int64_t>(layer);
     layers.emplace_back(options);
   }
   return layers;
@@ -93,23 +94,26 @@ std::vector<RecurrentLayer> layers_of(Node& node, CellKind kind) {
 // With `batch_first`, X and the states have their first two axes swapped.
 RecurrentOperands operands_of(Builder& b, Inputs in, int64_t direction, int64_t directions,
                               bool batch_first) {
-  const auto part = [&](size_t input, int axis) {
-    if (input >= in.size() || !in[input]) return Value();
-    const Value& all = in[input];
-    if (all.rank() < 2 || all.dim(axis) != directions) {
+  const auto whole = [&](size_t input, int axis) {
+    const Value all = input < in.size() ? in[input] : Value();
+    if (all && (all.rank() < 2 || all.dim(axis) != directions)) {
       invalid("input ", input, ", ", all.dims(), ", does not have ", directions, " directions");
     }
-    return widen(b, pick(b, all, axis, direction));
+    return all;
   };
-  const int state_axis = batch_first ? 1 : 0;
+  const auto state = [&](size_t input) {
+    const int axis = batch_first ? 1 : 0;
+    const Value all = whole(input, axis);
+    return all ? widen(b, pick(b, all, axis, direction)) : all;
+  };
   return {.x = widen(b, batch_first ? move_axis(b, in[0], 1, 0) : in[0]),
-          .input_weights = part(1, 0),
-          .recurrent_weights = part(2, 0),
-          .bias = part(3, 0),
+          .input_weights = whole(1, 0),
+          .recurrent_weights = whole(2, 0),
+          .bias = whole(3, 0),
           .lengths = in[4],
-          .hidden = part(5, state_axis),
-          .cell = part(6, state_axis),
-          .peepholes = part(7, 0)};
+          .hidden = state(5),
+          .cell = state(6),
+          .peepholes = whole(7, 0)};
 }
 
 ReplayFn replay_recurrent(Node& node, CellKind kind) {

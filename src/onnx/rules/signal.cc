@@ -73,7 +73,7 @@ ReplayFn replay_cosine_window(Node& node, double a0, double a1, double a2) {
       const auto period = static_cast<double>(periodic ? size : size - 1);
       if (period == 0) return 1.0;
       const double angle = 2 * std::numbers::pi * static_cast<double>(i) / period;
-      return a0 - a1 * std::cos(angle) + a2 * std::cos(2 * angle);
+      return a0 + a2 * std::cos(2 * angle) - a1 * std::cos(angle);
     });
   };
 }
