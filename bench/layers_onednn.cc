@@ -132,19 +132,21 @@ std::string start_onednn() {
 std::vector<Runner> onednn_runners(Problem& problem) {
   const bool is_lrn = problem.op == Op::kLrn || problem.op == Op::kLrnGradient;
   std::vector<Runner> runners;
+  std::vector<Runner> plain;
   for (const Tag tag : {is_lrn ? Tag::nchw : Tag::any, Tag::nhwc, Tag::nChw8c, Tag::nChw16c}) {
     try {
       Runner runner = is_lrn ? lrn_runner(problem, tag) : conv_runner(problem, tag);
-      // Its reference code takes seconds.
-      if (!runner.algorithm.starts_with("ref") && !runner.algorithm.starts_with("lrn_ref")) {
-        runners.push_back(std::move(runner));
-      }
+      const bool is_plain =
+          runner.algorithm.starts_with("ref") || runner.algorithm.starts_with("lrn_ref");
+      (is_plain ? plain : runners).push_back(std::move(runner));
     } catch (const dnnl::error& error) {
       if (error.status != dnnl_unimplemented) throw;
     }
   }
-  if (runners.empty()) throw std::runtime_error("oneDNN has no tuned kernel for this layer");
-  return runners;
+  if (!runners.empty()) return runners;
+  // Its reference code is slow, so it is tried only where there is no other, and in one layout.
+  if (plain.empty()) throw std::runtime_error("oneDNN has no kernel for this layer");
+  return {plain.back()};
 }
 
 }  // namespace layers

@@ -78,12 +78,21 @@ HWY_INLINE V inverse_power(V norm, float beta) {
 }
 
 HWY_INLINE V window_sum(const float* first, int64_t size) {
-  V sum = hn::LoadU(kD, first);
+  const auto at = [&](int64_t k) HWY_ATTR { return hn::LoadU(kD, first + k); };
+  V sum = at(0);
   int64_t k = 1;
-  for (; k + 2 <= size; k += 2) {
-    sum = hn::Add(sum, hn::Add(hn::LoadU(kD, first + k), hn::LoadU(kD, first + k + 1)));
+  if (size >= 5) {
+    sum = hn::Add(hn::Add(sum, hn::Add(at(1), at(2))), hn::Add(at(3), at(4)));
+    k = 5;
   }
-  return k < size ? hn::Add(sum, hn::LoadU(kD, first + k)) : sum;
+  for (; k < size; ++k) sum = hn::Add(sum, at(k));
+  return sum;
+}
+
+// The place need not lie in the buffer.
+HWY_INLINE void prefetch(const float* first, int64_t index) {
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(first) + index * sizeof(float)));
 }
 
 // Calls step(place in the operands, place in a buffer, count) for each vector of a block.
@@ -97,7 +106,8 @@ HWY_INLINE void for_block(const LrnShape& shape, int64_t first, int64_t end, con
 }
 
 template <bool kIsGradient>
-void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operands, int64_t pixels) {
+HWY_FLATTEN void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operands,
+                         int64_t pixels) {
   const LrnShape shape = shared_shape;  // which stores cannot alias
   const auto* const x = static_cast<const float*>(operands.x);
   const auto* const y = static_cast<const float*>(operands.y);
@@ -105,8 +115,10 @@ void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operands, int64_t 
   auto* const output = static_cast<float*>(operands.output);
   auto* const squares = static_cast<float*>(operands.scratch);
   float* const terms = squares + shape.buffer_elements();
+  float* const norms = terms + shape.buffer_elements();
   std::fill_n(squares, (kIsGradient ? 2 : 1) * shape.buffer_elements(), 0.0F);
   const int64_t size = shape.below + shape.above + 1;
+  const int64_t block_elements = shape.block_pixels * shape.channels;
   const V bias = hn::Set(kD, shape.bias);
   const V scale = hn::Set(kD, shape.scale);
   const V pull = hn::Set(kD, 2 * shape.scale * shape.beta);
@@ -117,8 +129,18 @@ void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operands, int64_t 
       const V v = load(x + i, count);
       hn::Store(hn::Mul(v, v), kD, squares + place);
     });
+    for_block(shape, first, end, [&](int64_t /*i*/, int64_t place, int64_t /*count*/) HWY_ATTR {
+      const V sum = window_sum(squares + place - shape.below, size);
+      hn::Store(hn::MulAdd(sum, scale, bias), kD, norms + place);
+    });
+    // A loop of its own, short enough for several vectors' long chains to overlap.
     for_block(shape, first, end, [&](int64_t i, int64_t place, int64_t count) HWY_ATTR {
-      const V norm = hn::MulAdd(window_sum(squares + place - shape.below, size), scale, bias);
+      // The next block arrives during this arithmetic.
+      prefetch(x, i + block_elements);
+      prefetch(output, i + block_elements);
+      if (kIsGradient) prefetch(y, i + block_elements);
+      if (kIsGradient) prefetch(dy, i + block_elements);
+      const V norm = hn::Load(kD, norms + place);
       const V v = load((kIsGradient ? dy : x) + i, count);
       store(hn::Mul(v, inverse_power(norm, shape.beta)), output + i, count);
       if (kIsGradient) store(hn::Div(hn::Mul(v, load(y + i, count)), norm), terms + place, count);
@@ -210,8 +232,8 @@ class LrnKernel final : public Kernel {
   }
 
  private:
-  // Two buffers of f32, or one of f64.
-  int64_t slot_bytes() const { return shape_.buffer_elements() * size_of(DType::kF64); }
+  // Three buffers of f32, or one of f64.
+  int64_t slot_bytes() const { return 3 * shape_.buffer_elements() * size_of(DType::kF32); }
 
   LrnShape shape_;
   int64_t pixels_;

@@ -40,7 +40,7 @@ void plain_reduce(const Strip& strip, const void* input, void* output, double di
     }
   }
   if constexpr (kOp == ReduceOp::kSum && std::is_floating_point_v<T>) {
-    for (int64_t i = 0; i < strip.count; ++i) y[i] /= divisor;
+    for (int64_t i = 0; divisor != 1 && i < strip.count; ++i) y[i] /= static_cast<T>(divisor);
   }
 }
 
@@ -64,9 +64,12 @@ ReduceLoop f32_loop(ReduceOp op, const AxisLoops& loops) {
   }
 }
 
-ReduceLoop find_reduce_loop(ReduceOp op, DType dtype, Simd simd) {
+ReduceLoop find_reduce_loop(ReduceOp op, DType dtype, const AxisSplit& split, Simd simd) {
+  // Combining a vector's lanes costs more than a very short row does.
+  const bool is_short = split.inner == 1 && split.extent <= 4;
   switch (dtype) {
-    case DType::kF32: return f32_loop(op, axis_loops(simd));
+    case DType::kF32:
+      return is_short ? plain_loop<float, float>(op) : f32_loop(op, axis_loops(simd));
     case DType::kF64: return plain_loop<double, double>(op);
     case DType::kI32: return plain_loop<int32_t, uint32_t>(op);
     case DType::kI64: return plain_loop<int64_t, uint64_t>(op);
@@ -142,9 +145,10 @@ class ReduceKernel final : public Kernel {
 }  // namespace
 
 KernelPtr prepare(const Reduce& op, const KernelSpec& spec, const Machine& machine) {
-  const ReduceLoop loop = find_reduce_loop(op.op, spec.inputs[0].dtype, machine.simd);
+  const TensorDesc& x = spec.inputs[0];
+  const ReduceLoop loop = find_reduce_loop(op.op, x.dtype, split_at(x, op.axes), machine.simd);
   if (loop == nullptr) return nullptr;
-  return std::make_unique<ReduceKernel>(op, spec.inputs[0], loop, machine.pool);
+  return std::make_unique<ReduceKernel>(op, x, loop, machine.pool);
 }
 
 }  // namespace weft::cpu

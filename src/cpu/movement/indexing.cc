@@ -119,8 +119,6 @@ T combine(T old, T update) {
   }
 }
 
-using UpdateLoop = void (*)(std::byte* target, const std::byte* updates, int64_t bytes);
-
 template <ScatterOp kOp, class T>
 void update_slice(std::byte* __restrict target, const std::byte* __restrict updates,
                   int64_t bytes) {
@@ -137,21 +135,38 @@ void update_slice(std::byte* __restrict target, const std::byte* __restrict upda
 }
 
 void replace_slice(std::byte* target, const std::byte* updates, int64_t bytes) {
-  std::memcpy(target, updates, bytes);
+  if (bytes == sizeof(float)) {
+    std::memcpy(target, updates, sizeof(float));
+  } else {
+    std::memcpy(target, updates, bytes);
+  }
 }
+
+// Applies `bytes` of each update of one line.
+template <auto kUpdateSlice>
+void update_line(const IndexedShape& shared_shape, const void* indices, std::byte* target,
+                 const std::byte* updates, int64_t bytes) {
+  const IndexedShape shape = shared_shape;  // which stores cannot alias
+  for (int64_t i = 0; i < shape.index_count; ++i) {
+    kUpdateSlice(target + shape.position(indices, i) * shape.slice_bytes,
+                 updates + i * shape.slice_bytes, bytes);
+  }
+}
+
+using UpdateLoop = decltype(&update_line<replace_slice>);
 
 template <class Ordered, class Wrapping = Ordered>
 UpdateLoop typed_update_loop(ScatterOp op) {
   switch (op) {
-    case ScatterOp::kAdd: return update_slice<ScatterOp::kAdd, Wrapping>;
-    case ScatterOp::kMul: return update_slice<ScatterOp::kMul, Wrapping>;
-    case ScatterOp::kMax: return update_slice<ScatterOp::kMax, Ordered>;
-    default: return update_slice<ScatterOp::kMin, Ordered>;
+    case ScatterOp::kAdd: return update_line<update_slice<ScatterOp::kAdd, Wrapping>>;
+    case ScatterOp::kMul: return update_line<update_slice<ScatterOp::kMul, Wrapping>>;
+    case ScatterOp::kMax: return update_line<update_slice<ScatterOp::kMax, Ordered>>;
+    default: return update_line<update_slice<ScatterOp::kMin, Ordered>>;
   }
 }
 
 UpdateLoop update_loop(ScatterOp op, DType dtype) {
-  if (op == ScatterOp::kReplace) return replace_slice;
+  if (op == ScatterOp::kReplace) return update_line<replace_slice>;
   switch (dtype) {
     case DType::kF32: return typed_update_loop<float>(op);
     case DType::kF64: return typed_update_loop<double>(op);
@@ -186,11 +201,8 @@ class ScatterKernel final : public Kernel {
         const int64_t line = item / strips_;
         const int64_t start = item % strips_ * strip_bytes_;
         const int64_t bytes = std::min(strip_bytes_, slice_bytes - start);
-        for (int64_t i = 0; i < count; ++i) {
-          const int64_t slice = line * shape_.extent + shape_.position(indices, i);
-          update_(target + slice * slice_bytes + start,
-                  updates + (line * count + i) * slice_bytes + start, bytes);
-        }
+        update_(shape_, indices, target + line * shape_.extent * slice_bytes + start,
+                updates + line * count * slice_bytes + start, bytes);
       }
     });
   }
