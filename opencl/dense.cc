@@ -135,6 +135,11 @@ std::string add_jobs(const Conv& op, Plan& plan) {
 }
 
 std::string add_jobs(const ConvBackpropInput& op, Plan& plan) {
+  Conv turned{op};
+  for (WindowAxis* axis : {&turned.window.height, &turned.window.width}) {
+    axis->pad_before = axis->size - 1 - axis->pad_before;
+  }
+  if (add_winograd(turned, plan, true)) return "winograd4";
   return add_products(plan, {}, [&](const TensorDesc& w) {
     return backprop_products(image_product(op, plan.spec(), w, 3));
   });
@@ -144,7 +149,10 @@ std::string add_jobs(const ConvBackpropFilter& op, Plan& plan) {
   const TensorDesc& x = plan.spec().inputs[0];
   const TensorDesc& dy = plan.spec().inputs[1];
   const TensorDesc& dw = plan.spec().outputs[0];
-  const bool is_depthwise = op.groups > 1 && x.dims[3] == op.groups && dy.dims[3] == op.groups;
+  const Product forward = image_product(op, {plan.spec().op, plan.spec().inputs, {&dy, 1}}, dw, 2);
+  if (std::string tiled = add_tiled_filter_gradient(plan, forward); !tiled.empty()) return tiled;
+
+  const bool is_depthwise = forward.is_depthwise;
   const int64_t groups = is_depthwise ? 1 : op.groups;
   const int64_t columns = dy.dims[3] / groups;
   const int width = plan.width(x.dtype);

@@ -64,6 +64,14 @@ bool has_dtypes(const DeviceFacts& device, const KernelSpec& spec) {
          (!program || std::ranges::all_of(program->instructions(), has, &Instruction::dtype));
 }
 
+bool has_planner(const Primitive& primitive) {
+  const auto is_planned = [](const auto& op) {
+    return requires(Plan& plan) { jobs_for(op, plan); } ||
+           requires(Plan& plan) { add_jobs(op, plan); };
+  };
+  return std::visit(is_planned, primitive);
+}
+
 // Empty unless the primitive is one that batches are made of.
 std::vector<Job> independent_jobs(const KernelSpec& spec, Plan& plan) {
   const auto by_primitive = [&](const auto& op) {
@@ -128,7 +136,7 @@ std::unique_ptr<Queue> OpenClDevice::create_eager_queue() {
 KernelPtr OpenClDevice::prepare(const KernelSpec& spec) { return prepare(spec, tuning()); }
 
 KernelPtr OpenClDevice::prepare(const KernelSpec& spec, const Tuning& tuning) {
-  if (!has_dtypes(facts(), spec)) return nullptr;
+  if (!has_planner(spec.op) || !has_dtypes(facts(), spec)) return nullptr;
   return plan_within_limits(tuning, [&](Plan& plan) {
     const std::vector<Job> jobs = independent_jobs(spec, plan);
     plan.add_together(jobs);

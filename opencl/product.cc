@@ -172,12 +172,12 @@ int64_t tile_count(const Plan& plan, const Product& product, const Tile& tile) {
 }
 
 int64_t plan_tiled(Job& job, const Plan& plan, const Product& product, const Tile& tile,
-                   int64_t parts) {
-  job.source.function = "product_tiled";
+                   int64_t parts, const char* function = "product_tiled") {
+  job.source.function = function;
   job.source.group = tile.group();
   job.source.is_cooperative = true;
   job.source.define("SLICE", tile.slice).define("GROUP_COLUMNS", tile.group_columns);
-  job.source.include({"product_tiled"});
+  job.source.include({"slices", function});
   job.tasks = tile_count(plan, product, tile) * parts;
   return round_up(ceil_div(product.taps() * product.depth.count, parts), tile.slice);
 }
@@ -277,6 +277,30 @@ std::string add_products(Plan& plan, const Epilogue& epilogue,
   if (products.back().is_depthwise) return "depthwise";
   const bool is_split = destination.is_whole_output && part_count(plan, products[0], tile) > 1;
   return name_of(tile, plan.width(w.dtype)) + (is_split ? "_split" : "");
+}
+
+std::string add_tiled_filter_gradient(Plan& plan, const Product& forward) {
+  Product sizes = forward;
+  sizes.images = 1;
+  sizes.vertical = {};
+  sizes.horizontal = {.out_extent = forward.taps() * forward.depth.count};
+  sizes.depth.count = forward.pixels();
+  const Tile& tile = choose_tile(plan, sizes);
+  if (forward.is_depthwise || !tile.uses_local_memory()) return "";
+
+  const TensorDesc& dw = plan.spec().outputs[0];
+  const int64_t parts = part_count(plan, sizes, tile);
+  const Operand sums = parts > 1 ? plan.scratch(parts * dw.count(), dw.dtype) : plan.output();
+  Job job{plan.source(nullptr), 0, {}, {plan.input(0), plan.input(1)}};
+  start_epilogue(job, plan, {}, dw.dtype);
+  append_output(job, plan, {}, sums);
+  job.source.define("ROWS", tile.rows).define("VECTORS", tile.vectors).define("WINDOWED", 1);
+  job.source.include({"product"});
+  const int64_t block = plan_tiled(job, plan, sizes, tile, parts, "filter_gradient_tiled");
+  append_shape(job, forward, panel_of(plan, sizes, tile), block, dw.count());
+  plan.add(job);
+  if (parts > 1) add_sum_of_parts(plan, {}, sums, parts);
+  return name_of(tile, plan.width(dw.dtype)) + (parts > 1 ? "_split" : "");
 }
 
 void start_epilogue(Job& job, const Plan& plan, const Epilogue& epilogue, DType y_dtype) {

@@ -72,6 +72,10 @@ void add_product(Plan& plan, Product product, const Tile& tile, Operand x, Opera
 std::string add_products(Plan& plan, const Epilogue& epilogue,
                          FunctionRef<std::vector<Product>(const TensorDesc& w)> describe);
 
+// Adds the gradient for the weights of `forward`, if the tuning has a tile in local memory for it.
+// Gives the variant's name, or "" if it has none.
+std::string add_tiled_filter_gradient(Plan& plan, const Product& forward);
+
 // Includes vectors.cl and epilogue.cl, and starts the shape with an Epilogue.
 void start_epilogue(Job& job, const Plan& plan, const Epilogue& epilogue, DType y_dtype);
 // Appends the bias, the residual and y.
@@ -80,7 +84,8 @@ void append_output(Job& job, const Plan& plan, const Epilogue& epilogue, Operand
 // Adds up `count` partial results, each shaped like the plan's output, into that output.
 void add_sum_of_parts(Plan& plan, const Epilogue& epilogue, Operand parts, int64_t count);
 
-// Adds a 3x3 convolution in Winograd's form, if that pays; says whether it did.
-bool add_winograd(const Conv& op, Plan& plan);
+// Adds a 3x3 convolution in Winograd's form, if that pays; says whether it did. For the input's
+// gradient, `op` is the convolution of dy, whose filter is input 1 turned around.
+bool add_winograd(const Conv& op, Plan& plan, bool is_gradient = false);
 
 }  // namespace weft::opencl

@@ -36,10 +36,12 @@ std::vector<Parameter> parameters_of(Tuning& tuning) {
   return all;
 }
 
-// Each work-item of a group fetches whole vectors of a slice, always at one depth.
+// Each work-item of a group fetches whole vectors of a slice, always at one depth, and reads whole
+// vectors of rows.
 bool is_buildable(const Tile& tile, int vector_width) {
   if (!tile.uses_local_memory()) return tile.group() == 1;
-  return tile.slice >= vector_width && tile.group() * vector_width >= tile.slice;
+  return tile.rows % vector_width == 0 && tile.slice >= vector_width &&
+         tile.group() * vector_width >= tile.slice;
 }
 
 Tile fit(Tile tile, int vector_width, int max_group, int64_t local_bytes) {
@@ -48,7 +50,7 @@ Tile fit(Tile tile, int vector_width, int max_group, int64_t local_bytes) {
     (tile.group_rows >= tile.group_columns ? tile.group_rows : tile.group_columns) /= 2;
   }
   const int64_t slice_bytes =
-      int64_t{4} * tile.slice * (tile.pixels() + 4 + tile.panel(vector_width));
+      int64_t{4} * tile.slice * (tile.pixels() + vector_width + tile.panel(vector_width));
   const bool fits = slice_bytes <= local_bytes && tile.group() >= kLeastUsefulGroup;
   return !tile.uses_local_memory() || fits ? tile : Tile{4, 1};
 }

@@ -60,24 +60,31 @@ Job transform_job(const Plan& plan, const char* function, const Epilogue& epilog
   return job;
 }
 
-Operand transformed_filter(Plan& plan, int64_t panel) {
-  const Dims& filter = plan.spec().inputs[1].dims;
+Operand transformed_filter(Plan& plan, int64_t panel, bool is_gradient) {
+  const Dims axes = is_gradient ? Dims{0, 1, 3, 2} : Dims::iota(4);
+  const Dims filter = plan.spec().inputs[1].dims.permuted(axes);
   const int64_t point_size = filter[2] * round_up(filter[3], panel);
   const auto pack = [&](Plan& packing, const TensorDesc& w, Operand source, Operand target) {
     Job job = transform_job(packing, "winograd_filter", {}, w.dtype, DType::kF32);
     job.tasks = point_size / packing.width(DType::kF32);
     append(job.shape, Window(), filter, filter);
     append(job.shape, {filter[3], 0, filter[2], panel});
-    job.shape.insert(job.shape.end(), w.strides.begin(), w.strides.end());
+    Dims strides = w.strides.permuted(axes);
+    for (int axis = 0; is_gradient && axis < 2; ++axis) {
+      source = source.plus(2 * strides[axis], w.dtype);
+      strides[axis] = -strides[axis];
+    }
+    job.shape.insert(job.shape.end(), strides.begin(), strides.end());
     job.operands = {source, target};
     packing.add(job);
   };
-  return plan.packed(1, cat("winograd4 ", panel), kPoints * point_size, DType::kF32, pack);
+  const std::string format = cat(is_gradient ? "turned " : "", "winograd4 ", panel);
+  return plan.packed(1, format, kPoints * point_size, DType::kF32, pack);
 }
 
 }  // namespace
 
-bool add_winograd(const Conv& op, Plan& plan) {
+bool add_winograd(const Conv& op, Plan& plan, bool is_gradient) {
   if (!pays(op, plan)) return false;
   const TensorDesc& x = plan.spec().inputs[0];
   const TensorDesc& y = plan.spec().outputs[0];
@@ -89,7 +96,7 @@ bool add_winograd(const Conv& op, Plan& plan) {
   const Tile& tile = choose_tile(plan, point_products(chunk, x.dims[3], y.dims[3]));
   const int width = plan.width(DType::kF32);
 
-  const Operand weights = transformed_filter(plan, tile.panel(width));
+  const Operand weights = transformed_filter(plan, tile.panel(width), is_gradient);
   const Operand inputs = plan.scratch(chunk * kPoints * x.dims[3], DType::kF32);
   const Operand products = plan.scratch(chunk * kPoints * y.dims[3], DType::kF32);
   for (int64_t first = 0; first < tiles; first += chunk) {

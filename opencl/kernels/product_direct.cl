@@ -80,9 +80,7 @@ BODY void product_direct(const Shape s, const Worker worker, OPERANDS,
     global const W_TYPE* panel = group.w + column * tap_count(&s) * s.depth;
     for (Index first = start; first < end; first += ROWS) {
       V sums[ROWS][VECTORS];
-      UNROLL for (int i = 0; i < ROWS; ++i) {
-        UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = (V)(0);
-      }
+      FOR_EACH_SUM(i, j) sums[i][j] = (V)(0);
       Index targets[ROWS];
       sum_tile(&s, group.x, panel, zeros, first, sums, targets);
       finish_tile(&group.out, sums, targets, end - first, column, VEC, s.columns);

@@ -66,6 +66,16 @@ class Quick(OpenClTest):
 
 
 class Slow(OpenClTest):
+    def test_no_step_of_a_real_model_falls_back(self):
+        if not (models := os.environ.get("WEFT_TEST_MODELS")):
+            self.skipTest("WEFT_TEST_MODELS is not set")
+        for model in sorted(Path(models).glob("*/model.onnx")):
+            inputs = sorted(model.parent.glob("test_data_set_0/input_*.pb"))
+            arguments = [model, *(part for path in inputs for part in ("-i", path))]
+            arguments += ["--device", "opencl", "--cache", os.environ["WEFT_TEST_CACHE"]]
+            report = json.loads(self.weft("bench", *arguments, "--runs", 1, "--profile", "--json"))
+            self.assertEqual({step["device"] for step in report["profile"]}, {"opencl:0"}, model)
+
     def test_tune_stores_its_winners_and_models_use_them(self):
         os.environ.pop("POCL_WORK_GROUP_SPECIALIZATION", None)  # as users run it
         report = self.weft("tune", "--cache", "kernels")

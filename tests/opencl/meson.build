@@ -80,16 +80,30 @@ variants = executable(
 )
 # Oclgrind builds the GPU kernels several times quicker than PoCL does.
 oclgrind = find_program('oclgrind.sh')
-gpu_cases = '--test-case=gpu:*'
+limited = ['--max-wgsize', '256', variants]
+long_cases = 'gpu: Winograd,gpu: f16*'
 test(
   'oclgrind_256',
   oclgrind,
-  args: ['--max-wgsize', '256', variants, gpu_cases],
+  args: [limited, '--test-case=gpu:*', '--test-case-exclude=' + long_cases],
   suite: 'opencl',
   timeout: 900,
 )
+test(
+  'oclgrind_256_slow',
+  oclgrind,
+  args: [limited, '--test-case=' + long_cases],
+  suite: 'slow',
+  timeout: 3600,
+)
 test('oclgrind', oclgrind, args: variants, suite: 'slow', timeout: 3600)
-test('opencl_variants', variants, args: gpu_cases, suite: 'slow', timeout: 3600)
+test(
+  'opencl_variants',
+  variants,
+  args: '--test-case=gpu: depthwise*,gpu: work*',
+  suite: 'slow',
+  timeout: 3600,
+)
 
 if is_variable('weft_command')
   foreach name, group : {'opencl': 'Quick', 'slow': 'Slow'}
@@ -99,6 +113,7 @@ if is_variable('weft_command')
       args: [files('command_test.py'), group],
       env: {
         'WEFT': weft_command.full_path(),
+        'WEFT_TEST_CACHE': test_cache,
         'PYTHONPATH': meson.current_source_dir() / '..' / 'cli',
         'PYTHONDONTWRITEBYTECODE': '1',
       },

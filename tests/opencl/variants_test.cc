@@ -72,6 +72,9 @@ class Forced {
     const int64_t panel = tile.panel(forced.vector_width);
     CHECK_EQ(conv({1, 3, tile.pixels() / 3 + 2, 5}, panel + 3, {same(3), same(2)}), name);
     CHECK_EQ(conv({1, 1, tile.pixels() + 1, 9}, panel, {}), name);
+    const std::string gradient =
+        filter_gradient({1, 4, 5, tile.pixels() / 3 + 1}, panel + 1, {{}, same(3)});
+    CHECK_EQ(gradient, tile.uses_local_memory() ? name : "direct");
     device_.set_tuning(before);
   }
 
@@ -95,19 +98,19 @@ class Forced {
     device_.set_tuning(forced);
     const int64_t width = forced.vector_width;
     CHECK_EQ(conv({1, 11, 14, width}, width, {same(3), same(3)}, 1, dtype), "winograd4");
+    if (dtype != kF32) return;
+    const Window uneven = {{3, 1, 1, 0, 1}, {3, 1, 1, 3, 2}};
+    CHECK_EQ(input_gradient({1, 11, 14, width}, 2 * width, uneven), "winograd4");
   }
 
   void gradients() {
-    for (const int64_t groups : {1, 5}) {
-      const ConvGeometry op{{same(3, 2), {2, 3, 1, 1, 0}}, groups};
-      const Tensor x = random({2, 5, 7, 5});
-      const Tensor w = random({3, 2, 5 / groups, groups == 1 ? 6 : 5});
-      const Tensor dy = random(output_of(x.dims(), op.window, w.dims()[3]));
-      check_product(ConvBackpropInput{op}, {dy, w}, reference_backprop_input(op, dy, w, x.dims()),
-                    36, 0);
-      check_product(ConvBackpropFilter{op}, {x, dy}, reference_backprop_filter(op, x, dy, w.dims()),
-                    18, 0);
+    const Window window{same(3, 2), {2, 3, 1, 1, 0}};
+    for (const int64_t groups : {1, 2, 6}) {
+      input_gradient({2, 5, 7, 6}, 6, window, groups);
+      CHECK_EQ(filter_gradient({2, 5, 7, 6}, 6, window, groups) == "depthwise", groups == 6);
     }
+    const std::string long_sum = filter_gradient({2, 9, 15, 3}, 5, {});
+    CHECK_EQ(long_sum.ends_with("_split"), device_.tuning().narrow.uses_local_memory());
   }
 
   void windows() {
@@ -243,7 +246,28 @@ class Forced {
   // One rounding to f16 may go the other way than the reference's.
   static double storage_error(const Tensor& want) { return want.dtype() == kF16 ? 0x1p-10 : 0; }
 
-  // Gives the variant's name.
+  // The next three give the variant's name.
+
+  std::string input_gradient(const Dims& x, int64_t out_channels, const Window& window,
+                             int64_t groups = 1) {
+    const ConvBackpropInput op{{window, groups}};
+    const Tensor w = random({window.height.size, window.width.size, x[3] / groups, out_channels});
+    const Tensor dy = random(output_of(x, window, out_channels));
+    check_product(op, {dy, w}, reference_backprop_input(op, dy, w, x), w.count() / x[3],
+                  kConstantWeights);
+    return variant_;
+  }
+
+  std::string filter_gradient(const Dims& x, int64_t out_channels, const Window& window,
+                              int64_t groups = 1) {
+    const ConvBackpropFilter op{{window, groups}};
+    const Dims w = {window.height.size, window.width.size, x[3] / groups, out_channels};
+    const std::vector<Tensor> inputs = {random(x), random(output_of(x, window, out_channels))};
+    check_product(op, inputs, reference_backprop_filter(op, inputs[0], inputs[1], w),
+                  inputs[1].count() / out_channels, 0);
+    return variant_;
+  }
+
   std::string conv(const Dims& x, int64_t out_channels, const Window& window, int64_t groups = 1,
                    DType dtype = kF32) {
     const Conv op{{window, groups}, kResidualRelu};
@@ -296,6 +320,12 @@ TEST_CASE("gpu: copies, indexing and resizing") { Forced(kGpu).movement(); }
 TEST_CASE("gpu: elementwise") { Forced(kGpu).elementwise(); }
 TEST_CASE("gpu: batches") { Forced(kGpu).batches(); }
 TEST_CASE("gpu: f16 storage") { Forced(kGpu).half_storage(); }
+
+TEST_CASE("a primitive without a kernel is left to the CPU") {
+  const TensorDesc operands[] = {desc_of(kF32, {2, 3}), desc_of(kF32, {3}), desc_of(kF32, {3})};
+  opencl::OpenClDevice device(device_options(false));
+  CHECK(!device.prepare({LayerNorm{}, operands, {operands, 1}}));
+}
 
 TEST_CASE("embedded: no fast local memory, 64-bit types or fma") {
   Forced(opencl::gpu_tuning(false), true).everything();
