@@ -26,9 +26,11 @@ onnx_scripts = [
   # The name, what runs it, the script, the device and the suite.
   ['onnx_models', onnx_python, 'shared_models_test.py', 'cpu', 'onnx'],
   ['onnx_debian_cases', onnx_python, 'debian_cases_test.py', 'cpu', 'onnx'],
-  ['onnx_models_opencl', onnx_python, 'shared_models_test.py', 'opencl', 'slow'],
+  ['onnx_models_opencl', onnx_python, 'shared_models_test.py', 'opencl', 'onnx'],
+  ['onnx_debian_cases_opencl', onnx_python, 'debian_cases_test.py', 'opencl', 'slow'],
   ['onnx_current_cases', onnx_packages, 'current_cases_test.py', 'cpu', 'slow'],
   ['onnx_peer', onnx_packages, 'peer_test.py', 'cpu', 'slow'],
+  ['onnx_peer_opencl', onnx_packages, 'peer_test.py', 'opencl', 'slow'],
   ['onnx_downloads', onnx_packages, 'downloads_test.py', 'cpu', 'slow'],
 ]
 foreach script : onnx_scripts

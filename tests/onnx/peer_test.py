@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from conformance import DEVICE_NAME, needs_device
 from onnx import helper
 from onnxruntime import quantization
 from peer_runs import run_peer, run_weft
 from random_graph import RandomGraph
 
-GRAPHS = 300
+GRAPHS = 300 if DEVICE_NAME == "cpu" else 50
 
 
 def save(graph, outputs, path):
@@ -46,6 +47,7 @@ def small_network():
     return g, g.add("Softmax", g.add("MatMul", hidden, g.noise(12, 5) / 3))
 
 
+@needs_device
 class Peer(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
