@@ -58,7 +58,8 @@ def openvino_loader() -> Callable[[str, int, Arrays], Runner]:
         if network.is_dynamic():
             network.reshape({index: list(array.shape) for index, array in enumerate(inputs)})
         request = core.compile_model(network, "CPU", settings).create_infer_request()
-        request.set_input_tensors([openvino.Tensor(array) for array in inputs])
+        for index, array in enumerate(inputs):
+            request.set_input_tensor(index, openvino.Tensor(array))
         return (
             lambda: request.infer(share_outputs=True),
             lambda: [tensor.data for tensor in request.output_tensors],

@@ -36,7 +36,11 @@ class DenseFilterKernel final : public Kernel {
         threads_(target.threads_for(flops_of(spec.op, spec.inputs, spec.outputs[0]) / 2)),
         partials_(spec, std::min(threads_, pixels_)) {
     const TileSet& tiles = panels_.tiles();
-    const int64_t block = std::min(kBlockPixels, pixels_);
+    // Two blocks of the inputs should fit the cache, but each block passes over all of dw.
+    const int64_t pixel_bytes = (x_[3] + y_[3]) * size_;
+    block_pixels_ =
+        std::clamp(cache_block_bytes() / pixel_bytes, kMaxBlockPixels / 2, kMaxBlockPixels);
+    const int64_t block = std::min(block_pixels_, pixels_);
     const int64_t panel_bytes = block * tiles.panel_columns() * size_;
     chunk_panels_ = std::clamp<int64_t>(2 * cache_block_bytes() / panel_bytes, 1, panels_.count());
     strip_bytes_ = round_up(block * kStripStride * size_, Allocator::kAlignment);
@@ -63,7 +67,8 @@ class DenseFilterKernel final : public Kernel {
   }
 
  private:
-  static constexpr int64_t kBlockPixels = 192;
+  static constexpr int64_t kMaxBlockPixels = 192;
+  static constexpr size_t kPieceBytes = 32;
   static constexpr int64_t kStripRows = 96;
   // An odd number of cache lines, so that a tile's column of the strip spreads over every set.
   static constexpr int64_t kStripStride = 112;
@@ -89,20 +94,65 @@ class DenseFilterKernel final : public Kernel {
     return share;
   }
 
+  // The products of one block prefetch the next block's dy, and then its x.
+  struct Lookahead {
+    uintptr_t end;
+    uintptr_t x_begin;
+    uintptr_t x_end;
+  };
+
+  // Where the last row of a pixel's window starts in x, near enough.
+  int64_t x_offset_of(int64_t pixel) const {
+    const WindowAxis& height = window_.height;
+    const int64_t line = pixel / y_[2];
+    const int64_t h =
+        line % y_[1] * height.stride + (height.size - 1) * height.dilation - height.pad_before;
+    const int64_t z = std::min(pixel % y_[2] * window_.width.stride, x_[2] - 1);
+    return ((line / y_[1] * x_[1] + std::clamp<int64_t>(h, 0, x_[1] - 1)) * x_[2] + z) * x_[3];
+  }
+
+  Lookahead plan_lookahead(const Launch& launch, const Share& share, Range next,
+                           Product& product) const {
+    const int64_t dy_bytes = next.size() * y_[3] * size_;
+    const int64_t x_first = x_offset_of(next.begin);
+    const int64_t x_bytes = std::max<int64_t>(x_offset_of(next.end - 1) - x_first, 0) * size_;
+    const int64_t tiles =
+        share.groups.size() * share.panels.size() * panels_.tiles_for(share.rows.size());
+    plan_prefetch(product, launch.inputs[1].as() + next.begin * y_[3] * size_, dy_bytes + x_bytes,
+                  tiles * next.size() * 3 / 4);
+    const auto x = reinterpret_cast<uintptr_t>(launch.inputs[0].as() + x_first * size_);
+    return {product.prefetch + static_cast<uintptr_t>(dy_bytes), x,
+            x + static_cast<uintptr_t>(x_bytes)};
+  }
+
+  void multiply(Product& product, int64_t rows, Range panels, Lookahead& lookahead) const {
+    const int64_t pieces = ceil_div(rows, 2 * PixelBlock::kUnit);
+    for (int64_t piece = 0; piece < pieces; ++piece) {
+      if (product.prefetch >= lookahead.end) {
+        if (lookahead.end == lookahead.x_end) product.prefetch_step_bytes = 0;
+        product.prefetch = lookahead.x_begin;
+        lookahead.end = lookahead.x_end;
+      }
+      const int64_t first = piece * 2 * PixelBlock::kUnit;
+      product.a_rows = strip_rows_.data() + first;
+      product.c_rows = dw_rows_.data() + first;
+      panels_.multiply(product, std::min(2 * PixelBlock::kUnit, rows - first), panels);
+    }
+  }
+
   void run_share(const Launch& launch, const Share& share, std::byte* dw,
                  std::byte* scratch) const {
     Product product;
     product.a = scratch;
-    product.a_rows = strip_rows_.data();
     product.a_step = kStripStride;
     product.b = scratch + strip_bytes_;
-    product.c_rows = dw_rows_.data();
-    plan_prefetch(product, scratch, 0, 1);
-    const int64_t blocks = ceil_div(share.pixels.size(), kBlockPixels);
+    const int64_t blocks = ceil_div(share.pixels.size(), block_pixels_);
     const int64_t chunks = ceil_div(share.panels.size(), chunk_panels_);
     for (int64_t block = 0; block < blocks; ++block) {
       const Range pixels = part_of(share.pixels, blocks, block);
       product.depth = product.b_panel_rows = pixels.size();
+      Lookahead lookahead = plan_lookahead(
+          launch, share, part_of(share.pixels, blocks, std::min(block + 1, blocks - 1)), product);
       for (int64_t group = share.groups.begin; group < share.groups.end; ++group) {
         const std::byte* dy =
             launch.inputs[1].as() + (pixels.begin * y_[3] + group * columns_) * size_;
@@ -116,7 +166,7 @@ class DenseFilterKernel final : public Kernel {
             copy_strip(launch.inputs[0].as(), pixels, group, rows, scratch);
             product.c = dw + (row * y_[3] + column) * size_;
             product.residual = block > 0 ? product.c : nullptr;
-            panels_.multiply(product, rows.size(), panels);
+            multiply(product, rows.size(), panels, lookahead);
           }
         }
       }
@@ -148,6 +198,9 @@ class DenseFilterKernel final : public Kernel {
                 std::byte* to) const {
     const int64_t row_elements = x_[2] * x_[3];
     const auto bytes = [&](int64_t elements) { return static_cast<size_t>(elements * size_); };
+    // Whole pieces are quicker to copy. The next run overwrites the surplus, or it lies in the gap.
+    const size_t padded_bytes = (bytes(run.count) + kPieceBytes - 1) / kPieceBytes * kPieceBytes;
+    const int64_t last_padded = row_elements - static_cast<int64_t>(padded_bytes) / size_;
     for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
       const int64_t line = pixel / y_[2];
       const int64_t h = line % y_[1] * window_.height.stride + down - window_.height.pad_before;
@@ -159,6 +212,13 @@ class DenseFilterKernel final : public Kernel {
         const int64_t z =
             (pixel - line * y_[2]) * window_.width.stride + across - window_.width.pad_before;
         const int64_t at = std::clamp(z, -run_taps_, x_[2]) * x_[3] + run.first;
+        if (row_is_inside && at >= 0 && at <= last_padded) {
+          const std::byte* from = row + bytes(at);
+          for (size_t i = 0; i < padded_bytes; i += kPieceBytes) {
+            std::memcpy(to + i, from + i, kPieceBytes);
+          }
+          continue;
+        }
         const int64_t first = std::max<int64_t>(at, 0);
         const int64_t inside = row_is_inside ? std::min(at + run.count, row_elements) - first : 0;
         if (inside < run.count) std::memset(to, 0, bytes(run.count));
@@ -181,6 +241,7 @@ class DenseFilterKernel final : public Kernel {
   const Panels panels_;
   const int64_t threads_;
   const PartialSums partials_;
+  int64_t block_pixels_;
   int64_t chunk_panels_;
   int64_t strip_bytes_;
   int64_t slot_bytes_;

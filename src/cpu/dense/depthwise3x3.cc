@@ -77,7 +77,7 @@ class PatchGrid {
       }
       const int64_t left = tile * step_ + across_.first_input;
       const int64_t output_left = tile * 2 + across_.first_output;
-      point_at_pixels(input, input_, {image, top, left}, side_, zeros_.data(), run.inputs);
+      point_at_pixels(input, input_, {image, top, left}, {side_, side_}, zeros_.data(), run.inputs);
       bool exists[4];
       for (int i = 0; i < 4; ++i) {
         const int64_t h = output_top + i / 2;

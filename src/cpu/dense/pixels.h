@@ -59,15 +59,20 @@ struct PixelPlace {
   int64_t left;
 };
 
-// Lists the pixels of a square in row-major order, with `zeros` for those outside the image.
+struct PatchSize {
+  int64_t rows;
+  int64_t columns;
+};
+
+// Lists the pixels of a patch in row-major order, with `zeros` for those outside the image.
 inline void point_at_pixels(const float* first, const Images& images, PixelPlace corner,
-                            int64_t side, const float* zeros, const float** pixels) {
+                            PatchSize size, const float* zeros, const float** pixels) {
   const Dims& dims = images.dims;
   const int64_t stride = images.strides.column;
-  for (int64_t h = corner.top; h < corner.top + side; ++h) {
+  for (int64_t h = corner.top; h < corner.top + size.rows; ++h) {
     const int64_t width = h >= 0 && h < dims[1] ? dims[2] : 0;
     const int64_t row = (corner.image * dims[1] + h) * dims[2];
-    for (int64_t z = corner.left; z < corner.left + side; ++z) {
+    for (int64_t z = corner.left; z < corner.left + size.columns; ++z) {
       *pixels++ = z >= 0 && z < width ? first + (row + z) * stride : zeros;
     }
   }

@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "src/core/error.h"
 #include "src/cpu/dense/panels.h"
@@ -23,25 +22,24 @@ constexpr int64_t kMaxBlockTiles = 96;
 // The filter is packed and transformed this many channels at a time.
 constexpr int64_t kFilterChannels = 48;
 
-struct Problem {
-  int64_t side = 0;
-  int64_t pad_top = 0;
-  int64_t pad_left = 0;
+struct WinogradProblem {
+  const WinogradTransforms* transforms = nullptr;
+  Window window;
   bool is_gradient = false;
   Epilogue epilogue;
 };
 
 class WinogradKernel final : public Kernel {
  public:
-  WinogradKernel(const Problem& problem, const KernelSpec& spec, const Target& target)
+  WinogradKernel(const WinogradProblem& problem, const KernelSpec& spec, const Target& target)
       : problem_(problem),
         target_(target),
-        transforms_(winograd_transforms(target.machine.simd, problem.side)),
+        transforms_(*problem.transforms),
         y_(spec.outputs[0].dims),
         y_strides_(pixel_strides(spec.outputs[0])),
         w_(spec.inputs[1]),
         channels_(spec.inputs[0].dims[3]),
-        tiles_(transforms_, spec.inputs[0], spec.outputs[0], problem.pad_top, problem.pad_left),
+        tiles_(transforms_, problem.window, spec.inputs[0], spec.outputs[0]),
         panels_(target.f32.dense, y_[3]),
         // One spare row keeps the positions of a panel from falling into the same cache sets.
         position_rows_(channels_ | 1),
@@ -59,7 +57,7 @@ class WinogradKernel final : public Kernel {
   int64_t scratch_bytes() const override {
     return (shared_count_ + target_.machine.pool.threads() * slot_count_) * kFloatBytes;
   }
-  std::string variant() const override { return cat("winograd", problem_.side); }
+  std::string variant() const override { return cat("winograd", transforms_.side); }
 
   void run(const Launch& launch) const override {
     shares_blocks_ ? run_shared_blocks(launch) : run_own_blocks(launch);
@@ -67,7 +65,8 @@ class WinogradKernel final : public Kernel {
 
  private:
   int64_t weight_count() const { return panel_rows_ * panels_.padded_columns(); }
-  int64_t staging_count() const { return 9 * kFilterChannels * max_width_; }
+  int64_t staging_count() const { return w_.dims.product(0, 2) * kFilterChannels * max_width_; }
+  int64_t product_stride(int64_t width) const { return odd_lines(transforms_.positions() * width); }
   int64_t weight_offset(int64_t panel) const {
     return panels_.columns_of({panel, panel + 1}).begin * panel_rows_;
   }
@@ -91,16 +90,17 @@ class WinogradKernel final : public Kernel {
 
   void plan_scratch(bool is_constant) {
     const int64_t block = ceil_div(tiles_.count(), blocks_);
-    input_strides_ = {odd_lines(block * channels_), channels_};
-    product_stride_ = odd_lines(block * max_width_);
+    const int64_t positions = transforms_.positions();
+    inputs_ = {
+        nullptr, {0, channels_}, odd_lines(channels_), odd_lines(positions * odd_lines(channels_))};
     for (size_t tile = 0; tile < input_rows_.size(); ++tile) {
-      input_rows_[tile] = static_cast<int64_t>(tile) * input_strides_.tile;
+      input_rows_[tile] = static_cast<int64_t>(tile) * inputs_.tile_stride;
     }
-    const int64_t inputs = transforms_.positions() * input_strides_.position;
+    const int64_t inputs = block * inputs_.tile_stride;
     const int64_t panel = round_up(panel_rows_ * max_width_, kLineFloats);
     // A slot has products, or stages the filter. After that come a block's inputs, or one panel.
     products_count_ =
-        round_up(std::max(transforms_.positions() * product_stride_, staging_count()), kLineFloats);
+        round_up(std::max(block * product_stride(max_width_), staging_count()), kLineFloats);
     if (shares_blocks_) {
       shared_count_ = inputs;
       slot_count_ = products_count_ + (is_constant ? 0 : panel);
@@ -108,6 +108,10 @@ class WinogradKernel final : public Kernel {
       shared_count_ = is_constant ? 0 : round_up(weight_count(), kLineFloats);
       slot_count_ = products_count_ + inputs;
     }
+  }
+
+  TransformedTiles tiles_at(float* first) const {
+    return {first, inputs_.channels, inputs_.position_stride, inputs_.tile_stride};
   }
 
   float* slot_of(const Launch& launch, int slot) const {
@@ -119,7 +123,8 @@ class WinogradKernel final : public Kernel {
                         float* target) const {
     WeightLayout layout = filter_layout(desc, problem_.is_gradient);
     if (problem_.is_gradient) {
-      w += 2 * (layout.tap_row_stride + layout.tap_column_stride);
+      w += (layout.tap_rows - 1) * layout.tap_row_stride +
+           (layout.tap_columns - 1) * layout.tap_column_stride;
       layout.tap_row_stride = -layout.tap_row_stride;
       layout.tap_column_stride = -layout.tap_column_stride;
     }
@@ -129,9 +134,9 @@ class WinogradKernel final : public Kernel {
       panels_.pack(target_.f32,
                    reinterpret_cast<const std::byte*>(w + channel * layout.channel_stride), layout,
                    count, {panel, panel + 1}, reinterpret_cast<std::byte*>(staging));
-      std::array<const float*, 9> taps;
-      for (size_t tap = 0; tap < taps.size(); ++tap) {
-        taps[tap] = staging + static_cast<int64_t>(tap) * count * width;
+      std::array<const float*, WinogradTransforms::kMaxPositions> taps;
+      for (int64_t tap = 0; tap < layout.taps(); ++tap) {
+        taps[static_cast<size_t>(tap)] = staging + tap * count * width;
       }
       transforms_.from_filter(taps.data(), count * width, target + channel * width,
                               position_rows_ * width);
@@ -163,7 +168,7 @@ class WinogradKernel final : public Kernel {
       const Range tiles = part_of(tiles_.count(), blocks_, block);
       float* products = slot_of(launch, slot);
       float* inputs = products + products_count_;
-      tiles_.transform_inputs(launch.inputs[0].as<float>(), tiles, inputs, input_strides_);
+      tiles_.transform_inputs(launch.inputs[0].as<float>(), tiles, tiles_at(inputs));
       for (int64_t panel = 0; panel < panels_.count(); ++panel) {
         multiply(inputs, tiles.size(), weights + weight_offset(panel), panel, products);
         write_outputs(launch, products, tiles, panel);
@@ -178,9 +183,9 @@ class WinogradKernel final : public Kernel {
       const Range tiles = part_of(tiles_.count(), blocks_, block);
       pool.for_each(threads_, [&](int64_t part, int /*slot*/) {
         const Range some = part_of(tiles, threads_, part);
-        tiles_.transform_inputs(launch.inputs[0].as<float>(), some,
-                                inputs + (some.begin - tiles.begin) * input_strides_.tile,
-                                input_strides_);
+        tiles_.transform_inputs(
+            launch.inputs[0].as<float>(), some,
+            tiles_at(inputs + (some.begin - tiles.begin) * inputs_.tile_stride));
       });
       pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
         float* products = slot_of(launch, slot);
@@ -193,14 +198,15 @@ class WinogradKernel final : public Kernel {
     }
   }
 
-  // Writes the products as [position, tile, column].
+  // Writes the products as [tile, position, column].
   void multiply(const float* inputs, int64_t tiles, const float* weights, int64_t panel,
                 float* products) const {
     const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
     const int64_t position_count = position_rows_ * width;
     std::array<int64_t, kMaxBlockTiles> product_rows;
-    for (int64_t tile = 0; tile < tiles; ++tile)
-      product_rows[static_cast<size_t>(tile)] = tile * width;
+    for (int64_t tile = 0; tile < tiles; ++tile) {
+      product_rows[static_cast<size_t>(tile)] = tile * product_stride(width);
+    }
     Product product;
     product.a_rows = input_rows_.data();
     product.b_panel_rows = position_rows_;
@@ -209,9 +215,9 @@ class WinogradKernel final : public Kernel {
     plan_prefetch(product, weights, position_count * kFloatBytes,
                   panels_.tiles_for(tiles) * channels_);
     for (int64_t position = 0; position < transforms_.positions(); ++position) {
-      product.a = inputs + position * input_strides_.position;
+      product.a = inputs + position * inputs_.position_stride;
       product.b = weights + position * position_count;
-      product.c = products + position * product_stride_;
+      product.c = products + position * width;
       product.prefetch = reinterpret_cast<uintptr_t>(weights + (position + 1) * position_count);
       panels_.multiply(product, tiles, {panel, panel + 1});
     }
@@ -232,9 +238,9 @@ class WinogradKernel final : public Kernel {
       const int64_t offset = y_strides_.offset(place.image, place.top, place.left) + columns.begin;
       output.first = launch.outputs[0].as<float>() + offset;
       output.residual = residual ? residual + offset : nullptr;
-      output.rows = std::min(problem_.side, y_[1] - place.top);
-      output.columns = std::min(problem_.side, y_[2] - place.left);
-      transforms_.to_output(products + tile * width, product_stride_, columns.size(), output);
+      output.rows = std::min(tiles_.size().rows, y_[1] - place.top);
+      output.columns = std::min(tiles_.size().columns, y_[2] - place.left);
+      transforms_.to_output(products + tile * product_stride(width), width, columns.size(), output);
       for (int64_t row = 0; activates && row < output.rows; ++row) {
         target_.f32.activate(problem_.epilogue, output.first + row * output.row_stride,
                              columns.size(), output.columns, output.column_stride);
@@ -242,7 +248,7 @@ class WinogradKernel final : public Kernel {
     }
   }
 
-  const Problem problem_;
+  const WinogradProblem problem_;
   const Target target_;
   const WinogradTransforms& transforms_;
   const Dims y_;
@@ -257,48 +263,48 @@ class WinogradKernel final : public Kernel {
   int64_t threads_ = 1;
   int64_t blocks_ = 1;
   bool shares_blocks_ = false;
-  WinogradTiles::Strides input_strides_{};
+  TransformedTiles inputs_{};
   std::array<int64_t, kMaxBlockTiles> input_rows_;
   // These count floats.
-  int64_t product_stride_ = 0;
   int64_t products_count_ = 0;
   int64_t shared_count_ = 0;
   int64_t slot_count_ = 0;
   BufferPtr packed_;
 };
 
-double estimate_cycles(int64_t side, const KernelSpec& spec, const Target& target) {
+double estimate_cycles(const WinogradTransforms& transforms, const Window& window,
+                       const KernelSpec& spec, const Target& target) {
   // A model's weights come from main memory, while the multipliers work.
   constexpr double kBytesPerCycle = 4;
-  const WinogradCosts costs(side, spec.inputs[0].dims, spec.outputs[0].dims, target);
+  const WinogradCosts costs(transforms, window, spec.inputs[0].dims, spec.outputs[0].dims, target);
   if (!spec.is_constant(1)) return costs.products + costs.tile_transforms + costs.filter_transforms;
   return std::max(costs.products, costs.filter_bytes / kBytesPerCycle) + costs.tile_transforms;
 }
 
-KernelPtr prepare_problem(const ConvGeometry& op, Problem problem, const KernelSpec& spec,
+KernelPtr prepare_problem(const ConvGeometry& op, WinogradProblem problem, const KernelSpec& spec,
                           const Target& target) {
   const TensorDesc& x = problem.is_gradient ? spec.outputs[0] : spec.inputs[0];
   const TensorDesc& y = problem.is_gradient ? spec.inputs[0] : spec.outputs[0];
-  problem.side = choose_winograd_side(
-      op, x, y, target, [&](int64_t side) { return estimate_cycles(side, spec, target); });
-  if (problem.side == 0) return nullptr;
+  const auto cycles = [&](const WinogradTransforms& candidate) {
+    return estimate_cycles(candidate, op.window, spec, target);
+  };
+  problem.transforms = choose_winograd(op, x, y, target, cycles);
+  if (problem.transforms == nullptr) return nullptr;
   return std::make_unique<WinogradKernel>(problem, spec, target);
 }
 
 }  // namespace
 
 KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target& target) {
-  const Problem problem{.pad_top = op.window.height.pad_before,
-                        .pad_left = op.window.width.pad_before,
-                        .epilogue = op.epilogue};
-  return prepare_problem(op, problem, spec, target);
+  return prepare_problem(op, {.window = op.window, .epilogue = op.epilogue}, spec, target);
 }
 
 KernelPtr prepare_winograd(const ConvBackpropInput& op, const KernelSpec& spec,
                            const Target& target) {
-  const Problem problem{.pad_top = 2 - op.window.height.pad_before,
-                        .pad_left = 2 - op.window.width.pad_before,
-                        .is_gradient = true};
+  WinogradProblem problem{.window = op.window, .is_gradient = true};
+  for (WindowAxis* axis : {&problem.window.height, &problem.window.width}) {
+    axis->pad_before = axis->size - 1 - axis->pad_before;
+  }
   return prepare_problem(op, problem, spec, target);
 }
 

@@ -1,6 +1,11 @@
-// Winograd's algorithm for 3x3 convolutions of stride 1 and for their gradients. Output tiles of
-// 4x4 take a quarter of the multiplications, and those of 2x2 four ninths. But they make the
-// weights 4 and 1.8 times as large, so a cost rule picks one of them or neither for each layer.
+// Winograd's algorithm for convolutions of stride 1 and for their gradients. It takes fewer
+// multiplications but makes the weights larger, so a cost rule decides for each layer.
+//
+//   filter   outputs per tile   multiplications   weights
+//   3x3      4x4                1/4               4 times
+//   3x3      2x2                4/9               1.8
+//   5x5      2x2                9/25              1.4
+//   3, 5, 7  6, 4, 2            4/9, 2/5, 4/7     2.7, 1.6, 1.1   (in one row or column)
 #pragma once
 
 #include <vector>
@@ -17,37 +22,47 @@ KernelPtr prepare_winograd(const ConvBackpropInput& op, const KernelSpec& spec,
 KernelPtr prepare_winograd(const ConvBackpropFilter& op, const KernelSpec& spec,
                            const Target& target);
 
-// A convolution's output cut into square tiles, numbered by image, row and column.
+// Where some channels of transformed tiles lie. Strides count elements.
+struct TransformedTiles {
+  float* first;
+  Range channels;
+  int64_t position_stride;
+  int64_t tile_stride;
+};
+
+// Along an axis with one tap, a tile has one output.
+inline int64_t tile_extent(const WinogradTransforms& transforms, const WindowAxis& axis) {
+  return axis.size == 1 ? 1 : transforms.side;
+}
+
+// A convolution's output cut into tiles, numbered by image, row and column.
 class WinogradTiles {
  public:
-  // The pads lie before the input, and may be negative.
-  WinogradTiles(const WinogradTransforms& transforms, const TensorDesc& input,
-                const TensorDesc& output, int64_t pad_top, int64_t pad_left);
+  // The window's pads may be negative.
+  WinogradTiles(const WinogradTransforms& transforms, const Window& window, const TensorDesc& input,
+                const TensorDesc& output);
 
+  PatchSize size() const { return size_; }
   int64_t count() const { return output_.dims[0] * down_ * across_; }
 
   // Where a tile lies in the output: its image and its first pixel.
   PixelPlace place_of(int64_t tile) const;
   void advance(PixelPlace& place) const;
 
-  // Where transformed tiles go, in elements.
-  struct Strides {
-    int64_t position;
-    int64_t tile;
-  };
-  void transform_inputs(const float* input, Range tiles, float* target, Strides strides) const;
-  void transform_output_gradients(const float* dy, Range tiles, float* target,
-                                  Strides strides) const;
+  void transform_inputs(const float* input, Range tiles, const TransformedTiles& target) const;
+  void transform_output_gradients(const float* dy, Range tiles,
+                                  const TransformedTiles& target) const;
 
  private:
-  void transform(WinogradTransforms::Forward forward, int64_t side, const float* first,
-                 const Images& images, PixelPlace corner, float* target, int64_t stride) const;
+  // Each patch starts `pads` above and left of its tile.
+  void transform(WinogradTransforms::Forward forward, const float* first, const Images& images,
+                 PatchSize size, PatchSize pads, Range tiles, const TransformedTiles& target) const;
 
   const WinogradTransforms& transforms_;
   Images input_;
   Images output_;
-  int64_t pad_top_;
-  int64_t pad_left_;
+  Window window_;
+  PatchSize size_;
   int64_t down_;
   int64_t across_;
   std::vector<float> zeros_;  // a pixel of padding
@@ -58,19 +73,21 @@ constexpr int64_t odd_lines(int64_t floats) {
   return (ceil_div(floats, kLineFloats) | 1) * kLineFloats;
 }
 
-// The side of the cheapest tiles, or 0 if direct sums should be used. `x` and `y` are the forward
-// convolution's, and `cycles` estimates the time with tiles of a side.
-int64_t choose_winograd_side(const ConvGeometry& op, const TensorDesc& x, const TensorDesc& y,
-                             const Target& target, FunctionRef<double(int64_t side)> cycles);
-
 // Estimates for a core that does two vector multiply-adds a cycle.
 struct WinogradCosts {
-  WinogradCosts(int64_t side, const Dims& input, const Dims& output, const Target& target);
+  WinogradCosts(const WinogradTransforms& transforms, const Window& window, const Dims& input,
+                const Dims& output, const Target& target);
 
   double products;
   double tile_transforms;
   double filter_transforms;
   double filter_bytes;  // transformed
 };
+
+// The cheapest transforms, or null if direct sums should be used. `x` and `y` are the forward
+// convolution's, and `cycles` estimates the time with some.
+const WinogradTransforms* choose_winograd(const ConvGeometry& op, const TensorDesc& x,
+                                          const TensorDesc& y, const Target& target,
+                                          FunctionRef<double(const WinogradTransforms&)> cycles);
 
 }  // namespace weft::cpu::dense

@@ -3,6 +3,7 @@
 // A block of tiles of x and of dy is transformed. Then each task takes a small part of the filter:
 // it sums the products of every position over the block, transforms them back, and adds them to dw.
 // The gradient of the transformed filter, four times the size of dw, is never held as a whole.
+// Transformed tiles are stored as [part, position, tile, channel], so a task reads two streams.
 #include <algorithm>
 #include <array>
 
@@ -14,122 +15,148 @@ namespace weft::cpu::dense {
 namespace {
 
 constexpr int64_t kBlockTiles = 96;
-// The size of a task's part of the filter.
-constexpr int64_t kPartRows = 24;
-constexpr int64_t kPartColumns = 64;
+constexpr int64_t kPartRows = 48;
+constexpr int64_t kMinPartColumns = 32;
+
+// Channels cut into parts of one size. The last has at least a vector, and so may be larger.
+struct ChannelParts {
+  ChannelParts(int64_t total, int64_t part, int64_t lanes)
+      : channels(total), size(part), count(ceil_div(total - lanes + 1, part)) {}
+
+  Range at(int64_t index) const {
+    return {index * size, index + 1 == count ? channels : (index + 1) * size};
+  }
+
+  int64_t channels;
+  int64_t size;
+  int64_t count;
+};
 
 class WinogradFilterKernel final : public Kernel {
  public:
-  WinogradFilterKernel(const Window& window, int64_t side, const KernelSpec& spec,
-                       const Target& target)
+  WinogradFilterKernel(const Window& window, const WinogradTransforms& transforms,
+                       const KernelSpec& spec, const Target& target)
       : pool_(target.machine.pool),
-        transforms_(winograd_transforms(target.machine.simd, side)),
-        channels_(spec.inputs[0].dims[3]),
-        columns_(spec.inputs[1].dims[3]),
-        tiles_(transforms_, spec.inputs[0], spec.inputs[1], window.height.pad_before,
-               window.width.pad_before),
-        panels_(target.f32.dense, columns_),
+        transforms_(transforms),
+        tile_set_(target.f32.dense),
+        tiles_(transforms, window, spec.inputs[0], spec.inputs[1]),
+        rows_(spec.inputs[0].dims[3], kPartRows, tile_set_.lanes),
+        columns_(spec.inputs[1].dims[3], std::max(kMinPartColumns, tile_set_.panel_columns()),
+                 tile_set_.lanes),
         blocks_(ceil_div(tiles_.count(), kBlockTiles)),
-        part_panels_(kPartColumns / target.f32.dense.panel_columns()),
-        x_strides_(strides_for(channels_)),
-        dy_strides_(strides_for(columns_)) {
+        // With an odd count, the positions of a part fall into different cache sets.
+        block_tiles_(ceil_div(tiles_.count(), blocks_) | 1),
+        product_row_(odd_lines(transforms.positions() * columns_.size)) {
     for (size_t row = 0; row < x_rows_.size(); ++row) {
       x_rows_[row] = static_cast<int64_t>(row);
-      product_rows_[row] = x_rows_[row] * kProductRow;
+      product_rows_[row] = x_rows_[row] * product_row_;
     }
   }
 
   int64_t scratch_bytes() const override {
-    return transforms_.positions() * kFloatBytes *
-           (x_strides_.position + dy_strides_.position + pool_.threads() * kProductStride);
+    return (floats_for(rows_.channels) + floats_for(columns_.channels) +
+            pool_.threads() * slot_floats()) *
+           kFloatBytes;
   }
   std::string variant() const override { return cat("winograd", transforms_.side); }
 
   void run(const Launch& launch) const override {
-    const int64_t positions = transforms_.positions();
     float* x = launch.scratch.as<float>();
-    float* dy = x + positions * x_strides_.position;
-    float* slots = dy + positions * dy_strides_.position;
-    const int64_t row_parts = ceil_div(channels_, kPartRows);
-    const int64_t panel_parts = ceil_div(panels_.count(), part_panels_);
+    float* dy = x + floats_for(rows_.channels);
+    float* slots = dy + floats_for(columns_.channels);
     for (int64_t block = 0; block < blocks_; ++block) {
       const Range tiles = part_of(tiles_.count(), blocks_, block);
       pool_.for_ranges(tiles.size(), 4, [&](int64_t begin, int64_t end, int /*slot*/) {
         const Range some{tiles.begin + begin, tiles.begin + end};
-        tiles_.transform_inputs(launch.inputs[0].as<float>(), some, x + begin * x_strides_.tile,
-                                x_strides_);
-        tiles_.transform_output_gradients(launch.inputs[1].as<float>(), some,
-                                          dy + begin * dy_strides_.tile, dy_strides_);
+        for (int64_t part = 0; part < rows_.count; ++part) {
+          tiles_.transform_inputs(launch.inputs[0].as<float>(), some,
+                                  target_for(x, rows_.at(part), begin));
+        }
+        for (int64_t part = 0; part < columns_.count; ++part) {
+          tiles_.transform_output_gradients(launch.inputs[1].as<float>(), some,
+                                            target_for(dy, columns_.at(part), begin));
+        }
       });
-      pool_.for_each(row_parts * panel_parts, [&](int64_t task, int slot) {
-        const int64_t row = task % row_parts * kPartRows;
-        const Part part{{row, std::min(row + kPartRows, channels_)},
-                        part_of(panels_.count(), panel_parts, task / row_parts)};
-        float* products = slots + slot * positions * kProductStride;
-        multiply(x, dy, tiles.size(), part, products);
-        write_gradient(products, part, block > 0, launch.outputs[0].as<float>());
+      pool_.for_each(rows_.count * columns_.count, [&](int64_t task, int slot) {
+        const Range rows = rows_.at(task / columns_.count);
+        const Range columns = columns_.at(task % columns_.count);
+        float* products = slots + slot * slot_floats();
+        multiply(target_for(x, rows, 0), target_for(dy, columns, 0), tiles.size(), products);
+        write_gradient(products, rows, columns, block > 0, launch.outputs[0].as<float>());
       });
     }
   }
 
  private:
-  // The last panel may be a vector wider than the others.
-  static constexpr int64_t kProductRow = kPartColumns + kLineFloats;
-  static constexpr int64_t kProductStride = odd_lines(kPartRows * kProductRow);
+  static constexpr int64_t kMaxRows = kPartRows + kLineFloats;
 
-  struct Part {
-    Range rows;
-    Range panels;
-  };
-
-  WinogradTiles::Strides strides_for(int64_t channels) const {
-    const int64_t tile = odd_lines(channels);
-    return {odd_lines(ceil_div(tiles_.count(), blocks_) * tile), tile};
+  int64_t slot_floats() const { return kMaxRows * product_row_; }
+  int64_t floats_for(int64_t channels) const {
+    return round_up(transforms_.positions() * block_tiles_ * channels, kLineFloats);
   }
 
-  void multiply(const float* x, const float* dy, int64_t tiles, const Part& part,
+  TransformedTiles target_for(float* block, Range channels, int64_t tile) const {
+    return {block + floats_for(channels.begin) + tile * channels.size(), channels,
+            block_tiles_ * channels.size(), channels.size()};
+  }
+
+  // Writes the products as [row, position, column]. Each half of the rows prefetches one stream.
+  void multiply(const TransformedTiles& x, const TransformedTiles& dy, int64_t tiles,
                 float* products) const {
+    const Panels panels(tile_set_, dy.channels.size());
+    const int64_t half =
+        std::min(round_up(x.channels.size() / 2, TileSet::kMaxRows), x.channels.size() - 1);
     Product product;
-    product.a_rows = x_rows_.data();
-    product.a_step = x_strides_.tile;
-    product.b_row_stride = dy_strides_.tile;
+    product.a_step = x.tile_stride;
+    product.b_row_stride = dy.tile_stride;
     product.depth = tiles;
-    product.c_rows = product_rows_.data();
-    plan_prefetch(product, products, 0, 1);
     for (int64_t position = 0; position < transforms_.positions(); ++position) {
-      product.a = x + position * x_strides_.position + part.rows.begin;
-      product.b = dy + position * dy_strides_.position + panels_.columns_of(part.panels).begin;
-      product.c = products + position * kProductStride;
-      panels_.multiply(product, part.rows.size(), part.panels);
+      product.a = x.first + position * x.position_stride;
+      product.b = dy.first + position * dy.position_stride;
+      product.c = products + position * columns_.size;
+      for (const Range rows : {Range{0, half}, Range{half, x.channels.size()}}) {
+        const TransformedTiles& next = rows.begin == 0 ? x : dy;
+        plan_prefetch(product, next.first + (position + 1) * next.position_stride,
+                      tiles * next.tile_stride * kFloatBytes,
+                      panels.count() * panels.tiles_for(rows.size()) * tiles);
+        product.a_rows = x_rows_.data() + rows.begin;
+        product.c_rows = product_rows_.data() + rows.begin;
+        panels.multiply(product, rows.size(), panels.all());
+      }
     }
   }
 
-  void write_gradient(const float* products, const Part& part, bool adds, float* dw) const {
-    const Range columns = panels_.columns_of(part.panels);
-    WinogradOutput output{.row_stride = 3 * channels_ * columns_,
-                          .column_stride = channels_ * columns_,
-                          .rows = 3,
-                          .columns = 3};
-    for (int64_t row = 0; row < part.rows.size(); ++row) {
-      output.first = dw + (part.rows.begin + row) * columns_ + columns.begin;
+  void write_gradient(const float* products, Range rows, Range columns, bool adds,
+                      float* dw) const {
+    constexpr int64_t kRowsAhead = 2;
+    const int64_t row_stride = columns_.channels;
+    const int64_t tap_stride = rows_.channels * row_stride;
+    WinogradOutput output{
+        .row_stride = 3 * tap_stride, .column_stride = tap_stride, .rows = 3, .columns = 3};
+    for (int64_t row = 0; row < rows.size(); ++row) {
+      output.first = dw + (rows.begin + row) * row_stride + columns.begin;
       output.residual = adds ? output.first : nullptr;
-      transforms_.to_filter_gradient(products + row * kProductRow, kProductStride, columns.size(),
+      for (int64_t tap = 0; tap < 9 && row + kRowsAhead < rows.size(); ++tap) {
+        for (int64_t at = 0; at < columns.size(); at += kLineFloats) {
+          __builtin_prefetch(output.first + kRowsAhead * row_stride + tap * tap_stride + at, 1, 2);
+        }
+      }
+      transforms_.to_filter_gradient(products + row * product_row_, columns_.size, columns.size(),
                                      output);
     }
   }
 
   ThreadPool& pool_;
   const WinogradTransforms& transforms_;
-  const int64_t channels_;
-  const int64_t columns_;
+  const TileSet& tile_set_;
   const WinogradTiles tiles_;
-  const Panels panels_;
+  const ChannelParts rows_;  // of dw, at each tap
+  const ChannelParts columns_;
   const int64_t blocks_;
-  const int64_t part_panels_;
-  const WinogradTiles::Strides x_strides_;
-  const WinogradTiles::Strides dy_strides_;
-  std::array<int64_t, kPartRows> x_rows_;
-  std::array<int64_t, kPartRows> product_rows_;
+  const int64_t block_tiles_;
+  const int64_t product_row_;
+  std::array<int64_t, kMaxRows> x_rows_;
+  std::array<int64_t, kMaxRows> product_rows_;
 };
 
 }  // namespace
@@ -140,12 +167,14 @@ KernelPtr prepare_winograd(const ConvBackpropFilter& op, const KernelSpec& spec,
   const TensorDesc& dy = spec.inputs[1];
   // The transformed dy is read in place, in whole vectors.
   if (dy.dims[3] % target.f32.dense.lanes != 0) return nullptr;
-  const int64_t side = choose_winograd_side(op, x, dy, target, [&](int64_t candidate) {
-    const WinogradCosts costs(candidate, x.dims, dy.dims, target);
+  if (op.window.height.size != 3 || op.window.width.size != 3) return nullptr;
+  const auto cycles = [&](const WinogradTransforms& candidate) {
+    const WinogradCosts costs(candidate, op.window, x.dims, dy.dims, target);
     return costs.products + costs.tile_transforms + costs.filter_transforms;
-  });
-  if (side == 0) return nullptr;
-  return std::make_unique<WinogradFilterKernel>(op.window, side, spec, target);
+  };
+  const WinogradTransforms* transforms = choose_winograd(op, x, dy, target, cycles);
+  if (transforms == nullptr) return nullptr;
+  return std::make_unique<WinogradFilterKernel>(op.window, *transforms, spec, target);
 }
 
 }  // namespace weft::cpu::dense

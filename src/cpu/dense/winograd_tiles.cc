@@ -7,8 +7,15 @@
 namespace weft::cpu::dense {
 namespace {
 
-bool is_plain_3_taps(const WindowAxis& axis) {
-  return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+bool fits_window(const WinogradTransforms& transforms, const Window& window) {
+  int64_t axes = 0;
+  for (const WindowAxis& axis : {window.height, window.width}) {
+    if (axis.stride != 1) return false;
+    if (axis.size == 1) continue;
+    if (axis.size != transforms.taps || axis.dilation != 1) return false;
+    ++axes;
+  }
+  return axes == transforms.axes;
 }
 
 double taps_inside(const WindowAxis& axis, int64_t x_extent, int64_t y_extent) {
@@ -19,64 +26,65 @@ double taps_inside(const WindowAxis& axis, int64_t x_extent, int64_t y_extent) {
 
 }  // namespace
 
-WinogradTiles::WinogradTiles(const WinogradTransforms& transforms, const TensorDesc& input,
-                             const TensorDesc& output, int64_t pad_top, int64_t pad_left)
+WinogradTiles::WinogradTiles(const WinogradTransforms& transforms, const Window& window,
+                             const TensorDesc& input, const TensorDesc& output)
     : transforms_(transforms),
       input_(input),
       output_(output),
-      pad_top_(pad_top),
-      pad_left_(pad_left),
-      down_(ceil_div(output.dims[1], transforms.side)),
-      across_(ceil_div(output.dims[2], transforms.side)),
+      window_(window),
+      size_{tile_extent(transforms, window.height), tile_extent(transforms, window.width)},
+      down_(ceil_div(output.dims[1], size_.rows)),
+      across_(ceil_div(output.dims[2], size_.columns)),
       zeros_(static_cast<size_t>(std::max(input.dims[3], output.dims[3]))) {}
 
 PixelPlace WinogradTiles::place_of(int64_t tile) const {
-  const int64_t side = transforms_.side;
-  return {tile / across_ / down_, tile / across_ % down_ * side, tile % across_ * side};
+  return {tile / across_ / down_, tile / across_ % down_ * size_.rows,
+          tile % across_ * size_.columns};
 }
 
 void WinogradTiles::advance(PixelPlace& place) const {
-  place.left += transforms_.side;
+  place.left += size_.columns;
   if (place.left < output_.dims[2]) return;
-  place = {place.image, place.top + transforms_.side, 0};
+  place = {place.image, place.top + size_.rows, 0};
   if (place.top >= output_.dims[1]) place = {place.image + 1, 0, 0};
 }
 
-void WinogradTiles::transform(WinogradTransforms::Forward forward, int64_t side, const float* first,
-                              const Images& images, PixelPlace corner, float* target,
-                              int64_t stride) const {
+void WinogradTiles::transform(WinogradTransforms::Forward forward, const float* first,
+                              const Images& images, PatchSize size, PatchSize pads, Range tiles,
+                              const TransformedTiles& target) const {
   std::array<const float*, WinogradTransforms::kMaxPositions> pixels;
-  point_at_pixels(first, images, corner, side, zeros_.data(), pixels.data());
-  forward(pixels.data(), images.dims[3], target, stride);
-}
-
-void WinogradTiles::transform_inputs(const float* input, Range tiles, float* target,
-                                     Strides strides) const {
   PixelPlace place = place_of(tiles.begin);
   for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
-    transform(transforms_.from_input, transforms_.side + 2, input, input_,
-              {place.image, place.top - pad_top_, place.left - pad_left_},
-              target + i * strides.tile, strides.position);
+    point_at_pixels(first + target.channels.begin, images,
+                    {place.image, place.top - pads.rows, place.left - pads.columns}, size,
+                    zeros_.data(), pixels.data());
+    forward(pixels.data(), target.channels.size(), target.first + i * target.tile_stride,
+            target.position_stride);
   }
 }
 
-void WinogradTiles::transform_output_gradients(const float* dy, Range tiles, float* target,
-                                               Strides strides) const {
-  PixelPlace place = place_of(tiles.begin);
-  for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
-    transform(transforms_.from_output_gradient, transforms_.side, dy, output_, place,
-              target + i * strides.tile, strides.position);
-  }
+void WinogradTiles::transform_inputs(const float* input, Range tiles,
+                                     const TransformedTiles& target) const {
+  const auto& [height, width] = window_;
+  transform(transforms_.from_input, input, input_,
+            {size_.rows + height.size - 1, size_.columns + width.size - 1},
+            {height.pad_before, width.pad_before}, tiles, target);
 }
 
-WinogradCosts::WinogradCosts(int64_t side, const Dims& input, const Dims& output,
-                             const Target& target) {
+void WinogradTiles::transform_output_gradients(const float* dy, Range tiles,
+                                               const TransformedTiles& target) const {
+  transform(transforms_.from_output_gradient, dy, output_, size_, {0, 0}, tiles, target);
+}
+
+WinogradCosts::WinogradCosts(const WinogradTransforms& transforms, const Window& window,
+                             const Dims& input, const Dims& output, const Target& target) {
   // Per position and vector of channels; mostly the traffic with the second-level cache.
   constexpr double kTransformCycles = 4;
-  const auto positions = static_cast<double>((side + 2) * (side + 2));
+  const auto positions = static_cast<double>(transforms.positions());
   const auto lanes = static_cast<double>(target.f32.dense.lanes);
   const auto tiles =
-      static_cast<double>(output[0] * ceil_div(output[1], side) * ceil_div(output[2], side));
+      static_cast<double>(output[0] * ceil_div(output[1], tile_extent(transforms, window.height)) *
+                          ceil_div(output[2], tile_extent(transforms, window.width)));
   const double weights = positions * static_cast<double>(input[3] * output[3]);
   // Fewer than four rows leave the multipliers waiting.
   products = std::max(tiles, 4.0) * weights / lanes / 2;
@@ -86,23 +94,28 @@ WinogradCosts::WinogradCosts(int64_t side, const Dims& input, const Dims& output
   filter_bytes = weights * kFloatBytes;
 }
 
-int64_t choose_winograd_side(const ConvGeometry& op, const TensorDesc& x, const TensorDesc& y,
-                             const Target& target, FunctionRef<double(int64_t side)> cycles) {
+const WinogradTransforms* choose_winograd(const ConvGeometry& op, const TensorDesc& x,
+                                          const TensorDesc& y, const Target& target,
+                                          FunctionRef<double(const WinogradTransforms&)> cycles) {
   // Less work than this, or a smaller gain, is not worth the larger rounding error.
   constexpr double kMinMultiplyAdds = 1 << 20;
   constexpr double kMinGain = 1.15;
   constexpr int64_t kMinChannels = 16;
   const Window& window = op.window;
-  if (op.direct_only || x.dtype != DType::kF32 || op.groups != 1) return 0;
-  if (!is_plain_3_taps(window.height) || !is_plain_3_taps(window.width)) return 0;
-  if (std::min(x.dims[3], y.dims[3]) < kMinChannels) return 0;
+  if (op.direct_only || x.dtype != DType::kF32 || op.groups != 1) return nullptr;
+  if (std::min(x.dims[3], y.dims[3]) < kMinChannels) return nullptr;
+  const WinogradTransforms* best = nullptr;
+  for (const WinogradTransforms& candidate : winograd_transforms(target.machine.simd)) {
+    if (!fits_window(candidate, window)) continue;
+    if (best == nullptr || cycles(candidate) < cycles(*best)) best = &candidate;
+  }
+  if (best == nullptr) return nullptr;
   const double multiply_adds = taps_inside(window.height, x.dims[1], y.dims[1]) *
                                taps_inside(window.width, x.dims[2], y.dims[2]) *
                                static_cast<double>(x.dims[0] * x.dims[3] * y.dims[3]);
-  if (multiply_adds < kMinMultiplyAdds) return 0;
-  const int64_t side = cycles(4) < cycles(2) ? 4 : 2;
+  if (multiply_adds < kMinMultiplyAdds) return nullptr;
   const double direct_cycles = multiply_adds / static_cast<double>(target.f32.dense.lanes) / 2;
-  return cycles(side) * kMinGain < direct_cycles ? side : 0;
+  return cycles(*best) * kMinGain < direct_cycles ? best : nullptr;
 }
 
 }  // namespace weft::cpu::dense

@@ -28,8 +28,24 @@ HWY_INLINE Vector minus(Vector x, float factor, Vector y) {
   return hn::NegMulAdd(hn::Set(Tag(), factor), y, x);
 }
 
+// The values at `point` and at its negative of a polynomial with these even and odd parts.
+HWY_INLINE void at_both(Vector even, float point, Vector odd, Vector* to) {
+  to[0] = plus(even, point, odd);
+  to[1] = minus(even, point, odd);
+}
+
+// The polynomial in `square` whose coefficients are every other one of `count` vectors.
+HWY_INLINE Vector every_other(const Vector* v, int count, float square) {
+  const int i = (count - 1) / 2 * 2;
+  Vector sum = v[i];
+  if (i >= 6) sum = plus(v[4], square, sum);
+  if (i >= 4) sum = plus(v[2], square, sum);
+  return i >= 2 ? plus(v[0], square, sum) : sum;
+}
+
 // Interpolates at 0, 1, -1 and infinity.
 struct Side2 {
+  static constexpr int kTaps = 3;
   static constexpr int kSide = 2;
 
   static HWY_INLINE void from_input(const Vector* x, Vector* to) {
@@ -66,6 +82,7 @@ struct Side2 {
 // Interpolates at 0, a, -a, b, -b and infinity. With a * b near 1 the terms stay of like size,
 // which gives far less error than the textbook's 1 and 2; and these two have exact powers.
 struct Side4 {
+  static constexpr int kTaps = 3;
   static constexpr int kSide = 4;
   static constexpr float kA = 0.625F;
   static constexpr float kB = 1.5F;
@@ -76,11 +93,6 @@ struct Side4 {
   static constexpr float kScaleA = 1 / (2 * kA2 * (kA2 - kB2));
   static constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
 
-  // The values at `point` and at its negative of a polynomial with these even and odd parts.
-  static HWY_INLINE void at_both(Vector even, float point, Vector odd, Vector* to) {
-    to[0] = plus(even, point, odd);
-    to[1] = minus(even, point, odd);
-  }
   static HWY_INLINE void from_input(const Vector* x, Vector* to) {
     to[0] = plus(minus(x[4], kA2 + kB2, x[2]), kA2 * kB2, x[0]);
     at_both(minus(x[4], kB2, x[2]), kA, minus(x[3], kB2, x[1]), to + 1);
@@ -118,6 +130,74 @@ struct Side4 {
   }
 };
 
+// The same points for five taps.
+struct FiveTaps : Side4 {
+  static constexpr int kTaps = 5;
+  static constexpr int kSide = 2;
+
+  static HWY_INLINE void from_filter(const Vector* w, Vector* to) {
+    to[0] = times(kScale0, w[0]);
+    at_both(times(kScaleA, every_other(w, 5, kA2)), kScaleA * kA, every_other(w + 1, 4, kA2),
+            to + 1);
+    at_both(times(kScaleB, every_other(w, 5, kB2)), kScaleB * kB, every_other(w + 1, 4, kB2),
+            to + 3);
+    to[5] = w[4];
+  }
+  static HWY_INLINE void to_output(const Vector* m, Vector* y) {
+    y[0] = hn::Add(hn::Add(m[0], hn::Add(m[1], m[2])), hn::Add(m[3], m[4]));
+    y[1] = plus(plus(m[5], kA, hn::Sub(m[1], m[2])), kB, hn::Sub(m[3], m[4]));
+  }
+};
+
+// Interpolates at 0, +-1/2, +-1, +-2 and infinity. Along both axes its error would be too large.
+template <int kFilterTaps>
+struct EightPoints {
+  static constexpr int kTaps = kFilterTaps;
+  static constexpr int kSide = 9 - kTaps;
+
+  // `square` and `other` are the squares of the two other pairs of points.
+  static HWY_INLINE void input_pair(const Vector* x, float point, float square, float other,
+                                    Vector* to) {
+    const auto part = [&](const Vector* v) HWY_ATTR {
+      return plus(minus(v[4], square + other, v[2]), square * other, v[0]);
+    };
+    at_both(part(x + 2), point, part(x + 1), to);
+  }
+  static HWY_INLINE void from_input(const Vector* x, Vector* to) {
+    to[0] = plus(hn::Sub(x[6], x[0]), 5.25F, hn::Sub(x[2], x[4]));
+    input_pair(x, 0.5F, 1, 4, to + 1);
+    input_pair(x, 1, 0.25F, 4, to + 3);
+    input_pair(x, 2, 0.25F, 1, to + 5);
+    to[7] = plus(hn::Sub(x[7], x[1]), 5.25F, hn::Sub(x[3], x[5]));
+  }
+
+  // `scale` is Lagrange's denominator, inverted.
+  static HWY_INLINE void filter_pair(const Vector* w, float point, float scale, Vector* to) {
+    at_both(times(scale, every_other(w, kTaps, point * point)), scale * point,
+            every_other(w + 1, kTaps - 1, point * point), to);
+  }
+  static HWY_INLINE void from_filter(const Vector* w, Vector* to) {
+    to[0] = hn::Neg(w[0]);
+    filter_pair(w, 0.5F, 32.0F / 45, to + 1);
+    filter_pair(w, 1, -2.0F / 9, to + 3);
+    filter_pair(w, 2, 1.0F / 90, to + 5);
+    to[7] = w[kTaps - 1];
+  }
+
+  static HWY_INLINE void to_output(const Vector* m, Vector* y) {
+    WEFT_UNROLLED
+    for (int i = 0; i < kSide; ++i) {
+      const auto pair = [&](const Vector* v) HWY_ATTR {
+        return i % 2 == 0 ? hn::Add(v[0], v[1]) : hn::Sub(v[0], v[1]);
+      };
+      const auto power = static_cast<float>(1 << i);
+      y[i] = plus(plus(pair(m + 3), 1 / power, pair(m + 1)), power, pair(m + 5));
+    }
+    y[0] = hn::Add(y[0], m[0]);
+    y[kSide - 1] = hn::Add(y[kSide - 1], m[7]);
+  }
+};
+
 using Line = void (*)(const Vector*, Vector*);
 
 template <Line kLine, int kFrom, int kTo>
@@ -139,6 +219,50 @@ void forward(const float* const* points, int64_t channels, float* positions, int
       kLine(half[i], to);
       WEFT_UNROLLED
       for (int j = 0; j < kTo; ++j, target += stride) hn::StoreU(to[j], Tag(), target);
+    }
+  }
+}
+
+template <Line kLine, int kFrom, int kTo>
+void forward_line(const float* const* points, int64_t channels, float* positions, int64_t stride) {
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t channel = HWY_MIN(next, channels - kLanes);
+    Vector from[kFrom];
+    Vector to[kTo];
+    WEFT_UNROLLED
+    for (int i = 0; i < kFrom; ++i) from[i] = hn::LoadU(Tag(), points[i] + channel);
+    kLine(from, to);
+    WEFT_UNROLLED
+    for (int i = 0; i < kTo; ++i) hn::StoreU(to[i], Tag(), positions + channel + i * stride);
+  }
+}
+
+HWY_INLINE void store_output(Vector sum, Vector bias, const WinogradOutput& out, int64_t at) {
+  const Tag d;
+  // An infinity here may have the wrong sign, or belong to a neighbour. Times 0 it is NaN.
+  Vector y = hn::Add(plus(bias, 0, sum), sum);
+  if (out.residual != nullptr) y = hn::Add(y, hn::LoadU(d, out.residual + at));
+  y = simd::at_most(simd::at_least(y, hn::Set(d, out.clamp.low)), hn::Set(d, out.clamp.high));
+  hn::StoreU(y, d, out.first + at);
+}
+
+template <Line kLine, int kFrom, int kTo>
+void backward_line(const float* positions, int64_t stride, int64_t channels,
+                   const WinogradOutput& output) {
+  const Tag d;
+  const WinogradOutput out = output;
+  const int64_t step = out.rows > 1 ? out.row_stride : out.column_stride;
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t channel = HWY_MIN(next, channels - kLanes);
+    Vector from[kFrom];
+    Vector to[kTo];
+    WEFT_UNROLLED
+    for (int i = 0; i < kFrom; ++i) from[i] = hn::LoadU(d, positions + i * stride + channel);
+    kLine(from, to);
+    const Vector bias = out.bias != nullptr ? hn::LoadU(d, out.bias + channel) : hn::Zero(d);
+    WEFT_UNROLLED
+    for (int i = 0; i < kTo; ++i) {
+      if (i < out.rows * out.columns) store_output(to[i], bias, out, i * step + channel);
     }
   }
 }
@@ -168,29 +292,44 @@ void backward(const float* positions, int64_t stride, int64_t channels,
       WEFT_UNROLLED
       for (int j = 0; j < kTo; ++j) {
         if (j >= out.columns) break;
-        const int64_t at = i * out.row_stride + j * out.column_stride + channel;
-        // An infinity here may have the wrong sign, or belong to a neighbour. Times 0 it is NaN.
-        Vector y = hn::Add(plus(bias, 0, to[j]), to[j]);
-        if (out.residual != nullptr) y = hn::Add(y, hn::LoadU(d, out.residual + at));
-        y = simd::at_most(simd::at_least(y, hn::Set(d, out.clamp.low)), hn::Set(d, out.clamp.high));
-        hn::StoreU(y, d, out.first + at);
+        store_output(to[j], bias, out, i * out.row_stride + j * out.column_stride + channel);
       }
     }
   }
 }
 
 template <class F>
-constexpr WinogradTransforms kTransforms = {
-    F::kSide,
-    kLanes,
-    forward<F::from_input, F::kSide + 2, F::kSide + 2>,
-    forward<F::from_filter, 3, F::kSide + 2>,
-    forward<F::from_output_gradient, F::kSide, F::kSide + 2>,
-    backward<F::to_output, F::kSide + 2, F::kSide>,
-    backward<F::to_filter_gradient, F::kSide + 2, 3>};
+constexpr WinogradTransforms square_transforms() {
+  constexpr int kPoints = F::kSide + F::kTaps - 1;
+  WinogradTransforms set = {2,
+                            F::kTaps,
+                            F::kSide,
+                            forward<F::from_input, kPoints, kPoints>,
+                            forward<F::from_filter, F::kTaps, kPoints>,
+                            backward<F::to_output, kPoints, F::kSide>};
+  if constexpr (F::kTaps == 3) {
+    set.from_output_gradient = forward<F::from_output_gradient, F::kSide, kPoints>;
+    set.to_filter_gradient = backward<F::to_filter_gradient, kPoints, 3>;
+  }
+  return set;
+}
 
-const WinogradTransforms& transforms(int64_t side) {
-  return side == 2 ? kTransforms<Side2> : kTransforms<Side4>;
+template <class F>
+constexpr WinogradTransforms line_transforms() {
+  return {1,
+          F::kTaps,
+          F::kSide,
+          forward_line<EightPoints<3>::from_input, 8, 8>,
+          forward_line<F::from_filter, F::kTaps, 8>,
+          backward_line<F::to_output, 8, F::kSide>};
+}
+
+std::span<const WinogradTransforms> transforms() {
+  static constexpr WinogradTransforms kAll[] = {
+      square_transforms<Side2>(),        square_transforms<Side4>(),
+      square_transforms<FiveTaps>(),     line_transforms<EightPoints<3>>(),
+      line_transforms<EightPoints<5>>(), line_transforms<EightPoints<7>>()};
+  return kAll;
 }
 
 }  // namespace
@@ -200,8 +339,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::cpu::dense {
 
-const WinogradTransforms& winograd_transforms(Simd simd, int64_t side) {
-  return WEFT_FOR_SIMD(simd, transforms)(side);
+std::span<const WinogradTransforms> winograd_transforms(Simd simd) {
+  return WEFT_FOR_SIMD(simd, transforms)();
 }
 
 }  // namespace weft::cpu::dense

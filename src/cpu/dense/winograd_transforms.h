@@ -1,13 +1,16 @@
-// The transforms of Winograd's F(m x m, 3 x 3), each on many channels at once.
+// The transforms of Winograd's F(m x m, r x r) and F(m, r), each on many channels at once.
 //
-// With x a patch of (m + 2)^2 inputs and w a filter, the m^2 outputs are
+// With x a patch of (m + r - 1)^2 inputs and w a filter, the m^2 outputs are
 //
 //   y = At [(G w Gt) * (Bt x B)] A        and the filter's gradient is
 //   dw = Gt [(A dy At) * (Bt x B)] G,
 //
 // where * multiplies element by element. Summed over channels or over tiles, each of those
-// (m + 2)^2 elements, called positions, is a matrix product.
+// elements, called positions, is a matrix product. A filter of one row or column has no transform
+// along its other axis.
 #pragma once
+
+#include <span>
 
 #include "src/cpu/dense/product.h"
 
@@ -25,7 +28,7 @@ struct WinogradOutput {
   Clamp clamp;
 };
 
-// Each needs at least `lanes` channels. Positions lie `stride` apart.
+// Each needs at least a vector of channels. Positions lie `stride` apart.
 struct WinogradTransforms {
   static constexpr int kMaxPositions = 36;
 
@@ -36,18 +39,19 @@ struct WinogradTransforms {
   using Backward = void (*)(const float* positions, int64_t stride, int64_t channels,
                             const WinogradOutput& output);
 
+  int64_t axes;  // 1 or 2
+  int64_t taps;  // r
   int64_t side;  // m
-  int64_t lanes;
   Forward from_input;
   Forward from_filter;
-  Forward from_output_gradient;
   Backward to_output;
-  Backward to_filter_gradient;
+  // Null except for 3x3 filters.
+  Forward from_output_gradient = nullptr;
+  Backward to_filter_gradient = nullptr;
 
-  int64_t positions() const { return (side + 2) * (side + 2); }
+  int64_t positions() const { return (side + taps - 1) * (axes == 2 ? side + taps - 1 : 1); }
 };
 
-// For a side of 2 or 4.
-const WinogradTransforms& winograd_transforms(Simd simd, int64_t side);
+std::span<const WinogradTransforms> winograd_transforms(Simd simd);
 
 }  // namespace weft::cpu::dense

@@ -219,6 +219,30 @@ TEST_CASE("Winograd with uneven sides, channels and pads") {
   }
 }
 
+TEST_CASE("Winograd for 5x5 filters, and for those of one row or column") {
+  Random random(15);
+  for (const auto& [rows, columns] :
+       {std::pair{5, 5}, {1, 3}, {3, 1}, {1, 5}, {5, 1}, {1, 7}, {7, 1}}) {
+    Layer layer =
+        winograd_layer({1, random.integer(16, 23), random.integer(16, 23), random.integer(60, 70)},
+                       random.integer(50, 66));
+    if (rows == columns) layer.x[3] /= 2;
+    layer.height = {rows, 1, 1, random.integer(0, rows), random.integer(0, 1)};
+    layer.width = {columns, 1, 1, random.integer(0, columns), random.integer(0, 1)};
+    // Two outputs per tile pay only with many channels, and little padding.
+    if (rows * columns == 7) {
+      layer = winograd_layer({1, rows > 1 ? 61 : 2, rows > 1 ? 2 : 61, 150}, 141);
+      layer.height = same(rows);
+      layer.width = same(columns);
+    }
+    const int side = rows == columns ? 2 : 9 - rows * columns;
+    const Variants variants = check_layer(random, layer);
+    INFO(cat(rows, "x", columns));
+    CHECK(variants.contains(cat("conv winograd", side)));
+    CHECK(variants.contains(cat("conv_backprop_input winograd", side)));
+  }
+}
+
 // The same images as the leading channels of wider ones.
 TensorDesc with_more_channels(const TensorDesc& images, int64_t more) {
   Dims wide = images.dims;
