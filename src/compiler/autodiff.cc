@@ -5,6 +5,7 @@
 
 #include "src/compiler/graph.h"
 #include "src/core/error.h"
+#include "src/ops/batch_statistics.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/gradient.h"
 
@@ -13,7 +14,8 @@ namespace {
 
 bool stops_gradient(const Node& node) {
   const auto* reshape = std::get_if<Reshape>(&node.op);
-  return reshape != nullptr && reshape->stops_gradient;
+  return (reshape != nullptr && reshape->stops_gradient) ||
+         std::holds_alternative<Moments>(node.op);
 }
 
 // Is the result constant between its jumps? Such an op may well sit beside a path that does carry a
@@ -58,7 +60,9 @@ class Differentiator {
   }
 
   Value gradient_of(const Value& x) const {
-    if (x.constant) return {};
+    if (x.count() == 0) return {};
+    // Its uses are folded into other constants, where no gradient can find them.
+    if (x.constant) invalid("gradients: one of xs, ", x.desc(), ", is a constant in this model");
     if (!gradients_[x.id] && blockers_[x.id] != kNone) no_gradient(graph_.nodes[blockers_[x.id]]);
     return gradients_[x.id];
   }
@@ -94,10 +98,14 @@ class Differentiator {
     for (const ValueId id : node.inputs) inputs.push_back(graph_.value(id));
     for (const ValueId id : node.outputs) outputs.push_back(graph_.value(id));
     b_.set_label(node.label);
+    const auto* norm = std::get_if<BatchNorm>(&node.op);
+    const std::vector<Value> joint =
+        norm != nullptr ? ops::batch_norm_gradients(b_, *norm, inputs, dy) : std::vector<Value>();
     // Weights first: once their gradient is done, the activation that it needed can be freed.
     for (size_t i = inputs.size(); i-- > 0;) {
       if (!depends_[node.inputs[i]] || !is_float(inputs[i].dtype())) continue;
-      const Value part = ops::input_gradient(b_, {node.op, inputs, outputs, dy}, i);
+      const Value part =
+          norm != nullptr ? joint[i] : ops::input_gradient(b_, {node.op, inputs, outputs, dy}, i);
       if (!part) no_gradient(node);
       Value& total = gradients_[node.inputs[i]];
       total = total ? ops::add(b_, total, part) : part;

@@ -1,6 +1,7 @@
 #include "src/compiler/compile.h"
 
 #include "src/compiler/passes.h"
+#include "src/compiler/training_passes.h"
 
 namespace weft {
 namespace {
@@ -17,13 +18,16 @@ void forbid_fast_convolution(Graph& graph) {
 Executable compile(Graph graph, const Engine& engine, const CompileOptions& options,
                    WeightCache& weights) {
   remove_dead_nodes(graph);
+  if (!engine.device.is_host()) spell_out_batch_norm(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
     if (engine.device.is_host()) graph = recognize_layers(graph, engine);
     graph = simplify(graph, engine);
     fuse_epilogues(graph, engine);
+    fuse_batch_norm(graph);
     fuse_elementwise(graph);
     if (const int64_t bytes = engine.device.band_cache_bytes()) fuse_chains(graph, bytes);
+    hoist_updates(graph);
   }
   if (options.half_storage && engine.device.can_store_half()) store_half(graph);
   return schedule(graph, engine, weights);

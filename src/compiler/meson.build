@@ -17,4 +17,5 @@ weft_sources += files(
   'schedule.cc',
   'simplify.cc',
   'store_half.cc',
+  'training_passes.cc',
 )

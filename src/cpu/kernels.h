@@ -27,6 +27,9 @@ KernelPtr prepare(const Pool& op, const KernelSpec& spec, const Machine& machine
 KernelPtr prepare(const PoolGrad& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Lrn& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const LrnGrad& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Moments& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const BatchNorm& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const BatchNormGrad& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Reduce& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const ArgReduce& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Softmax& op, const KernelSpec& spec, const Machine& machine);

@@ -3,6 +3,7 @@ weft_sources += files(
   'simd.cc',
   'thread_pool.cc',
 )
+subdir('batch_norm')
 subdir('dense')
 subdir('math')
 subdir('movement')

@@ -174,7 +174,7 @@ class Rules {
   Value operator()(const Scatter& op) {
     const Value& indices = applied_.inputs[1];
     if (op.op == ScatterOp::kAdd) return input_ == 0 ? dy_ : gather(b_, dy_, indices, op.axis);
-    if (op.op != ScatterOp::kReplace) return {};
+    if (op.op != ScatterOp::kReplace) return reducing_scatter_gradient(op);
     if (input_ == 0)
       return scatter(b_, dy_, indices, zeros(applied_.inputs[2].dims()), op.axis, op.op);
     // Of the updates to one place, only the last has any effect.
@@ -235,6 +235,33 @@ class Rules {
     const Value no_other_zero =
         binary(b_, ElementOp::kEqual, count_of(is_zero, axes), cast(b_, is_zero, x_.dtype()));
     return where(b_, no_other_zero, mul(b_, dy_, others), zero());
+  }
+
+  // As for Reduce, over the terms that meet in each place: the data and some of the updates.
+  Value reducing_scatter_gradient(const Scatter& op) {
+    const Value& data = applied_.inputs[0];
+    const Value& indices = applied_.inputs[1];
+    const Value& updates = applied_.inputs[2];
+    const auto at_terms = [&](const Value& by_place) {
+      return input_ == 0 ? by_place : gather(b_, by_place, indices, op.axis);
+    };
+    const auto as_number = [&](const Value& flags) { return cast(b_, flags, x_.dtype()); };
+    const auto equal = [&](const Value& x, const auto& y) {
+      return binary(b_, ElementOp::kEqual, x, y);
+    };
+    const auto count = [&](const Value& in_data, const Value& in_updates) {
+      return scatter(b_, as_number(in_data), indices, as_number(in_updates), op.axis,
+                     ScatterOp::kAdd);
+    };
+    if (op.op != ScatterOp::kMul) {
+      const Value ties = count(equal(data, y_), equal(updates, gather(b_, y_, indices, op.axis)));
+      return where(b_, equal(x_, at_terms(y_)), at_terms(div(b_, dy_, ties)), zero());
+    }
+    const auto factor = [&](const Value& x) { return add(b_, x, as_number(equal(x, 0.0))); };
+    const Value product = scatter(b_, factor(data), indices, factor(updates), op.axis, op.op);
+    const Value zeros = at_terms(count(equal(data, 0.0), equal(updates, 0.0)));
+    return where(b_, equal(zeros, as_number(equal(x_, 0.0))),
+                 div(b_, at_terms(mul(b_, dy_, product)), factor(x_)), zero());
   }
 
   Builder& b_;

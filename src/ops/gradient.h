@@ -7,6 +7,9 @@
 
 namespace weft::ops {
 
+// The label of a recorded call that asks for gradients.
+inline constexpr const char* kGradientsLabel = "gradients";
+
 // A primitive as it was applied, before any fusion, with the gradient that arrives at its first
 // output.
 struct Applied {

@@ -1,5 +1,6 @@
 weft_sources += files(
   'attention.cc',
+  'batch_statistics.cc',
   'common.cc',
   'conv.cc',
   'detection.cc',

@@ -66,7 +66,8 @@ size_t size_in_bytes(const Tensor& tensor) { return static_cast<size_t>(tensor.d
 std::string checksum_of(const Tensors& tensors) {
   Crc32 crc;
   for (const auto& [name, tensor] : tensors) {
-    const std::string title = cat(name, " ", safetensors::dtype_code(tensor.dtype()), tensor.dims());
+    const std::string title =
+        cat(name, " ", safetensors::dtype_code(tensor.dtype()), tensor.dims());
     crc.add(title.data(), title.size());
     crc.add(tensor.data(), size_in_bytes(tensor));
   }
@@ -114,7 +115,8 @@ void check_format(const std::string& text) {
   int64_t format = 0;
   const char* end = text.data() + text.size();
   if (std::from_chars(text.data(), end, format).ptr != end || format < 1) {
-    fail(Code::kInvalidModel, "it is not a weft checkpoint: its metadata has no valid ", kFormatKey);
+    fail(Code::kInvalidModel, "it is not a weft checkpoint: its metadata has no valid ",
+         kFormatKey);
   }
   if (format > kFormat) {
     fail(Code::kUnsupported, "it has the newer format ", format, ", but this release reads up to ",

@@ -1,7 +1,7 @@
 #include "src/train/layers.h"
 
+#include "src/ops/batch_statistics.h"
 #include "src/ops/elementwise.h"
-#include "src/ops/gradient.h"
 #include "src/ops/lookup.h"
 #include "src/ops/random.h"
 #include "src/ops/reduce.h"
@@ -93,7 +93,6 @@ Value dropout(Builder& b, const Value& x, const Value& key, float rate) {
   return where(b, is_dropped, scalar(b, x.dtype(), 0), kept);
 }
 
-// Written so that only x is kept for the backward pass, which is then two sums and one fused pass.
 BatchNormStep batch_norm_training(Builder& b, const Value& x, const BatchNormParameters& parameters,
                                   int64_t axis, float epsilon, float momentum) {
   const char* op = "batch_norm_layer";
@@ -104,27 +103,20 @@ BatchNormStep batch_norm_training(Builder& b, const Value& x, const BatchNormPar
   if (samples < 2) {
     invalid(op, ": training needs more than one value per channel, but x is ", x.dims());
   }
+  const int last = x.rank() - 1;
   const auto per_channel = [&](const Value& vector) {
-    return along_axis(b, widen(b, vector), channel_axis, x.rank());
+    return expand_rank(b, widen(b, vector), x.rank());
   };
-  const auto average = [&](const Value& value) {
-    return reduce(b, ReduceOp::kMean, value, ~axis_bit(channel_axis), true);
-  };
-  const Value wide = widen(b, x);
-  const Value mean = average(wide);
-  // The variance is stationary in the mean, so no gradient is lost by cutting that path.
-  const Value variance =
-      average(binary(b, ElementOp::kSquaredDifference, wide, identity(b, mean, true)));
-  const Value factor =
-      div(b, per_channel(parameters.scale), unary(b, ElementOp::kSqrt, add(b, variance, epsilon)));
-  const Value offset = sub(b, per_channel(parameters.bias), mul(b, mean, factor));
+  const auto [y, mean, variance] =
+      normalize_batch(b, move_axis(b, widen(b, x), channel_axis, last),
+                      per_channel(parameters.scale), per_channel(parameters.bias), epsilon);
 
   const auto blend = [&](const Value& stored, const Value& fresh, double correction) {
     const Value share = mul(b, reshape(b, fresh, {channels}), momentum * correction);
     return narrow(b, add(b, mul(b, widen(b, stored), 1.0 - momentum), share), stored.dtype());
   };
   const double unbiased = static_cast<double>(samples) / static_cast<double>(samples - 1);
-  return {narrow(b, add(b, mul(b, wide, factor), offset), x.dtype()),
+  return {narrow(b, move_axis(b, y, last, channel_axis), x.dtype()),
           blend(parameters.mean, mean, 1), blend(parameters.variance, variance, unbiased)};
 }
 

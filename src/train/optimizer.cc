@@ -155,7 +155,6 @@ void minimize(Recording& recording, const VariableSetPtr& variables, Slot loss, 
       options.clip_norm == 0
           ? kNoSlot
           : recording.add_call("clip", clip_factor(options.clip_norm), gradients, 1)[0];
-  // The first layers' gradients are the last to be made, and so the ones still in the cache.
   for (size_t i = 0; i < trained.size(); ++i) {
     const std::vector<size_t> indices = with_state(*variables, trained[i], options);
     std::vector<Slot> inputs{gradients[i], learning_rate, factor};

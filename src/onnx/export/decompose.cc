@@ -1,5 +1,6 @@
 #include "src/onnx/export/decompose.h"
 
+#include "src/compiler/training_passes.h"
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"
@@ -14,7 +15,8 @@ using namespace ops;
 Value pad_symmetric(Builder& b, const Pad& op, Value x) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     std::vector<Value> parts;
-    if (op.before[axis] > 0) parts.push_back(slice(b, x, {axis, op.before[axis] - 1, INT64_MIN, -1}));
+    if (op.before[axis] > 0)
+      parts.push_back(slice(b, x, {axis, op.before[axis] - 1, INT64_MIN, -1}));
     parts.push_back(x);
     if (op.after[axis] > 0) parts.push_back(slice(b, x, {axis, -1, -1 - op.after[axis], -1}));
     x = concat(b, parts, axis);
@@ -162,7 +164,8 @@ Value max_pool_gradient(Builder& b, const PoolGrad& op, const Value& dy, const V
     const Value value = taps.read(x, tap, 0);
     Value wins = binary(b, ElementOp::kOr, binary(b, ElementOp::kEqual, value, largest),
                         unary(b, ElementOp::kIsNan, value));
-    wins = binary(b, ElementOp::kAnd, wins, cast(b, taps.inside(x.dtype(), tap, false), DType::kBool));
+    wins =
+        binary(b, ElementOp::kAnd, wins, cast(b, taps.inside(x.dtype(), tap, false), DType::kBool));
     const Value term = taps.spread(where(b, wins, left, zero), tap);
     dx = dx ? add(b, dx, term) : term;
     left = where(b, wins, zero, left);
@@ -172,11 +175,13 @@ Value max_pool_gradient(Builder& b, const PoolGrad& op, const Value& dy, const V
 
 Value rewrite(Builder& b, const Primitive& op, std::span<const Value> in, const Dims& output) {
   if (const auto* padding = std::get_if<Pad>(&op)) return pad_symmetric(b, *padding, in[0]);
-  if (const auto* shuffle = std::get_if<BlockShuffle>(&op)) return shuffle_blocks(b, *shuffle, in[0]);
+  if (const auto* shuffle = std::get_if<BlockShuffle>(&op))
+    return shuffle_blocks(b, *shuffle, in[0]);
   if (const auto* lrn = std::get_if<Lrn>(&op)) {
     return mul(b, in[0], binary(b, ElementOp::kPow, lrn_norm(b, *lrn, in[0]), -lrn->beta));
   }
-  if (const auto* lrn = std::get_if<LrnGrad>(&op)) return lrn_gradient(b, *lrn, in[0], in[1], in[2]);
+  if (const auto* lrn = std::get_if<LrnGrad>(&op))
+    return lrn_gradient(b, *lrn, in[0], in[1], in[2]);
   if (const auto* conv = std::get_if<ConvBackpropFilter>(&op)) {
     return filter_gradient(b, *conv, in[0], in[1], output);
   }
@@ -199,27 +204,11 @@ bool needs_decomposing(const Primitive& op, const TensorDesc& output) {
 }
 
 Graph decompose(const Graph& graph, const Engine& engine) {
-  Graph result;
-  result.values = graph.values;
-  result.inputs = graph.inputs;
-  GraphBuilder b(result, engine);
-  std::vector<ValueId> renamed(graph.values.size());
-  for (size_t id = 0; id < renamed.size(); ++id) renamed[id] = static_cast<ValueId>(id);
-  for (Node node : graph.nodes) {
-    for (ValueId& input : node.inputs) input = renamed[input];
+  return replace_nodes(graph, engine, [&](Builder& b, const Node& node, std::span<const Value> in) {
     const TensorDesc& output = graph.values[node.outputs[0]].desc;
-    if (!needs_decomposing(node.op, output)) {
-      result.nodes.push_back(std::move(node));
-      continue;
-    }
-    std::vector<Value> inputs;
-    for (const ValueId input : node.inputs) inputs.push_back(result.value(input));
-    b.set_label(node.label);
-    renamed[node.outputs[0]] = b.id_of(rewrite(b, node.op, inputs, output.dims));
-  }
-  for (const ValueId output : graph.outputs) result.outputs.push_back(renamed[output]);
-  remove_dead_nodes(result);  // it also renumbers the producers
-  return result;
+    if (!needs_decomposing(node.op, output)) return std::vector<Value>();
+    return std::vector{rewrite(b, node.op, in, output.dims)};
+  });
 }
 
 }  // namespace weft::onnx::exporting

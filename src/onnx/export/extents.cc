@@ -23,7 +23,8 @@ Series joined(Series a, const Series& b, int64_t (*op)(int64_t, int64_t)) {
 
 bool is_moderate(const Series& series) {
   constexpr int64_t kBound = int64_t{1} << 52;
-  return std::ranges::all_of(series, [](int64_t value) { return -kBound < value && value < kBound; });
+  return std::ranges::all_of(series,
+                             [](int64_t value) { return -kBound < value && value < kBound; });
 }
 
 }  // namespace

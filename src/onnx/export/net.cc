@@ -120,7 +120,8 @@ class Merger {
       stack.push_back(std::move(current));
       for (size_t i = stack[index].operands.size(); i-- > 0;) {
         const Step& user = stack[index].step;
-        stack.push_back({stack[index].operands[i], {.label = user.label, .position = user.position}});
+        stack.push_back(
+            {stack[index].operands[i], {.label = user.label, .position = user.position}});
       }
     }
   }
@@ -164,8 +165,8 @@ class Merger {
       return false;
     }
     const ConstantPtr& first = terms[0].constant;
-    const bool same_key =
-        std::ranges::all_of(terms, [&](const Term& term) { return term.constant->key == first->key; });
+    const bool same_key = std::ranges::all_of(
+        terms, [&](const Term& term) { return term.constant->key == first->key; });
     const bool can_open = std::ranges::all_of(terms, expression_of) &&
                           !needs_decomposing(expression_of(terms[0])->op, first->desc);
     const int64_t bytes = first->desc.bytes();
@@ -174,7 +175,8 @@ class Merger {
     }
     std::vector<ConstantPtr> constants = {first};
     if (!same_key && !have_equal_contents(terms)) {
-      for (size_t probe = 1; probe < terms.size(); ++probe) constants.push_back(terms[probe].constant);
+      for (size_t probe = 1; probe < terms.size(); ++probe)
+        constants.push_back(terms[probe].constant);
     }
     add_value(terms, std::move(constants));
     return true;

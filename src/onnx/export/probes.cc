@@ -16,6 +16,7 @@ namespace weft::onnx::exporting {
 namespace {
 
 constexpr int64_t kRunLength = 16;
+constexpr int64_t kFewestProbes = 6;
 constexpr int64_t kRunDistance = 128;  // from the example
 constexpr int64_t kLowestRung = 32;
 constexpr int64_t kHighestRung = 4096;
@@ -95,6 +96,7 @@ class Prober {
     } else {
       find_runs();
       traces = trace_runs();
+      trace_between_steps(traces);
       trace_ladders(traces);
       check_branches(traces);
     }
@@ -195,7 +197,13 @@ class Prober {
     }
   }
 
+  // A whole run is best: with gaps in the runs of several dimensions, few places are left.
   void find_run(size_t index) {
+    find_run(index, kRunLength);
+    if (dimensions_[index].step == 0) find_run(index, kFewestProbes);
+  }
+
+  void find_run(size_t index, int64_t length) {
     Dimension& dimension = dimensions_[index];
     Extents extents = examples();
     const auto traces_at = [&](int64_t extent) {
@@ -208,7 +216,9 @@ class Prober {
     for (const int64_t distance : {kRunDistance, int64_t{0}, 1 - example}) {
       for (const int64_t step : steps) {
         const int64_t origin = example + distance / step * step;
-        if (!traces_at(origin + step) || !traces_at(origin + 2 * step)) continue;
+        int64_t traced = 0;
+        while (traced < length && traces_at(origin + (traced + 1) * step)) ++traced;
+        if (traced < length) continue;
         dimension.origin = origin;
         dimension.step = step;
         return;
@@ -244,7 +254,6 @@ class Prober {
   }
 
   std::vector<Trace> trace_runs() {
-    constexpr size_t kFewestProbes = 6;
     std::vector<Trace> traces;
     for (int64_t place = 0; place < kRunLength; ++place) {
       std::optional<Trace> probe = try_trace(place_in_runs(place));
@@ -252,9 +261,20 @@ class Prober {
       traces.push_back(std::move(*probe));
       places_.push_back(place);
     }
-    if (traces.size() >= kFewestProbes) return traces;
+    if (std::ssize(traces) >= kFewestProbes) return traces;
     fail(Code::kUnsupported, "the model works with too few extents of its dynamic dimensions to ",
          "show how it depends on them: ", last_error_);
+  }
+
+  // A model that needs multiples of 32 may take some odd extents too, and pad differently at those.
+  void trace_between_steps(std::vector<Trace>& traces) {
+    for (size_t i = 0; i < dimensions_.size(); ++i) {
+      for (int64_t offset = 1; offset < std::min(dimensions_[i].step, kLowestRung); ++offset) {
+        Extents extents = place_in_runs(places_[traces.size() % places_.size()]);
+        extents[i] += offset;
+        if (std::optional<Trace> probe = try_trace(extents)) traces.push_back(std::move(*probe));
+      }
+    }
   }
 
   void trace_ladders(std::vector<Trace>& traces) {

@@ -13,16 +13,47 @@ using enum ElementOp;
 
 // For the ops that are one node on floats.
 const char* plain_op(ElementOp op) {
-  static constexpr std::pair<ElementOp, const char*> kOps[] = {
-      {kNeg, "Neg"}, {kAbs, "Abs"}, {kSign, "Sign"}, {kRelu, "Relu"}, {kFloor, "Floor"},
-      {kCeil, "Ceil"}, {kRound, "Round"}, {kSqrt, "Sqrt"}, {kReciprocal, "Reciprocal"},
-      {kExp, "Exp"}, {kLog, "Log"}, {kSin, "Sin"}, {kCos, "Cos"}, {kTan, "Tan"}, {kAsin, "Asin"},
-      {kAcos, "Acos"}, {kAtan, "Atan"}, {kSinh, "Sinh"}, {kCosh, "Cosh"}, {kTanh, "Tanh"},
-      {kAsinh, "Asinh"}, {kAcosh, "Acosh"}, {kAtanh, "Atanh"}, {kErf, "Erf"}, {kSigmoid, "Sigmoid"},
-      {kSoftplus, "Softplus"}, {kHardSwish, "HardSwish"}, {kIsNan, "IsNaN"}, {kIsInf, "IsInf"},
-      {kAdd, "Add"}, {kSub, "Sub"}, {kMul, "Mul"}, {kDiv, "Div"}, {kPow, "Pow"}, {kMaximum, "Max"},
-      {kMinimum, "Min"}, {kEqual, "Equal"}, {kLess, "Less"}, {kLessEqual, "LessOrEqual"},
-      {kGreater, "Greater"}, {kGreaterEqual, "GreaterOrEqual"}};
+  static constexpr std::pair<ElementOp, const char*> kOps[] = {{kNeg, "Neg"},
+                                                               {kAbs, "Abs"},
+                                                               {kSign, "Sign"},
+                                                               {kRelu, "Relu"},
+                                                               {kFloor, "Floor"},
+                                                               {kCeil, "Ceil"},
+                                                               {kRound, "Round"},
+                                                               {kSqrt, "Sqrt"},
+                                                               {kReciprocal, "Reciprocal"},
+                                                               {kExp, "Exp"},
+                                                               {kLog, "Log"},
+                                                               {kSin, "Sin"},
+                                                               {kCos, "Cos"},
+                                                               {kTan, "Tan"},
+                                                               {kAsin, "Asin"},
+                                                               {kAcos, "Acos"},
+                                                               {kAtan, "Atan"},
+                                                               {kSinh, "Sinh"},
+                                                               {kCosh, "Cosh"},
+                                                               {kTanh, "Tanh"},
+                                                               {kAsinh, "Asinh"},
+                                                               {kAcosh, "Acosh"},
+                                                               {kAtanh, "Atanh"},
+                                                               {kErf, "Erf"},
+                                                               {kSigmoid, "Sigmoid"},
+                                                               {kSoftplus, "Softplus"},
+                                                               {kHardSwish, "HardSwish"},
+                                                               {kIsNan, "IsNaN"},
+                                                               {kIsInf, "IsInf"},
+                                                               {kAdd, "Add"},
+                                                               {kSub, "Sub"},
+                                                               {kMul, "Mul"},
+                                                               {kDiv, "Div"},
+                                                               {kPow, "Pow"},
+                                                               {kMaximum, "Max"},
+                                                               {kMinimum, "Min"},
+                                                               {kEqual, "Equal"},
+                                                               {kLess, "Less"},
+                                                               {kLessEqual, "LessOrEqual"},
+                                                               {kGreater, "Greater"},
+                                                               {kGreaterEqual, "GreaterOrEqual"}};
   for (const auto& [known, name] : kOps) {
     if (known == op) return name;
   }
@@ -154,7 +185,8 @@ class Formulas {
     const Ref height = op("Abs", y);
     const Ref width = op("Abs", x);
     // Two zeros have the slope 0, and two infinities the slope 1.
-    const Ref slope = select(op("Equal", height, width), op("Sign", width), op("Div", height, width));
+    const Ref slope =
+        select(op("Equal", height, width), op("Sign", width), op("Div", height, width));
     const Ref acute = op("Atan", slope);
     const Ref angle = select(has_sign_bit(x), op("Sub", number(std::numbers::pi), acute), acute);
     return select(has_sign_bit(y), op("Neg", angle), angle);
@@ -227,7 +259,9 @@ Ref write_integer_op(Writer& w, const Instruction& step, DType dtype, Ref a, Ref
     if (step.op == kXor) return w.node("Xor", {a, b});
   }
   const DType wide = size_of(dtype) < 4 ? DType::kI32 : dtype == DType::kU32 ? DType::kI64 : dtype;
-  const auto widen = [&](Ref x) { return wide == dtype || x == Ref::kAbsent ? x : w.cast(x, wide); };
+  const auto widen = [&](Ref x) {
+    return wide == dtype || x == Ref::kAbsent ? x : w.cast(x, wide);
+  };
   const Ref left = widen(a);
   const Ref result = Formulas(w, wide).integer_op(step.op, dtype, left, widen(b));
   return wide == dtype || step.dtype == DType::kBool ? result : w.cast(result, dtype);
@@ -255,8 +289,9 @@ void translate(Translator& t, const Elementwise& op) {
   if (step.op == kPrelu && t.input(step.operands[0]).dims == t.result().dims) {
     return t.give(w.node("PRelu", {in[0], in[1]}), order);
   }
-  t.give(arity == 1 ? formulas.float_unary(step, in[0]) : formulas.float_binary(step.op, in[0], in[1]),
-         order);
+  t.give(
+      arity == 1 ? formulas.float_unary(step, in[0]) : formulas.float_binary(step.op, in[0], in[1]),
+      order);
 }
 
 }  // namespace weft::onnx::exporting

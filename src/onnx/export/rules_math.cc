@@ -80,13 +80,16 @@ void finish_product(Translator& t, const Epilogue& epilogue, Ref sum, const Dims
   Writer& w = t.writer();
   if (epilogue.has_residual) sum = w.node("Add", {sum, t.read(epilogue.residual_input(), order)});
   if (epilogue.activation != ElementOp::kNone) {
-    const Instruction step{.op = epilogue.activation, .alpha = epilogue.alpha, .beta = epilogue.beta};
+    const Instruction step{
+        .op = epilogue.activation, .alpha = epilogue.alpha, .beta = epilogue.beta};
     sum = float_unary(w, step, DType::kF32, sum);
   }
   t.give(sum, order);
 }
 
-int64_t stored_axis(const Translator& t, int axis) { return inverse_permutation(t.order_of(0))[axis]; }
+int64_t stored_axis(const Translator& t, int axis) {
+  return inverse_permutation(t.order_of(0))[axis];
+}
 
 // For an op that works along one axis, in whatever order its input has.
 void along_axis(Translator& t, const char* op, std::initializer_list<Attribute> attributes) {
@@ -101,7 +104,7 @@ void translate(Translator& t, const Conv& op) {
   std::vector<Attribute> attributes = window_attributes(t, op.window);
   attributes.emplace_back("group", op.groups);
   std::vector<Ref> inputs = {t.read(0, nchw_order()), t.read(1, oihw_order())};
-  if (op.epilogue.has_bias) inputs.push_back(t.read(Epilogue::kBiasInput));
+  if (op.epilogue.has_bias) inputs.push_back(t.read_bias());
   finish_product(t, op.epilogue, t.writer().node("Conv", inputs, attributes), nchw_order());
 }
 
@@ -134,7 +137,7 @@ void translate(Translator& t, const MatMul& op) {
   const Dims order = Dims::iota(t.result().rank());
   const Ref left = t.read(0);
   const Ref right = t.read_with_rank(1, 2);
-  const Ref bias = op.epilogue.has_bias ? t.read(Epilogue::kBiasInput) : Ref::kAbsent;
+  const Ref bias = op.epilogue.has_bias ? t.read_bias() : Ref::kAbsent;
   if (op.epilogue.has_bias && order.size() == 2 && is_float(t.result().dtype)) {
     return finish_product(t, op.epilogue, w.node("Gemm", {left, right, bias}), order);
   }

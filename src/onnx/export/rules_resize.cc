@@ -56,8 +56,9 @@ bool matches(const Translator& t, const ResizeOptions& options, const Scales& sc
 
 // The commonest come first.
 std::optional<ResizeOptions> find_options(const Translator& t, const Scales& scales) {
-  for (const Coordinates coordinates : {Coordinates::kAsymmetric, Coordinates::kHalfPixel,
-                                        Coordinates::kAlignCorners, Coordinates::kPytorchHalfPixel}) {
+  for (const Coordinates coordinates :
+       {Coordinates::kAsymmetric, Coordinates::kHalfPixel, Coordinates::kAlignCorners,
+        Coordinates::kPytorchHalfPixel}) {
     for (const Rounding rounding :
          {Rounding::kFloor, Rounding::kHalfUp, Rounding::kHalfDown, Rounding::kCeil}) {
       const ResizeOptions options{Interpolation::kNearest, coordinates, rounding};
@@ -93,7 +94,7 @@ void write_resize(Translator& t, int axis, const ResizeOptions& options, const S
                                                  "pytorch_half_pixel"};
   static constexpr const char* kRoundings[] = {"round_prefer_ceil", "round_prefer_floor", "floor",
                                                "ceil"};
-  std::vector<Attribute> attributes = {
+  const std::vector<Attribute> attributes = {
       {"mode", kModes[static_cast<size_t>(options.interpolation)]},
       {"coordinate_transformation_mode", kCoordinates[static_cast<size_t>(options.coordinates)]},
       {"nearest_mode", kRoundings[static_cast<size_t>(options.rounding)]},
@@ -115,8 +116,10 @@ void write_resize(Translator& t, int axis, const ResizeOptions& options, const S
     inputs.push_back(w.literal(DType::kF32, {rank}, factors.data()));
   } else {
     inputs.push_back(Ref::kAbsent);
-    inputs.push_back(t.numbers("its size", {t.result().extents(axis), t.result().extents(axis + 1)}));
-    attributes.emplace_back("axes", Dims{rank - 2, rank - 1});
+    // Every extent: ONNX Runtime's optimiser breaks a Resize that lists its `axes`.
+    std::vector<Series> sizes(adds_axis ? 1 : 0, Series(t.probe_count(), 1));
+    for (const int64_t each : order) sizes.push_back(t.result().extents(each));
+    inputs.push_back(t.numbers("its size", sizes));
   }
   const Ref y = w.node("Resize", inputs, attributes);
   t.give(adds_axis ? w.node("Squeeze", {y, w.integer(0)}) : y, order);
@@ -182,10 +185,11 @@ void translate(Translator& t, const Resize& op) {
   if (!options) options = find_options(t, scales = {});
 
   // Runtimes lack the other forms, or differ on which neighbour is nearest at a tie.
-  const bool whole_scales = scales[0] >= 1 && std::fmod(scales[0], 1) + std::fmod(scales[1], 1) == 0;
-  const bool is_portable =
-      options && t.result().dtype == DType::kF32 && t.result().rank() == 4 && !options->antialias &&
-      (options->interpolation != Interpolation::kNearest || whole_scales);
+  const bool whole_scales =
+      scales[0] >= 1 && std::fmod(scales[0], 1) + std::fmod(scales[1], 1) == 0;
+  const bool is_portable = options && t.result().dtype == DType::kF32 && t.result().rank() == 4 &&
+                           !options->antialias &&
+                           (options->interpolation != Interpolation::kNearest || whole_scales);
   if (is_static && !is_portable) return write_tables(t, op);
   if (!options) t.refuse("ONNX's Resize has no such mode for a dynamic dimension");
   write_resize(t, op.axis, *options, scales);

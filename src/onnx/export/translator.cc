@@ -9,7 +9,9 @@ namespace {
 
 constexpr double kLargestWhole = 0x1p52;
 
-bool is_whole(double value) { return std::abs(value) < kLargestWhole && value == std::trunc(value); }
+bool is_whole(double value) {
+  return std::abs(value) < kLargestWhole && value == std::trunc(value);
+}
 
 }  // namespace
 
@@ -53,7 +55,8 @@ void Translator::define(ValueId id, Ref tensor, const Dims& order) {
 
 Dims Translator::order_of(size_t input) const {
   const bool is_computed = this->input(input).constants.empty();
-  return is_computed ? forms_[step_->inputs[input]][0].order : Dims::iota(this->input(input).rank());
+  return is_computed ? forms_[step_->inputs[input]][0].order
+                     : Dims::iota(this->input(input).rank());
 }
 
 Dims Translator::common_order() const {
@@ -70,7 +73,8 @@ void Translator::give_transposed(const Dims& permutation) {
   const Dims order = order_of(0);
   read(0, order);
   const Dims new_axes = inverse_permutation(permutation);
-  for (const Form& form : forms_[step_->inputs[0]]) give(form.tensor, new_axes.permuted(form.order));
+  for (const Form& form : forms_[step_->inputs[0]])
+    give(form.tensor, new_axes.permuted(form.order));
 }
 
 Ref Translator::in_order(ValueId id, const Dims& order) {
@@ -100,15 +104,29 @@ Ref Translator::read_with_rank(size_t input, int rank) {
   return weight(constant, ops::reshape(constants_, Value::of(constant), dims));
 }
 
+// A bias that other constants were folded into takes its name from the product's weights.
+Ref Translator::read_bias() {
+  const std::vector<ConstantPtr>& bias = input(Epilogue::kBiasInput).constants;
+  const std::vector<ConstantPtr>& weights = input(1).constants;
+  if (bias.size() != 1 || weights.size() != 1 || names_.contains(bias[0].get())) {
+    return read(Epilogue::kBiasInput);
+  }
+  return writer_.weight(bias[0], weight_name(*weights[0]) + ".bias");
+}
+
 // A weight is named after the one that it was made from.
-Ref Translator::weight(const ConstantPtr& original, const Value& arranged) {
-  const Constant* source = original.get();
+std::string Translator::weight_name(const Constant& constant) const {
+  const Constant* source = &constant;
   while (!names_.contains(source)) {
     const auto* expression = std::get_if<Constant::Expression>(&source->source);
-    if (expression == nullptr) return writer_.weight(arranged.constant, "weight");
+    if (expression == nullptr) return "weight";
     source = expression->inputs[0].get();
   }
-  return writer_.weight(arranged.constant, names_.at(source));
+  return names_.at(source);
+}
+
+Ref Translator::weight(const ConstantPtr& original, const Value& arranged) {
+  return writer_.weight(arranged.constant, weight_name(*original));
 }
 
 Ref Translator::numbers(const char* what, const std::vector<Series>& entries) {
@@ -135,7 +153,8 @@ Ref Translator::compute_table(const NetValue& table) {
   for (const ConstantPtr& constant : table.constants) {
     contents.push_back(to_doubles(constants_.host(Value::of(constant))));
   }
-  const bool has_one_shape = std::ranges::count(table.dims, table.dims[0]) == std::ssize(table.dims);
+  const bool has_one_shape =
+      std::ranges::count(table.dims, table.dims[0]) == std::ssize(table.dims);
   const Ref flat = has_one_shape && table.dims[0].product() <= kMaxEntries
                        ? compute_entries(table, contents)
                        : compute_range(table, contents);
@@ -155,7 +174,8 @@ Ref Translator::compute_entries(const NetValue& table,
            static_cast<float>(1 / std::round(1 / entry)) == static_cast<float>(entry);
   };
   const auto all_are = [&](FunctionRef<bool(double)> test) {
-    return std::ranges::all_of(contents, [&](const auto& probe) { return std::ranges::all_of(probe, test); });
+    return std::ranges::all_of(contents,
+                               [&](const auto& probe) { return std::ranges::all_of(probe, test); });
   };
   const bool inverts = !all_are([](double entry) { return is_whole(entry); });
   if (table.dtype == DType::kBool || (inverts && !all_are(is_reciprocal))) return Ref::kAbsent;
@@ -184,8 +204,8 @@ Ref Translator::compute_range(const NetValue& table,
     counts.push_back(std::ssize(probe));
   }
   const Ref count = writer_.node("Squeeze", {numbers("the length of a range", {counts})});
-  Ref range =
-      writer_.node("Range", {writer_.scalar(DType::kI64, 0), count, writer_.scalar(DType::kI64, 1)});
+  Ref range = writer_.node("Range",
+                           {writer_.scalar(DType::kI64, 0), count, writer_.scalar(DType::kI64, 1)});
   if (step != 1) range = writer_.node("Mul", {range, writer_.scalar(DType::kI64, step)});
   if (!is_fixed(starts) || starts[0] != 0) {
     range = writer_.node("Add", {range, numbers("the start of a range", {starts})});

@@ -45,6 +45,8 @@ class Translator {
   Ref read(size_t input) { return read(input, Dims::iota(this->input(input).rank())); }
   // A weight without its leading axes of extent 1, down to `rank`.
   Ref read_with_rank(size_t input, int rank);
+  // Of a convolution or a matmul.
+  Ref read_bias();
   void give(Ref tensor, const Dims& order, size_t output = 0) {
     define(step_->outputs[output], tensor, order);
   }
@@ -65,6 +67,7 @@ class Translator {
   const NetValue& value(ValueId id) const { return net_.values[id]; }
   void define(ValueId id, Ref tensor, const Dims& order);
   Ref in_order(ValueId id, const Dims& order);
+  std::string weight_name(const Constant& constant) const;
   Ref weight(const ConstantPtr& original, const Value& arranged);
   Ref compute_table(const NetValue& table);
   Ref compute_entries(const NetValue& table, const std::vector<std::vector<double>>& contents);

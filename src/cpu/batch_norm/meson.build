@@ -1,0 +1,1 @@
+weft_sources += files('batch_norm.cc', 'loops.cc')

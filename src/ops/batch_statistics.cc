@@ -1,0 +1,84 @@
+#include "src/ops/batch_statistics.h"
+
+#include "src/ops/elementwise.h"
+#include "src/ops/gradient.h"
+#include "src/ops/reduce.h"
+
+namespace weft::ops {
+namespace {
+
+// The inputs of BatchNorm and BatchNormGrad.
+enum Input : uint8_t { kX, kMean, kVariance, kScale, kBias, kDy };
+
+Value over_rows(Builder& b, ReduceOp op, const Value& x) {
+  return reduce(b, op, x, axis_bit(x.rank() - 1) - 1, true);
+}
+
+std::vector<Value> plain_moments(Builder& b, const Value& x) {
+  const Value mean = over_rows(b, ReduceOp::kMean, x);
+  return {mean, over_rows(b, ReduceOp::kMean, binary(b, ElementOp::kSquaredDifference, x, mean))};
+}
+
+Value deviation_of(Builder& b, std::span<const Value> in, float epsilon) {
+  return unary(b, ElementOp::kSqrt, add(b, in[kVariance], epsilon));
+}
+
+Value plain_norm(Builder& b, std::span<const Value> in, float epsilon) {
+  const Value factor = div(b, in[kScale], deviation_of(b, in, epsilon));
+  return add(b, mul(b, sub(b, in[kX], in[kMean]), factor), in[kBias]);
+}
+
+// Each use of x - mean has a form of its own. Equal ones would be merged, and so kept in memory.
+std::vector<Value> plain_gradients(Builder& b, std::span<const Value> in, float epsilon) {
+  const Value deviation = deviation_of(b, in, epsilon);
+  const Value dbias = over_rows(b, ReduceOp::kSum, in[kDy]);
+  const Value centred = add(b, in[kX], unary(b, ElementOp::kNeg, in[kMean]));
+  const Value dscale = div(b, over_rows(b, ReduceOp::kSum, mul(b, in[kDy], centred)), deviation);
+  const int64_t rows = in[kX].count() / dbias.count();
+  const Value slope = div(b, dscale, mul(b, deviation, static_cast<double>(rows)));
+  const Value rest = add(b, sub(b, in[kDy], div(b, dbias, static_cast<double>(rows))),
+                         mul(b, sub(b, in[kMean], in[kX]), slope));
+  return {mul(b, rest, div(b, in[kScale], deviation)), dscale, dbias};
+}
+
+// Each output is like one of `likes`.
+std::vector<Value> emit_like(Builder& b, const Primitive& op, std::span<const Value> inputs,
+                             std::initializer_list<const Value*> likes) {
+  std::vector<const Value*> operands;
+  for (const Value& input : inputs) operands.push_back(&input);
+  std::vector<Value> outputs;
+  for (const Value* like : likes) outputs.emplace_back().tensor.desc = like->desc().dense();
+  b.emit(op, operands, outputs);
+  return outputs;
+}
+
+}  // namespace
+
+NormalizedBatch normalize_batch(Builder& b, const Value& x, const Value& scale, const Value& bias,
+                                float epsilon) {
+  const bool has_primitives = x.dtype() == DType::kF32;
+  const std::vector<Value> moments =
+      has_primitives ? emit_like(b, Moments{}, {&x, 1}, {&scale, &scale}) : plain_moments(b, x);
+  const Value inputs[] = {x, moments[0], moments[1], scale, bias};
+  return {has_primitives ? emit_like(b, BatchNorm{epsilon}, inputs, {&x})[0]
+                         : plain_norm(b, inputs, epsilon),
+          identity(b, moments[0], true), identity(b, moments[1], true)};
+}
+
+std::vector<Value> batch_norm_gradients(Builder& b, const BatchNorm& op,
+                                        std::span<const Value> inputs, const Value& dy) {
+  std::vector<Value> operands(inputs.begin(), inputs.end());
+  operands.push_back(dy);
+  const std::vector<Value> results =
+      emit_like(b, BatchNormGrad{op}, operands, {&inputs[kX], &inputs[kScale], &inputs[kBias]});
+  return {results[0], {}, {}, results[1], results[2]};
+}
+
+std::vector<Value> spelled_out(Builder& b, const Primitive& op, std::span<const Value> inputs) {
+  if (std::holds_alternative<Moments>(op)) return plain_moments(b, inputs[kX]);
+  if (const auto* norm = std::get_if<BatchNorm>(&op)) return {plain_norm(b, inputs, norm->epsilon)};
+  const auto* gradient = std::get_if<BatchNormGrad>(&op);
+  return gradient ? plain_gradients(b, inputs, gradient->epsilon) : std::vector<Value>();
+}
+
+}  // namespace weft::ops
