@@ -1,11 +1,12 @@
 #include "src/runtime/recording.h"
 
+#include <algorithm>
 #include <atomic>
 #include <set>
 
 #include "src/compiler/eager.h"
 #include "src/core/error.h"
-#include "src/ops/common.h"
+#include "src/ops/gradient.h"
 
 namespace weft {
 namespace {
@@ -13,6 +14,64 @@ namespace {
 uint64_t next_recording_id() {
   static std::atomic<uint64_t> next = 1;
   return next.fetch_add(1, std::memory_order_relaxed);
+}
+
+// An op with nothing to do gives its operand back, but a gradient has to tell the two apart.
+ReplayFn with_own_results(ReplayFn replay) {
+  return [replay = std::move(replay)](Builder& b, std::span<const Value> in, std::span<Value> out) {
+    replay(b, in, out);
+    for (Value& result : out) {
+      const bool is_computed = result.id >= 0 && !result.constant && is_float(result.dtype());
+      if (!is_computed || std::ranges::find(in, result.id, &Value::id) == in.end()) continue;
+      result = ops::identity(b, result, false);
+    }
+  };
+}
+
+// Fails where a model would split, so that the error carries the label of the op.
+class SplitFinder final : public GraphBuilder {
+ public:
+  using GraphBuilder::GraphBuilder;
+
+  Tensor host(const Value& value) override {
+    if (!value.constant) require_eager();
+    return GraphBuilder::host(value);
+  }
+  void require_eager() override {
+    fail(Code::kUnsupported, "the data decides its shapes or steps");
+  }
+};
+
+// Names the first op between `xs` and `y` that cannot be part of a graph; empty if there is none.
+std::string split_between(const Program& program, const std::vector<Value>& examples,
+                          const Graph& graph, const Engine& engine, Slot y,
+                          std::span<const Slot> xs) {
+  const std::vector<bool> feeds_y = needed_slots(program, {&y, 1});
+  std::vector<bool> follows_xs(examples.size());
+  for (const Slot x : xs) follows_xs[x] = true;
+  for (const Call& call : program.calls) {
+    if (std::ranges::none_of(call.inputs,
+                             [&](Slot slot) { return slot != kNoSlot && follows_xs[slot]; })) {
+      continue;
+    }
+    bool is_split = false;
+    for (const Slot slot : call.outputs) {
+      follows_xs[slot] = true;
+      // The examples of a call that was replayed on zeros are inputs of the graph.
+      const Value& example = examples[slot];
+      is_split |= feeds_y[slot] && !example.constant && graph.values[example.id].producer < 0;
+    }
+    if (!is_split) continue;
+    Graph copy = graph;
+    SplitFinder finder(copy, engine);
+    std::vector<Value> slots = examples;
+    try {
+      replay_call(finder, call, slots);
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -64,7 +123,7 @@ std::vector<Slot> Recording::add_call(const char* label, ReplayFn replay, std::v
     fail(Code::kLimit, label, ": the scope has reached the limit of ", kMaxCalls,
          " recorded calls");
   }
-  Call call{label, std::move(replay), std::move(inputs), {}};
+  Call call{label, with_own_results(std::move(replay)), std::move(inputs), {}};
   while (call.outputs.size() < output_count) call.outputs.push_back(add_slot({}));
   builder_.set_label(label);
   try {
@@ -104,9 +163,17 @@ std::vector<Slot> Recording::add_model(const char* op, const ModelPtr& model,
 }
 
 std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs) {
-  const auto replay = [](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
+  // A split is no error yet: a run may know the value that the op asks for.
+  const auto replay = [split = split_between(program_, examples_, graph_, engine_, y, xs)](
+                          Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
     const std::span<const Value> sources = inputs.subspan(1);
-    const std::vector<Value> gradients = b.gradients(inputs[0], sources);
+    std::vector<Value> gradients;
+    try {
+      gradients = b.gradients(inputs[0], sources);
+    } catch (const Error& error) {
+      if (error.code() != Code::kUnsupported || split.empty()) throw;
+      fail(Code::kUnsupported, "gradients: ", split, ", so it has no gradient");
+    }
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i] =
           gradients[i] ? gradients[i] : ops::full(b, sources[i].dtype(), sources[i].dims(), 0);
@@ -114,7 +181,7 @@ std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs) 
   };
   std::vector<Slot> inputs = xs;
   inputs.insert(inputs.begin(), y);
-  return add_call("gradients", replay, std::move(inputs), xs.size());
+  return add_call(ops::kGradientsLabel, replay, std::move(inputs), xs.size());
 }
 
 void Recording::adopt(const char* op, const VariableSetPtr& set) {

@@ -79,11 +79,29 @@ class Tracer final : public GraphBuilder {
   }
 
   std::vector<Value> gradients(const Value& y, std::span<const Value> xs) override {
-    // An earlier segment may hold a part of the path, and its gradient would be lost in silence.
-    return request_.first_call == 0 ? GraphBuilder::gradients(y, xs) : Builder::gradients(y, xs);
+    const std::vector<bool> is_hidden = slots_with_hidden_uses();
+    for (const Value& x : xs) {
+      const size_t input = std::ranges::find(graph_.inputs, x.id) - graph_.inputs.begin();
+      const bool is_input = !x.constant && input < graph_.inputs.size();
+      if (is_input && is_hidden[segment_.inputs[input].slot]) return Builder::gradients(y, xs);
+    }
+    return GraphBuilder::gradients(y, xs);
   }
 
  private:
+  // The graph shows neither what earlier segments did nor what the host read, so a gradient would
+  // lose those paths in silence.
+  std::vector<bool> slots_with_hidden_uses() const {
+    std::vector<bool> is_hidden(slots_.size());
+    for (const Call& call : std::span(request_.program.calls).first(request_.first_call)) {
+      for (const Slot slot : call.inputs) {
+        if (slot != kNoSlot) is_hidden[slot] = true;
+      }
+    }
+    for (const Segment::KnownContent& content : segment_.contents) is_hidden[content.slot] = true;
+    return is_hidden;
+  }
+
   // Brings a slot that was set before the segment into the graph.
   void bind(Slot slot) {
     if (slot == kNoSlot || is_bound_[slot]) return;
