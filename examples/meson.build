@@ -1,12 +1,24 @@
 fashion_model = files('fashion_mnist/model.onnx')
 fashion_classify = disabler()
+fashion_train = disabler()
+fine_tune = disabler()
 if meson.is_subproject()
   subdir_done()
 endif
 
 executable('minimal', 'minimal.c', dependencies: weft_dep)
-fashion_classify = executable(
-  'classify',
-  'fashion_mnist/classify.c',
-  dependencies: [weft_dep, dependency('zlib', required: false, disabler: true)],
+
+if_found = {'required': false, 'disabler': true}
+fashion_deps = [weft_dep, dependency('zlib', kwargs: if_found)]
+fashion_classify = executable('classify', 'fashion_mnist/classify.c', dependencies: fashion_deps)
+fashion_train = executable('train', 'fashion_mnist/train.c', dependencies: fashion_deps)
+fine_tune = executable(
+  'fine_tune',
+  'fine_tune/fine_tune.c',
+  'fine_tune/images.c',
+  dependencies: [
+    weft_dep,
+    dependency('libpng', version: '>=1.6', kwargs: if_found),
+    dependency('libjpeg', kwargs: if_found),
+  ],
 )

@@ -1,46 +1,12 @@
 /* Classifies the 10,000 test images of Fashion-MNIST, and prints the accuracy and the speed.
  *   classify MODEL IMAGES.gz LABELS.gz */
-#define _POSIX_C_SOURCE 200809L
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-#include <weft/weft.h>
-#include <zlib.h>
+#include "common.h"
 
-enum { IMAGES = 10000, SIDE = 28, PIXELS = SIDE * SIDE, CLASSES = 10, BATCH = 100 };
-
-static void check(weft_error* error) {
-  if (!error) return;
-  fprintf(stderr, "%s\n", weft_error_message(error));
-  exit(1);
-}
-
-/* An IDX file is a header of `header_bytes`, then one byte for each pixel or label. */
-static void read_idx(const char* path, int header_bytes, unsigned char* data, int bytes) {
-  unsigned char header[16];
-  gzFile file = gzopen(path, "rb");
-  if (!file || gzread(file, header, header_bytes) != header_bytes ||
-      gzread(file, data, bytes) != bytes || gzgetc(file) != -1 || gzclose(file) != Z_OK) {
-    fprintf(stderr, "cannot read Fashion-MNIST's test data from %s\n", path);
-    exit(1);
-  }
-}
-
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static int best_class(const float* scores) {
-  int best = 0;
-  for (int i = 1; i < CLASSES; ++i) best = scores[i] > scores[best] ? i : best;
-  return best;
-}
+enum { BATCH = 100 };
 
 int main(int argc, char** argv) {
-  static unsigned char images[IMAGES * PIXELS];
-  static unsigned char labels[IMAGES];
+  static unsigned char images[TEST_IMAGES * PIXELS];
+  static unsigned char labels[TEST_IMAGES];
   static float pixels[BATCH * PIXELS];
   static float scores[BATCH][CLASSES];
   if (argc != 4) {
@@ -67,7 +33,7 @@ int main(int argc, char** argv) {
 
   int correct = 0;
   const double start = seconds();
-  for (int first = 0; first < IMAGES; first += BATCH) {
+  for (int first = 0; first < TEST_IMAGES; first += BATCH) {
     for (int i = 0; i < BATCH * PIXELS; ++i) pixels[i] = (float)images[first * PIXELS + i] / 255;
     check(weft_session_run_into(session, &input, 1, &output, 1));
     for (int i = 0; i < BATCH; ++i) correct += best_class(scores[i]) == labels[first + i];
@@ -76,8 +42,9 @@ int main(int argc, char** argv) {
 
   weft_context_info info = {.struct_size = sizeof info};
   check(weft_context_get_info(context, &info));
-  printf("accuracy: %.2f%% (%d of %d images)\n", 100.0 * correct / IMAGES, correct, IMAGES);
-  printf("speed: %.0f images per second (%s, threads: %d)\n", IMAGES / elapsed,
+  printf("accuracy: %.2f%% (%d of %d images)\n", 100.0 * correct / TEST_IMAGES, correct,
+         TEST_IMAGES);
+  printf("speed: %.0f images per second (%s, threads: %d)\n", TEST_IMAGES / elapsed,
          weft_simd_name(info.simd), info.threads);
 
   weft_tensor_release(output);

@@ -2,15 +2,18 @@
 python = find_program('python3')
 test('scripts', python, args: files('scripts_test.py'), suite: 'project')
 
-test(
-  'demo',
-  python,
-  args: [files('demo_test.py')],
-  env: {'CLASSIFY': fashion_classify.full_path()},
-  depends: fashion_classify,
-  suite: 'project',
-  timeout: 300,
-)
+foreach demo : [['demo', 'Demo', 'project'], ['demo_training', 'FullTraining', 'slow']]
+  test(
+    demo[0],
+    python,
+    args: [files('demo_test.py'), demo[1]],
+    env: {'CLASSIFY': fashion_classify.full_path(), 'TRAIN': fashion_train.full_path()},
+    depends: [fashion_classify, fashion_train],
+    suite: demo[2],
+    is_parallel: demo[2] != 'slow',
+    timeout: 900,
+  )
+endforeach
 
 if get_option('default_library') == 'both' and not meson.is_cross_build()
   test(

@@ -6,17 +6,18 @@
 
 #include <cmath>
 
-#include "tests/api/fixture.h"
+#include "tests/train/support.h"
 
 namespace weft_test {
 namespace {
-
-using Inputs = std::vector<Data>;
 
 const weft::Context& reference_context() {
   static const weft::Context context = weft::Context::create();
   return context;
 }
+
+// The context of the scope that an Op is being called with.
+const weft::Context* recording_context = nullptr;
 
 Inputs as_f32(Inputs inputs) {
   for (Data& input : inputs) {
@@ -28,6 +29,7 @@ Inputs as_f32(Inputs inputs) {
 // The gradients of sum(op(inputs) * weights) for the float inputs; the last input is the weights.
 std::vector<Data> gradients_of(const weft::Context& context, const Inputs& inputs, const Op& op) {
   weft::Scope s(context);
+  recording_context = &context;
   std::vector<weft_tensor*> symbols;
   std::vector<weft_tensor*> sources;
   std::vector<weft::Tensor> values;
@@ -47,7 +49,8 @@ std::vector<Data> gradients_of(const weft::Context& context, const Inputs& input
   return gradients;
 }
 
-Data central_differences(Inputs inputs, size_t which, const Op& op, const Data& weights) {
+Data central_differences(Inputs inputs, size_t which,
+                         const std::function<Data(const Inputs&)>& forward, const Data& weights) {
   constexpr double kStep = 1e-6;
   Data& x = inputs[which];
   Data slopes(WEFT_F64, x.shape);
@@ -55,7 +58,7 @@ Data central_differences(Inputs inputs, size_t which, const Op& op, const Data& 
     const double middle = x.at(i);
     const auto at = [&](double value) {
       x.set(i, value);
-      return dot(run(reference_context(), Mode::kEager, inputs, op), weights);
+      return dot(forward(inputs), weights);
     };
     slopes.set(i, (at(middle + kStep) - at(middle - kStep)) / (2 * kStep));
     x.set(i, middle);
@@ -63,16 +66,21 @@ Data central_differences(Inputs inputs, size_t which, const Op& op, const Data& 
   return slopes;
 }
 
-void check_gradient(const std::string& name, const Inputs& inputs, const Op& op) {
+void check_gradient(const std::string& name, const Inputs& inputs, const Op& op,
+                    Mode mode = Mode::kEager) {
   INFO(name);
+  const auto forward = [&](const Inputs& at) {
+    recording_context = &reference_context();
+    return run(reference_context(), mode, at, op);
+  };
   Inputs weighted = inputs;
-  const Shape shape = run(reference_context(), Mode::kEager, inputs, op).shape;
+  const Shape shape = forward(inputs).shape;
   weighted.push_back(Random(99).values(WEFT_F64, shape));
   const std::vector<Data> exact = gradients_of(reference_context(), weighted, op);
   size_t next = 0;
   for (size_t which = 0; which < inputs.size(); ++which) {
     if (!is_float(inputs[which].dtype)) continue;
-    const Data slopes = central_differences(inputs, which, op, weighted.back());
+    const Data slopes = central_differences(inputs, which, forward, weighted.back());
     CHECK_EQ(mismatch(exact[next++], slopes, {1e-7, 1e-6, false}), "");
   }
   for (const Backend& backend : backends()) {
@@ -249,6 +257,24 @@ TEST_CASE("gradients of image ops") {
                  });
 }
 
+TEST_CASE("gradients of batch norm in training") {
+  for (const int axis : {-1, 1}) {
+    weft_batch_norm_options options = weft::batch_norm_options();
+    options.training = 1;
+    options.axis = axis;
+    // A set serves one context and one dtype.
+    const Op layer = [&](Scope s, In in) {
+      const weft::Variables variables(*recording_context, 0);
+      weft_batch_norm_layer(s, variables, "norm", in[0], &options);
+      weft_assign(s, variables, "norm.scale", in[1]);
+      weft_assign(s, variables, "norm.bias", in[2]);
+      return weft_unary(s, WEFT_RELU, weft_batch_norm_layer(s, variables, "norm", in[0], &options));
+    };
+    check_gradient("axis " + std::to_string(axis), {numbers({4, 3, 3}), numbers({3}), numbers({3})},
+                   layer, Mode::kUnoptimized);
+  }
+}
+
 TEST_CASE("a gradient that does not exist names the op") {
   const auto check_refused = [](const std::string& name, const Op& op) {
     const Inputs inputs{f32({1, 2, 2, 1}, {1, 2, 3, 4}), f32({}, {1})};
@@ -283,6 +309,50 @@ TEST_CASE("stopped, unused and tied operands get the gradient that the rules giv
     CHECK_EQ(mismatch(tied[0], f32({3}, {1, 0, 1})), "");
     CHECK_EQ(mismatch(tied[1], f32({3}, {0, 1, 0})), "");
   }
+}
+
+TEST_CASE("a gradient follows the tensor that it is asked for, and not an equal one") {
+  const Data x = f32({2}, {3, 5});
+  const Op gradient_of_product = [](Scope s, In in) {
+    weft_tensor* gradient = nullptr;
+    weft_gradients(s, weft_binary(s, WEFT_MUL, in[0], in[1]), in, 1, &gradient);
+    return gradient;
+  };
+  const auto result_of = [&](const Op& op) {
+    return run(reference_context(), Mode::kOptimized, {x}, op);
+  };
+  const Op after_idle_cast = [&](Scope s, In in) {
+    weft_tensor* operands[] = {weft_cast(s, in[0], WEFT_F32), in[0]};
+    return gradient_of_product(s, operands);
+  };
+  CHECK_EQ(mismatch(result_of(after_idle_cast), x), "");
+
+  const weft::Model inner =
+      compile(reference_context(), Mode::kOptimized, {x, x}, gradient_of_product);
+  const auto apply = [&](Scope s, weft_tensor* a, weft_tensor* b) {
+    weft_tensor* operands[] = {a, b};
+    weft_tensor* result = nullptr;
+    weft_model_apply(s, inner, operands, 2, &result, 1);
+    return result;
+  };
+  CHECK_EQ(mismatch(result_of([&](Scope s, In in) { return apply(s, in[0], in[0]); }), x), "");
+  const Op dependent = [&](Scope s, In in) {
+    return apply(s, in[0], weft_unary(s, WEFT_NEG, in[0]));
+  };
+  CHECK_EQ(mismatch(result_of(dependent), f32({2}, {-3, -5})), "");
+  check_throws([&] { result_of([&](Scope s, In in) { return apply(s, constant(s, x), in[0]); }); },
+               {"gradients", "constant"});
+}
+
+TEST_CASE("second derivatives") {
+  const weft_conv_options conv = strided_conv();
+  const Inputs inputs{numbers({1, 4, 3, 2}), numbers({2, 2, 1, 4})};
+  const Op slope = [&](Scope s, In in) {
+    weft_tensor* y = weft_unary(s, WEFT_TANH, weft_conv2d(s, in[0], in[1], nullptr, &conv));
+    weft_gradients(s, y, in + 1, 1, &y);
+    return y;
+  };
+  check_gradient("of a filter's gradient", inputs, slope, Mode::kOptimized);
 }
 
 }  // namespace weft_test

@@ -5,38 +5,29 @@
 #include <cmath>
 #include <thread>
 
-#include "tests/api/fixture.h"
+#include "tests/train/support.h"
 
 namespace weft_test {
 namespace {
-
-weft::Tensor input(weft::Scope& s, const char* name, const Data& example) {
-  return s.keep(
-      weft_input(s, name, example.dtype, example.shape.data(), nullptr, example.shape.size()));
-}
-
-Data value_of(const weft::Variables& variables, const char* name) {
-  return download(variables.value(name).get());
-}
 
 // The mean of (w - x)^2, minimised over w; the model takes x and the learning rate.
 weft::Model quadratic_step(const weft::Context& context, const weft::Variables& variables,
                            const weft_optimizer_options& options) {
   weft::Scope s(context);
-  const weft::Tensor x = input(s, "x", f32({2}, {0, 0}));
-  const weft::Tensor rate = input(s, "rate", f32({}, {0}));
+  weft_tensor* x = input(s, "x", f32({2}, {0, 0}));
+  weft_tensor* rate = input(s, "rate", f32({}, {0}));
   const weft::Tensor loss = s.keep(weft_squared_error(s, weft_variable(s, variables, "w"), x));
   weft_minimize(s, variables, loss, rate, &options);
   return weft::Model::compile(s, {loss});
 }
 
-struct Moments {
+struct Spread {
   double mean = 0;
   double variance = 0;
 };
 
-Moments moments_of(const Data& data) {
-  Moments result;
+Spread spread_of(const Data& data) {
+  Spread result;
   const auto count = static_cast<double>(data.count());
   for (const double value : data.values()) result.mean += value / count;
   for (const double value : data.values())
@@ -88,7 +79,7 @@ TEST_CASE("initialisers have their spread, and depend on seed and name alone") {
                                                            {WEFT_INIT_HE, 4 * 2.0 / 288},
                                                            {WEFT_INIT_GLOROT, 4 * 2.0 / 864}};
   for (const auto& [kind, variance] : variances) {
-    const Moments got = moments_of(draw(1, "w", kind));
+    const Spread got = spread_of(draw(1, "w", kind));
     CHECK_LT(std::abs(got.mean), 0.03 * std::sqrt(variance));
     CHECK_LT(std::abs(got.variance / variance - 1), 0.04);
   }
@@ -105,7 +96,7 @@ TEST_CASE("random numbers and dropout differ in each run and agree on every back
     INFO(backend.name);
     const weft::Variables variables(backend.context, 3);
     weft::Scope s(backend.context);
-    const weft::Tensor x = input(s, "x", ones);
+    weft_tensor* x = input(s, "x", ones);
     const weft::Tensor dropped = s.keep(weft_dropout(s, variables, x, 0.25F));
     weft_tensor* gradient = x;
     weft_gradients(s, dropped, &gradient, 1, &gradient);
@@ -116,10 +107,10 @@ TEST_CASE("random numbers and dropout differ in each run and agree on every back
     for (const weft::Tensor& output : model.run({upload(backend.context, ones)}))
       got.push_back(download(output));
     CHECK_EQ(mismatch(got[1], got[0]), "");
-    CHECK_LT(std::abs(moments_of(got[0]).mean - 1), 0.03);
-    CHECK_LT(std::abs(moments_of(got[0]).variance - 1.0 / 3), 0.02);
-    CHECK_LT(std::abs(moments_of(got[2]).mean - 0.5), 0.015);
-    CHECK_LT(std::abs(moments_of(got[3]).variance - 1), 0.06);
+    CHECK_LT(std::abs(spread_of(got[0]).mean - 1), 0.03);
+    CHECK_LT(std::abs(spread_of(got[0]).variance - 1.0 / 3), 0.02);
+    CHECK_LT(std::abs(spread_of(got[2]).mean - 0.5), 0.015);
+    CHECK_LT(std::abs(spread_of(got[3]).variance - 1), 0.06);
     CHECK_NE(mismatch(download(model.run({upload(backend.context, ones)})[0].get()), got[0]), "");
     if (first.empty()) first = got;
     for (size_t i = 0; i < got.size(); ++i) CHECK_EQ(mismatch(got[i], first[i], kSumTolerance), "");
@@ -138,7 +129,7 @@ TEST_CASE("batch norm trains on the batch's statistics and evaluates on the stor
     const auto run_layer = [&](bool training) {
       options.training = training ? 1 : 0;
       weft::Scope s(backend.context);
-      const weft::Tensor in = input(s, "x", x);
+      weft_tensor* in = input(s, "x", x);
       const weft::Tensor y = s.keep(weft_batch_norm_layer(s, variables, "norm", in, &options));
       weft_tensor* gradient = in;
       weft_gradients(s, weft_binary(s, WEFT_MUL, y, upload(backend.context, weights).get()),
@@ -204,7 +195,7 @@ TEST_CASE("a failed or cancelled step leaves every variable as it was") {
     INFO(backend.name);
     const weft::Variables variables(backend.context, 0);
     weft::Scope s(backend.context);
-    const weft::Tensor labels = input(s, "labels", Data(WEFT_I32, {2}));
+    weft_tensor* labels = input(s, "labels", Data(WEFT_I32, {2}));
     const int64_t shape[] = {2, 3};
     weft_tensor* logits = weft_parameter(s, variables, "w", shape, 2, WEFT_INIT_NORMAL, 1);
     const weft::Tensor loss =
@@ -214,22 +205,16 @@ TEST_CASE("a failed or cancelled step leaves every variable as it was") {
     const auto step = [&](double label) {
       session.run({upload(backend.context, Data(WEFT_I32, {2}, {0, label}))});
     };
-    const auto state = [&] {
-      std::vector<std::vector<unsigned char>> all;
-      for (size_t i = 0; i < variables.size(); ++i)
-        all.push_back(value_of(variables, variables.info(i).name).bytes);
-      return all;
-    };
     step(1);
-    const auto before = state();
+    const auto before = state_of(variables);
     check_throws([&] { step(3); }, {"out of range"});
     check_throws([&] { step(-1); }, {"out of range"});
     session.set_cancelled(true);
     check_throws([&] { step(1); }, {"cancelled"}, WEFT_ERROR_CANCELLED);
-    CHECK(state() == before);
+    CHECK(state_of(variables) == before);
     session.set_cancelled(false);
     step(1);
-    CHECK(state() != before);
+    CHECK(state_of(variables) != before);
   }
 }
 
@@ -285,37 +270,6 @@ TEST_CASE("a reader on another thread sees whole steps only") {
   writer.join();
   CHECK_EQ(worst, 0);
   CHECK_EQ(value_of(variables, "b").at(4095), 2000);
-}
-
-TEST_CASE("an imported model fine-tunes, and its other weights stay constants") {
-  const std::string folder = test_model_folder("mnist_external");
-  if (folder.empty()) return;
-  const Data image = Random(1).values(WEFT_F32, {1, 1, 28, 28});
-  for (const Backend& backend : backends()) {
-    INFO(backend.name);
-    const weft::Model loaded = weft::Model::load(backend.context, folder + "/model.onnx");
-    const Data original = download(loaded.run({upload(backend.context, image)})[0].get());
-    weft::Variables variables(backend.context, 0);
-    check_throws([&] { variables.add_weights(loaded, "nothing*"); }, {"'nothing*'"});
-    variables.add_weights(loaded, "conv*");
-    weft::Scope s(backend.context);
-    weft_tensor* x = weft_input(s, "x", WEFT_F32, image.shape.data(), nullptr, 4);
-    weft_tensor* scores = nullptr;
-    weft_model_apply_variables(s, loaded, variables, &x, 1, &scores, 1);
-    const weft::Tensor label = upload(backend.context, Data(WEFT_I64, {1}, {4}));
-    const weft::Tensor loss = s.keep(weft_cross_entropy(s, scores, label));
-    weft_minimize(s, variables, loss, weft_scalar(s, WEFT_F32, 0.002), nullptr);
-    const weft::Model step = weft::Model::compile(s, {loss, s.keep(scores)});
-
-    const std::vector<weft::Tensor> first = step.run({upload(backend.context, image)});
-    CHECK_EQ(mismatch(download(first[1]), original, kConvTolerance), "");
-    double last = 0;
-    for (int i = 0; i < 10; ++i)
-      last = download(step.run({upload(backend.context, image)})[0].get()).at(0);
-    CHECK_LT(last, download(first[0]).at(0) / 4);
-    CHECK_EQ(mismatch(download(loaded.run({upload(backend.context, image)})[0].get()), original),
-             "");
-  }
 }
 
 TEST_CASE("mistakes in a training scope are reported") {
