@@ -28,6 +28,7 @@ class Case:
     model: Path
     inputs: Arrays  # in the model's order
     tolerance: float = 1e-4  # of the largest magnitude in an output
+    peer_command: Sequence[object] = (sys.executable, PEER_SCRIPT)
 
 
 def largest_error(own_folder: Path, peer_folder: Path) -> float:
@@ -59,7 +60,7 @@ class Comparison:
 
     def turn(self, runtime: str, *arguments: object) -> Report:
         own = [self.weft, "bench", "--json", *self.options]
-        command = own if runtime == "weft" else [sys.executable, PEER_SCRIPT, runtime]
+        command = own if runtime == "weft" else [*self.case.peer_command, runtime]
         return dict(json.loads(output_of(*command, *self.arguments, *arguments)))
 
     def check_outputs(self, peers: list[str]) -> tuple[list[str], float, float]:

@@ -1,3 +1,4 @@
+executable('callers', 'callers.cc', dependencies: [weft_dep, threads_dep])
 executable('eager', 'eager.cc', dependencies: weft_dep)
 executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
 executable('shapes', 'shapes.cc', dependencies: weft_dep)

@@ -6,7 +6,7 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 Arrays = list[NDArray[Any]]
 # A function that runs the model, and one that reads the outputs of the last run.
 Runner = tuple[Callable[[], object], Callable[[], Arrays]]
+Loader = Callable[[str, int, Arrays], Runner]  # takes the model, the thread count and the inputs
 
 
-def onnxruntime_loader() -> Callable[[str, int, Arrays], Runner]:
+def onnxruntime_loader() -> Loader:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -40,7 +41,7 @@ def onnxruntime_loader() -> Callable[[str, int, Arrays], Runner]:
     return load
 
 
-def openvino_loader() -> Callable[[str, int, Arrays], Runner]:
+def openvino_loader() -> Loader:
     # Importing OpenVINO reports usage over the network, unless this package cannot be imported.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
@@ -83,9 +84,9 @@ def process_bytes(field: str) -> int:
     return int(words[words.index(field) + 1]) * 1024
 
 
-def main() -> None:
+def main(peers: Mapping[str, Callable[[], Loader]]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=peers)
     parser.add_argument("model")
     parser.add_argument("-i", dest="inputs", action="append", default=[], help="a .npy file")
     parser.add_argument("-o", dest="folder", type=Path, help="write FOLDER/output_K.npy")
@@ -94,7 +95,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
 
-    load = PEERS[args.peer]()
+    load = peers[args.peer]()
     inputs = [np.load(path) for path in args.inputs]
     rss_bytes = process_bytes("VmRSS:")
     start = time.perf_counter()
@@ -119,4 +120,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(PEERS)
