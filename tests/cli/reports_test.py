@@ -5,7 +5,7 @@ import os
 import pty
 import unittest
 
-from formats import model, node, npy, subtract_model, value
+from formats import field, model, node, npy, subtract_model, value
 from harness import CommandTest
 
 AWKWARD = 'a"b\\c\x1b[31m\n\x9bé'
@@ -105,6 +105,18 @@ class Bench(CommandTest):
         self.assertEqual({event["ph"] for event in events}, {"X"})
         starts = [event["ts"] for event in events]
         self.assertEqual(starts, sorted(starts))
+
+    def test_the_steps_of_a_loop_do_not_overlap_in_a_trace(self):
+        nodes = [node("Softmax", ["s"], "t"), node("Exp", ["t"], "u")]
+        inputs = [value("i", "i64"), value("on", "bool"), value("s")]
+        body = field(1, *nodes) + field(11, *inputs) + field(12, value("on", "bool"), value("u"))
+        loop = node("Loop", ["n", "", "x"], "y") + field(5, field(1, "body") + field(6, body))
+        ports = [value("n", "i64", []), value("x", "f32", [64])], [value("y")]
+        self.write("loop.onnx", model([loop], *ports))
+        trips = self.write("n.npy", npy("i64", [], [200]))
+        self.weft("bench", "loop.onnx", "-i", trips, "--runs", 1, "--trace", "trace.json")
+        first, second = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        self.assertGreaterEqual(second["ts"] + 1e-6, first["ts"] + first["dur"])
 
     def test_a_terminal_shows_progress_and_a_pipe_does_not(self):
         self.weft("bench", "m.onnx", "--shape", "32x16")

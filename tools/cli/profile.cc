@@ -134,7 +134,11 @@ Json Profile::trace() const {
   std::vector<Json> events;
   const size_t runs = steps_.empty() ? 0 : steps_[0].starts_ms.size();
   for (size_t run = 0; run < runs; ++run) {
+    double end_ms = 0;
     for (const Step& step : steps_) {
+      // A loop's step has the sum of its times, and viewers drop events that partly overlap.
+      const double start_ms = std::max(step.starts_ms[run], end_ms);
+      end_ms = start_ms + step.durations_ms[run];
       const Json details = Json::object({
           {"run", run},
           {"node", step.label},
@@ -145,7 +149,7 @@ Json Profile::trace() const {
           {"name", step.kernel},
           {"cat", step.device},
           {"ph", "X"},
-          {"ts", step.starts_ms[run] * 1000},
+          {"ts", start_ms * 1000},
           {"dur", step.durations_ms[run] * 1000},
           {"pid", 1},
           {"tid", 1},
