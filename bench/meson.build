@@ -1,6 +1,6 @@
-executable('callers', 'callers.cc', dependencies: [weft_dep, threads_dep])
 executable('eager', 'eager.cc', dependencies: weft_dep)
 executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
+executable('scaling', 'scaling.cc', dependencies: [weft_dep, threads_dep])
 executable('shapes', 'shapes.cc', dependencies: weft_dep)
 executable('train_step', 'train_step.cc', dependencies: weft_dep)
 

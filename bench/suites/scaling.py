@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from compare import Case, Comparison, Report, median_of
+from compare import Case, Comparison
 from harness import Bench, execute
 
 MODELS = ("resnet18", "resnet50", "mobilenetv2")
-SHAPES = {"base": (1, 3, 224, 224), "batch": (10, 3, 224, 224), "pixels": (1, 3, 708, 708)}
-COLUMNS = {"time": "median_ms", "arena": "arena_bytes", "process": "added_rss_bytes"}
+GROWN_SHAPES = ((10, 3, 224, 224), (1, 3, 708, 708))  # those of scaling.cc
 
 
 def open_shapes(source: Path, target: Path) -> None:
@@ -25,46 +24,22 @@ def open_shapes(source: Path, target: Path) -> None:
     onnx.save(model, target)
 
 
-def measure_growth(bench: Bench, weft: Path, model: Path, threads: int) -> dict[str, list[Report]]:
-    """The shapes take turns, as runtimes do in the other suites."""
-    turns = {}
-    for name, shape in SHAPES.items():
-        folder = model.parent / f"{name}{threads}"
-        folder.mkdir()
+def check_grown_outputs(weft: Path, model: Path, threads: int) -> None:
+    for shape in GROWN_SHAPES:
         image = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
-        comparison = Comparison(weft, [], Case(name, model, [image]), threads, folder)
-        rough_ms = comparison.check_outputs(["onnxruntime"])[2]
-        turns[name] = comparison, max(3, round(bench.seconds * 1000 / rough_ms))
-    reports: dict[str, list[Report]] = {name: [] for name in SHAPES}
-    for _ in range(bench.rounds):
-        for name, (comparison, runs) in turns.items():
-            reports[name].append(comparison.turn("weft", "--runs", runs, "--warmup", runs // 5))
-    return reports
-
-
-def print_growth(label: str, reports: dict[str, list[Report]]) -> None:
-    base = [median_of(reports["base"], key) for key in COLUMNS.values()]
-    for name, turns in reports.items():
-        ms, arena, process = figures = [median_of(turns, key) for key in COLUMNS.values()]
-        line = f"{label:18} {'x'.join(map(str, SHAPES[name])):13}"
-        line += f"{ms:10.2f} {arena / 2**20:10.1f} {process / 2**20:12.1f}"
-        if name != "base":
-            for column, figure, first in zip(COLUMNS, figures, base, strict=True):
-                line += f"  {column} {figure / first:.2f} x"
-        print(line, flush=True)
-        label = ""
+        case = Case(f"{model.stem} at {shape}", model, [image])
+        with tempfile.TemporaryDirectory() as folder:
+            Comparison(weft, [], case, threads, Path(folder)).check_outputs(["onnxruntime"])
 
 
 def run(bench: Bench) -> None:
-    if names := [name for name in MODELS if bench.only in f"callers {name}"]:
-        models = [bench.model(name) for name in names]
-        execute(bench.program("bench/callers"), bench.rounds, bench.seconds, *models)
-    if names := [name for name in MODELS if bench.only in f"growth {name}"]:
-        weft = bench.weft()
-        print(f"{'growth, threads':18} {'input':13} median ms  arena MiB  process MiB")
-        for name in names:
-            with tempfile.TemporaryDirectory() as folder:
-                model = Path(folder, f"{name}.onnx")
-                open_shapes(bench.model(name), model)
-                for threads in bench.threads:
-                    print_growth(f"{name}, {threads}", measure_growth(bench, weft, model, threads))
+    program = bench.program("bench/scaling")
+    for name in (name for name in MODELS if bench.only in f"callers {name}"):
+        execute(program, "callers", bench.model(name), bench.rounds, bench.seconds)
+    for name in (name for name in MODELS if bench.only in f"growth {name}"):
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, f"{name}.onnx")
+            open_shapes(bench.model(name), model)
+            check_grown_outputs(bench.weft(), model, max(bench.threads))
+            for threads in bench.threads:
+                execute(program, "growth", model, bench.rounds, threads)
