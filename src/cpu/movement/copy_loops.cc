@@ -26,6 +26,11 @@ HWY_INLINE uint8_t* bytes_of(std::byte* to) { return reinterpret_cast<uint8_t*>(
 
 HWY_INLINE uintptr_t address_of(const void* place) { return reinterpret_cast<uintptr_t>(place); }
 
+// The address need not lie in any buffer.
+HWY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+}
+
 // From `to` up to the next wide boundary, in whole multiples of `unit_bytes`, a power of two.
 HWY_INLINE int64_t bytes_to_boundary(const std::byte* to, int64_t unit_bytes) {
   return (kWideBytes - static_cast<int64_t>(address_of(to) % kWideBytes)) & -unit_bytes;
@@ -77,12 +82,25 @@ HWY_INLINE void move_long_run(const std::byte* from, std::byte* to, int64_t byte
   move_bytes<kWideBytes>(from + bytes - kWideBytes, to + bytes - kWideBytes);
 }
 
+// A processor does not foresee jumps in the source, so a run a little further on is prefetched.
 void move_long_runs(const CopyBlock& block, int64_t unit_bytes) {
+  constexpr int64_t kAheadBytes = 2048;
   const auto [source, target, rows, columns] = block;
+  const CopyLoop& inner = columns.count > 1 ? columns : rows;
+  const bool jumps = inner.count > 1 && inner.source_stride != unit_bytes;
+  const int64_t prefetched_bytes = jumps ? std::min(unit_bytes, 2 * kAheadBytes) : 0;
+  const int64_t ahead = std::min(ceil_div(kAheadBytes, unit_bytes), columns.count);
+  const int64_t to_next_row =
+      rows.count > 1 ? rows.source_stride - columns.count * columns.source_stride : 0;
   for (int64_t row = 0; row < rows.count; ++row) {
     for (int64_t column = 0; column < columns.count; ++column) {
-      move_long_run(source + row * rows.source_stride + column * columns.source_stride,
-                    target + row * rows.target_stride + column * columns.target_stride, unit_bytes);
+      const std::byte* const from =
+          source + row * rows.source_stride + column * columns.source_stride;
+      const uintptr_t later = address_of(from) + ahead * columns.source_stride +
+                              (column + ahead >= columns.count ? to_next_row : 0);
+      for (int64_t i = 0; i < prefetched_bytes; i += kLineBytes) prefetch(later + i);
+      move_long_run(from, target + row * rows.target_stride + column * columns.target_stride,
+                    unit_bytes);
     }
   }
 }
@@ -195,15 +213,24 @@ HWY_INLINE void transpose_square(const std::byte* from, int64_t from_stride, std
 }
 
 // Works in strips that are one cache line of the target wide, so that each line is written at once.
+// There are too many streams for a processor to follow, so the next block's lines are prefetched.
 template <class Unit>
-void transpose_units(const CopyBlock& block) {
+void transpose_units(const CopyBlock& block, const CopyLoop& next) {
   constexpr auto kUnitBytes = static_cast<int64_t>(sizeof(Unit));
   constexpr int64_t kSide = kLaneBytes / kUnitBytes;
   const auto [source, target, rows, columns] = block;
+  const uintptr_t next_source = address_of(source) + next.source_stride;
+  const uintptr_t next_target = address_of(target) + next.target_stride;
   for (int64_t strip = 0; strip < columns.count; strip += 4 * kSide) {
     const int64_t strip_end = std::min(strip + 4 * kSide, columns.count);
     for (int64_t next_row = 0; next_row < rows.count; next_row += kSide) {
       const int64_t row = std::min(next_row, rows.count - kSide);
+      for (int64_t i = row; i < row + kSide; ++i) {
+        prefetch(next_target + i * rows.target_stride + strip * kUnitBytes);
+      }
+      for (int64_t i = strip; next_row % (4 * kSide) == 0 && i < strip_end; ++i) {
+        prefetch(next_source + i * columns.source_stride + row * kUnitBytes);
+      }
       for (int64_t next_column = strip; next_column < strip_end; next_column += kSide) {
         const int64_t column = std::min(next_column, columns.count - kSide);
         transpose_square<Unit>(
@@ -214,10 +241,11 @@ void transpose_units(const CopyBlock& block) {
   }
 }
 
-void transpose(const CopyBlock& block, int64_t unit_bytes) {
-  if (unit_bytes == 4) return transpose_units<uint32_t>(block);
-  if (unit_bytes == 1) return transpose_units<uint8_t>(block);
-  return unit_bytes == 2 ? transpose_units<uint16_t>(block) : transpose_units<uint64_t>(block);
+void transpose(const CopyBlock& block, int64_t unit_bytes, const CopyLoop& next) {
+  if (unit_bytes == 4) return transpose_units<uint32_t>(block, next);
+  if (unit_bytes == 1) return transpose_units<uint8_t>(block, next);
+  return unit_bytes == 2 ? transpose_units<uint16_t>(block, next)
+                         : transpose_units<uint64_t>(block, next);
 }
 
 // ---- Shuffles ----
@@ -225,11 +253,6 @@ void transpose(const CopyBlock& block, int64_t unit_bytes) {
 using Wide = hn::CappedTag<uint8_t, kWideBytes>;
 using WideVector = hn::Vec<Wide>;
 constexpr auto kVectorBytes = static_cast<int64_t>(hn::MaxLanes(Wide()));
-
-// The address need not lie in any buffer.
-HWY_INLINE void prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address));
-}
 
 // A reversed tap is loaded with its lanes exchanged, and so are its picks and its result.
 template <Shuffle::Lanes kLanes, class D>
@@ -278,7 +301,7 @@ int64_t shuffle_rows(const CopyBlock& block, const Shuffle& shuffle) {
       // A processor does not foresee rows that are read backwards, so the next is fetched forwards.
       if constexpr (kLanes == Shuffle::Lanes::kReversed) {
         prefetch(next_row + address_of(to));
-        prefetch(next_row + address_of(to) + 2 * kWideBytes);
+        prefetch(next_row + address_of(to) + kLineBytes);
       }
 #pragma GCC unroll 3
       for (int v = 0; v < Shuffle::kVectors; ++v) {

@@ -13,6 +13,7 @@ namespace weft::cpu {
 
 // The part of a vector within which every target moves bytes quickly.
 inline constexpr int64_t kLaneBytes = 16;
+inline constexpr int64_t kLineBytes = 64;
 
 struct CopyBlock {
   const std::byte* source;
@@ -66,7 +67,8 @@ struct CopyLoops {
   // Units of 1, 2, 4 or 8 bytes, and one source unit for a whole row.
   UnitLoop fill = nullptr;
   // Units of 1, 2, 4 or 8 bytes, rows adjacent in the source, and at least a vector each way.
-  UnitLoop transpose = nullptr;
+  // `next` leads to the block that follows.
+  void (*transpose)(const CopyBlock& block, int64_t unit_bytes, const CopyLoop& next) = nullptr;
   // Rows of at least three vectors. Gives how many columns it did: all, or all but the last.
   int64_t (*shuffle)(const CopyBlock& block, const Shuffle& shuffle) = nullptr;
   // Rows of at least a vector in the target.

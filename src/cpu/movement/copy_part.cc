@@ -12,7 +12,6 @@
 namespace weft::cpu {
 namespace {
 
-constexpr int64_t kLineBytes = 64;
 // Longer contiguous runs are cut up, into pieces of kRunTileBytes.
 constexpr int64_t kMaxUnitBytes = 4 << 10;
 constexpr int64_t kRunTileBytes = 64 << 10;
@@ -132,7 +131,8 @@ void CopyPart::take_columns(Nest& nest) {
   if (is_short && !fills_vectors && nest.at(1).target_stride == inner_bytes) {
     phases_ = nest.take(0);
     columns_ = nest.take(0);
-  } else if (unit_bytes_ <= kLaneBytes || inner_bytes <= kMaxUnitBytes) {
+  } else if (unit_bytes_ <= kLaneBytes || inner_bytes <= kMaxUnitBytes ||
+             inner.source_stride == -unit_bytes_) {
     columns_ = nest.take(0);
   }
 }
@@ -221,6 +221,12 @@ bool CopyPart::interleaves_with(const CopyPart& other) const {
   return true;
 }
 
+const CopyLoop& CopyPart::fastest_digit() const {
+  int digit = digit_count_ - 1;
+  while (digit > 0 && digits_[digit].count == 1) --digit;
+  return digits_[digit];
+}
+
 void CopyPart::set_tile_rows(int64_t rows) {
   tile_rows_ = rows;
   digits_[row_digit_] = in_steps_of(rows_, rows);
@@ -253,7 +259,7 @@ void CopyPart::copy_block(const CopyBlock& block, int64_t source_offset) const {
     }
     case Method::kTranspose:
       if (std::min(block.rows.count, block.columns.count) * unit_bytes_ < kLaneBytes) break;
-      return loops_->transpose(block, unit_bytes_);
+      return loops_->transpose(block, unit_bytes_, fastest_digit());
     case Method::kSplit:
       if (block.columns.count * unit_bytes_ < loops_->vector_bytes) break;
       return loops_->split(block, split_);

@@ -46,6 +46,7 @@ class CopyPart {
   bool plan_shuffle();
   void order_digits(const Nest& nest);
 
+  const CopyLoop& fastest_digit() const;
   int64_t column_bytes() const { return phases_.count * unit_bytes_; }
   void copy_block(const CopyBlock& block, int64_t source_offset) const;
   bool is_clear_of_ends(const CopyBlock& block, int64_t source_offset) const;
