@@ -122,7 +122,9 @@ BODY void winograd_output(const Shape s, const Worker worker, global const T* po
         const Index column = tile.left + j;
         if (row >= s.vertical.out_extent || column >= s.horizontal.out_extent) continue;
         const Index line = (tile.image * s.vertical.out_extent + row) * s.horizontal.out_extent;
-        finish(&out, result[i], (line + column) * s.channels, tile.channel, VEC);
+        // An infinity here may have the wrong sign, or belong to a neighbour. Times 0 it is NaN.
+        const V sum = MUL_ADD(result[i], (V)(0), result[i]);
+        finish(&out, sum, (line + column) * s.channels, tile.channel, VEC);
       }
     }
   }
