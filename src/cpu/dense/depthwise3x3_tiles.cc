@@ -217,7 +217,7 @@ class WidePatch {
       const int u = row - i / kWideColumns * kStride;
       const int v = column - i % kWideColumns * kStride;
       Vector& sum = sums[i / kWideColumns][i % kWideColumns];
-      if (u >= 0 && u < 3 && v >= 0 && v < 3) sum = in_order(hn::MulAdd(x, taps[u][v], sum));
+      if (u >= 0 && u < 3 && v >= 0 && v < 3) sum = add_product_in_place(x, taps[u][v], sum);
     }
   }
 

@@ -32,6 +32,17 @@ HWY_INLINE V in_order(V v) {
   return v;
 }
 
+// a * b + sum, in the register of `sum`. On x86 the compiler may instead overwrite a factor that is
+// not needed again, and the sums then wander from register to register.
+template <class V>
+HWY_INLINE V add_product_in_place(V a, V b, V sum) {
+  sum = hwy::HWY_NAMESPACE::MulAdd(a, b, sum);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm volatile("" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
+  return sum;
+}
+
 }  // namespace weft::cpu::dense::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

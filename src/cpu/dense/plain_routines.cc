@@ -10,6 +10,7 @@ struct OneLane {
   using Element = T;
   using Vector = T;
   static constexpr int64_t kLanes = 1;
+  static constexpr bool kUnrolls = false;
 
   static T broadcast(T value) { return value; }
   static T load(const T* from) { return *from; }

@@ -5,7 +5,8 @@
 // Panels are the inner loop, so a tile's rows of A stay in the nearest cache while B streams from
 // the next, and C is written in long runs.
 //
-// `L` says what a vector is: its Element, Vector and kLanes, and the functions used below.
+// `L` says what a vector is: its Element, Vector, kLanes and kUnrolls, and the functions used
+// below.
 #if defined(WEFT_CPU_DENSE_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_CPU_DENSE_TILES_INL_H
 #undef WEFT_CPU_DENSE_TILES_INL_H
@@ -35,6 +36,9 @@ class Tile {
   // A small tile has too few sums to hide a multiply-add's latency, so it splits each of them.
   static constexpr int kChains = kRows * kVectors <= 2 ? 4 : kRows * kVectors <= 4 ? 2 : 1;
 
+  // A tall tile takes several steps in each turn of its loop, where the strides are the usual ones.
+  // That saves a sixth of its instructions, which counts when two threads share a core.
+  static constexpr int kGroup = L::kUnrolls && kRows >= 4 && kChains == 1 ? 4 : 1;
   static constexpr int kRowBytes = kWidth * sizeof(Element);
 
   // The loops of a dense product. A skip leads from the end of one tap to the start of the next.
@@ -43,8 +47,10 @@ class Tile {
       const TapLoop& outer = p.outer_taps;
       const TapLoop& inner = p.inner_taps;
       const ptrdiff_t depth = outer.count > 0 && inner.count > 0 ? p.depth : 0;
-      a_chained = depth / kChains * kChains * a_step;
-      a_rest = depth * a_step - a_chained;
+      const bool is_usual = a_step == 1 && b_stride == kWidth;
+      const ptrdiff_t turn = kChains * kGroup;
+      a_turns = kGroup == 1 || is_usual ? depth / turn * turn * a_step : 0;
+      a_rest = depth * a_step - a_turns;
       a_inner_skip = inner.a_step - depth * a_step;
       b_inner_skip = (inner.b_step - depth) * b_stride;
       a_outer_skip = a_inner_skip + outer.a_step - inner.count * inner.a_step;
@@ -53,7 +59,7 @@ class Tile {
 
     ptrdiff_t a_step;
     ptrdiff_t b_stride;
-    ptrdiff_t a_chained;  // the part of a tap that all chains share
+    ptrdiff_t a_turns;  // the part of a tap that takes whole turns
     ptrdiff_t a_rest;
     ptrdiff_t a_inner_skip;
     ptrdiff_t b_inner_skip;
@@ -97,7 +103,12 @@ class Tile {
       const Vector value = L::broadcast(a.at[r][k]);
       WEFT_UNROLLED
       for (int v = 0; v < kVectors; ++v) {
-        sums.at[r][v] = L::mul_add(value, weights[v], sums.at[r][v]);
+        Vector& sum = sums.at[r][v];
+        if constexpr (kGroup > 1) {
+          sum = add_product_in_place(value, weights[v], sum);
+        } else {
+          sum = L::mul_add(value, weights[v], sum);
+        }
       }
     }
   }
@@ -110,31 +121,45 @@ class Tile {
     }
   }
 
+  static HWY_INLINE void prefetch_lines(uintptr_t& address, int lines, uintptr_t step) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    if (lines > 1) __builtin_prefetch(reinterpret_cast<const void*>(address + 64), 0, 2);
+    if (lines > 2) __builtin_prefetch(reinterpret_cast<const void*>(address + 128), 0, 2);
+    if (lines > 2) __builtin_prefetch(reinterpret_cast<const void*>(address + 192), 0, 2);
+    address += step;
+  }
+
   static HWY_INLINE void sum_dense(Sums& sums, const Product& p, const Walk& walk, const Rows& a,
                                    const Element* b, uintptr_t& prefetch) {
+    constexpr int kTurn = kChains * kGroup;
     Sums chains[kChains];
     WEFT_UNROLLED
     for (int chain = 1; chain < kChains; ++chain) start(chains[chain], nullptr, 0, 0);
-    const ptrdiff_t a_step = walk.a_step;
-    const ptrdiff_t b_stride = walk.b_stride;
-    const uintptr_t prefetch_step = kChains * p.prefetch_step_bytes;
+    const ptrdiff_t a_step = kGroup > 1 ? 1 : walk.a_step;
+    const ptrdiff_t b_stride = kGroup > 1 ? kWidth : walk.b_stride;
     ptrdiff_t k = 0;
     int64_t outer = p.outer_taps.count;
     int64_t inner = p.inner_taps.count;
     while (true) {
-      // Unrolling this loop makes the compiler spill sums, and costs a tenth of the speed.
-      for (const ptrdiff_t end = k + walk.a_chained; k != end; k += a_step, b += b_stride) {
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-        prefetch += prefetch_step;
+      for (const ptrdiff_t end = k + walk.a_turns; k != end;
+           k += kTurn * a_step, b += kTurn * b_stride) {
+        prefetch_lines(prefetch, kGroup > 1 && kRowBytes <= 64 ? kTurn / 2 : kTurn,
+                       kTurn * p.prefetch_step_bytes);
+        k = pinned(k);
+        b = pinned(b);
+        step(sums, a, k, b);
+        if constexpr (kTurn > 1)
+          step(kChains > 1 ? chains[1 % kChains] : sums, a, k + a_step, b + b_stride);
+        if constexpr (kTurn > 2) {
+          step(kChains > 1 ? chains[2 % kChains] : sums, a, k + 2 * a_step, b + 2 * b_stride);
+          step(kChains > 1 ? chains[3 % kChains] : sums, a, k + 3 * a_step, b + 3 * b_stride);
+        }
+      }
+      for (const ptrdiff_t end = k + walk.a_rest; kTurn > 1 && k != end;
+           k += walk.a_step, b += walk.b_stride) {
+        prefetch_lines(prefetch, 1, p.prefetch_step_bytes);
         k = pinned(k);
         step(sums, a, k, b);
-        if constexpr (kChains > 1) step(chains[1], a, k += a_step, b += b_stride);
-        if constexpr (kChains > 2) step(chains[2], a, k += a_step, b += b_stride);
-        if constexpr (kChains > 3) step(chains[3], a, k += a_step, b += b_stride);
-      }
-      for (const ptrdiff_t end = k + walk.a_rest; kChains > 1 && k != end; k += a_step) {
-        step(sums, a, k, b);
-        b += b_stride;
       }
       if (--inner > 0) {
         k += walk.a_inner_skip;

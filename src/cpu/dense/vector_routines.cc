@@ -22,6 +22,7 @@ struct Floats {
   using Element = float;
   using Vector = hn::Vec<Tag>;
   static constexpr int64_t kLanes = simd::kLanesOf<Tag>;
+  static constexpr bool kUnrolls = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
   static HWY_INLINE Vector broadcast(float value) { return hn::Set(Tag(), value); }
   static HWY_INLINE Vector load(const float* from) { return hn::LoadU(Tag(), from); }

@@ -12,6 +12,7 @@ namespace {
 // The functions are kept out of line, or the unrolled tiles would take minutes to compile.
 struct SixteenLanes {
   static constexpr int64_t kLanes = 16;
+  static constexpr bool kUnrolls = false;
   using Element = float;
   using Vector = std::array<float, kLanes>;
 
