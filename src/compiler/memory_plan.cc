@@ -1,4 +1,5 @@
 // The steps are walked in order with a best-fit free list. Within a step the largest goes first.
+// Where that leaves wide gaps, as a backward pass does, all are placed again from the largest down.
 #include "src/compiler/memory_plan.h"
 
 #include <algorithm>
@@ -79,6 +80,31 @@ void place(Temporary& temporary, std::vector<Arena>& arenas, int64_t max_arena_b
   }
 }
 
+// Puts each at the lowest offset that is free for its whole life, if all then fit in `max_bytes`.
+// Gives the arena's size in that case.
+std::optional<int64_t> place_by_size(std::vector<Temporary*> temporaries, int64_t max_bytes) {
+  std::ranges::stable_sort(temporaries, std::greater(), &Temporary::bytes);
+  std::vector<std::pair<int64_t, Temporary*>> placed;  // by offset
+  int64_t arena_bytes = 0;
+  for (Temporary* temporary : temporaries) {
+    const int64_t bytes = padded_bytes(*temporary);
+    int64_t offset = 0;
+    for (const auto& [start, other] : placed) {
+      if (start - offset >= bytes) break;
+      if (other->last_step < temporary->first_step || other->first_step > temporary->last_step) {
+        continue;
+      }
+      offset = std::max(offset, start + padded_bytes(*other));
+    }
+    if (bytes > max_bytes - offset) return std::nullopt;
+    arena_bytes = std::max(arena_bytes, offset + bytes);
+    const std::pair entry(offset, temporary);
+    placed.insert(std::ranges::upper_bound(placed, entry), entry);
+  }
+  for (const auto& [offset, temporary] : placed) temporary->offset_bytes = offset;
+  return arena_bytes;
+}
+
 }  // namespace
 
 std::vector<int64_t> plan_memory(std::span<Temporary> temporaries, int64_t max_arena_bytes) {
@@ -92,17 +118,28 @@ std::vector<int64_t> plan_memory(std::span<Temporary> temporaries, int64_t max_a
 
   std::vector<Arena> arenas;
   std::multimap<int, const Temporary*> live;  // by last step
+  int64_t live_bytes = 0;
+  int64_t peak_bytes = 0;
   for (Temporary* temporary : births) {
     while (!live.empty() && live.begin()->first < temporary->first_step) {
       const Temporary& dead = *live.extract(live.begin()).mapped();
       arenas[dead.arena].give_back(dead.offset_bytes, padded_bytes(dead));
+      live_bytes -= padded_bytes(dead);
     }
     place(*temporary, arenas, max_arena_bytes);
     live.emplace(temporary->last_step, temporary);
+    // Saturates, since many arenas together may pass any size.
+    live_bytes += std::min(padded_bytes(*temporary), INT64_MAX - live_bytes);
+    peak_bytes = std::max(peak_bytes, live_bytes);
   }
   std::vector<int64_t> sizes;
   for (const Arena& arena : arenas) sizes.push_back(arena.bytes());
-  return sizes;
+
+  constexpr size_t kMaxPlacedBySize = 4096;  // its time grows with the square
+  if (sizes.size() != 1 || births.size() > kMaxPlacedBySize) return sizes;
+  const int64_t worthwhile_bytes = sizes[0] - sizes[0] / 16;
+  if (peak_bytes > worthwhile_bytes) return sizes;
+  return {place_by_size(std::move(births), worthwhile_bytes).value_or(sizes[0])};
 }
 
 }  // namespace weft

@@ -17,7 +17,7 @@ struct Temporary {
 };
 
 // Offsets are multiples of 64. Returns the size of each arena: there is one, unless that would be
-// larger than `max_arena_bytes`. Takes O(n log n) time.
+// larger than `max_arena_bytes`. Past a few thousand temporaries it takes O(n log n) time.
 std::vector<int64_t> plan_memory(std::span<Temporary> temporaries, int64_t max_arena_bytes);
 
 }  // namespace weft

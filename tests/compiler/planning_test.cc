@@ -75,6 +75,13 @@ TEST_CASE("temporaries that live together never share memory") {
   }
 }
 
+TEST_CASE("a gap that is too small for what comes later is not wasted") {
+  std::vector<Temporary> temporaries = {{64, 0, 0}, {64, 0, 2}, {128, 1, 2}};
+  CHECK_EQ(plan_memory(temporaries, INT64_MAX)[0], 192);
+  CHECK(!collide(temporaries[0], temporaries[1]));
+  CHECK(!collide(temporaries[1], temporaries[2]));
+}
+
 TEST_CASE("a chain needs two buffers, and one above the device's limit is refused") {
   std::vector<Temporary> chain;
   for (int step = 0; step < 100; ++step) chain.push_back({1024, step, step + 1});
