@@ -4,6 +4,11 @@ train_args = [
     meson.project_source_root() / 'examples/fashion_mnist/model.onnx',
   ),
 ]
+training_page_code = custom_target(
+  input: ['../docs/extract.py', meson.project_source_root() / 'docs/training.md'],
+  output: 'training_c.inc',
+  command: [find_program('python3'), '@INPUT@', 'c', '@OUTPUT@'],
+)
 train_test = executable(
   'train_test',
   '../api/heap_counter.cc',
@@ -14,6 +19,7 @@ train_test = executable(
   'step_test.cc',
   'support.cc',
   'variables_test.cc',
+  training_page_code,
   cpp_args: train_args + (get_option('b_sanitize') == 'none' ? [] : ['-DWEFT_TEST_SANITIZED']),
   dependencies: api_fixture_dep,
   override_options: test_options,

@@ -9,6 +9,8 @@
 namespace weft_test {
 namespace {
 
+#include "training_c.inc"
+
 std::vector<double> pytorch_losses(const std::string& optimizer) {
   const std::string text = read_file(WEFT_TRAIN_TEST_FOLDER "/pytorch_losses.txt");
   std::istringstream line(text.substr(text.find('\n' + optimizer) + optimizer.size() + 1));
@@ -111,6 +113,19 @@ TEST_CASE("twenty steps follow PyTorch's losses") {
       CHECK_LT(std::abs(download(evaluate.run({})[0].get()).at(0) - losses[20]), 1e-3);
     }
   }
+}
+
+TEST_CASE("the manual's step learns") {
+  const weft::Variables variables(main_context(), 0);
+  const weft::Scope s(main_context());
+  weft::Model step;
+  weft::check(record_step(s, variables, step.put()));
+  const std::vector<weft::Tensor> inputs = upload_all(
+      main_context(),
+      {Random(1).values(WEFT_F32, {3, 784}), Data(WEFT_I32, {3}, {9, 0, 4}), f32({}, {0.01})});
+  CHECK_GT(download(step.run(inputs)[0].get()).at(0), 1);
+  for (int i = 0; i < 10; ++i) step.run(inputs);
+  CHECK_LT(download(step.run(inputs)[0].get()).at(0), 0.1);
 }
 
 TEST_CASE("a prepared step allocates nothing") {
