@@ -62,7 +62,7 @@ def parse_arguments(suites: dict[str, ModuleType]) -> argparse.Namespace:
         help=f"default: {','.join(PEERS)}",
     )
     add("--models", type=absolute, metavar="DIR", help="where the models are, or are to be put")
-    add("--cases", type=absolute, metavar="DIR", help="ONNX test cases, for the suite `cases`")
+    add("--cases", type=absolute, metavar="DIR", help="ONNX test cases, for `cases` and `opencl`")
     add("--build", type=absolute, metavar="DIR", help="a build folder to use; default: build-bench")
     add("--onednn", type=absolute, metavar="PREFIX", help="an installed oneDNN 3 to use")
     args = parser.parse_args()

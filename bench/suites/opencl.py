@@ -1,6 +1,6 @@
 """The first OpenCL device: matmul beside CLBlast, models beside ONNX Runtime, and cold starts.
 
-The cold starts cover the folders in WEFT_TEST_MODELS, each an ONNX test case, if that is set.
+The cold starts also cover the models of --cases.
 """
 
 import json
@@ -31,8 +31,8 @@ def starts(weft: Path, model: Path) -> tuple[int, list[float]]:
 
 def time_starts(bench: Bench, weft: Path) -> None:
     models = {name: bench.model(name) for name in CLASSIFIERS if bench.only in f"start {name}"}
-    if folder := os.environ.get("WEFT_TEST_MODELS"):
-        paths = sorted(Path(folder).glob("*/model.onnx"))
+    if bench.cases:
+        paths = sorted(bench.cases.glob("*/model.onnx"))
         models |= {p.parent.name: p for p in paths if bench.only in f"start {p.parent.name}"}
     if models:
         print(f"{'first result':32} {'programs':>8} {'cold s':>8} {'warm s':>8}")

@@ -83,7 +83,11 @@ class WideDevice final : public Device {
 const std::vector<Backend>& dense_backends() {
   static const std::vector<Backend> all = [] {
     std::vector<Backend> list = backends();
-    if (list[0].device->is_host()) list.push_back({"wide tiles", std::make_shared<WideDevice>()});
+    // The tests also check which algorithms the CPU chooses, so they cannot do without it.
+    if (!list[0].device->is_host()) {
+      list.push_back({"cpu", std::make_shared<cpu::CpuDevice>(allocator(), cpu::CpuOptions())});
+    }
+    list.push_back({"wide tiles", std::make_shared<WideDevice>()});
     return list;
   }();
   return all;
