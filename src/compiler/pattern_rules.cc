@@ -231,7 +231,7 @@ Value match_layer_norm(const Patterns& p, ValueId y) {
   const ValueId bias = peel_constant(p, standard, ElementOp::kAdd);
   const ValueId scale = peel_constant(p, standard, ElementOp::kMul);
   const auto norm = as_standardized(p, standard);
-  if (!norm) return {};
+  if (!norm || p.dims(norm->x) != p.dims(y)) return {};
   for (const ValueId vector : {scale, bias}) {
     if (vector != kNoValue && !varies_only_along(p.dims(vector), norm->axes)) return {};
   }

@@ -112,6 +112,9 @@ TEST_CASE("layer norm is found over any axes, with or without its scale and bias
   CHECK(runs("layer_norm", in, affine({0, 2}, {2, 1, 19})));
   CHECK_EQ(kernels_of(in, affine({2}, {5, 1})), "layer_norm mul+add");
   CHECK_EQ(kernels_of(in, [](Term x) { return standardized(x, {2}); }), "layer_norm");
+  // A scale or a bias that broadcasts the rows is no part of the layer.
+  CHECK_FALSE(runs("layer_norm", noise({2, 1, 4}), affine({1, 2}, {3, 4})));
+  CHECK_EQ(kernels_of(noise({1, 4}), affine({1}, {3, 4})), "layer_norm mul+add");
   const auto with_rsqrt = [](Term x) {
     const Term c = x - x.mean({2});
     return x.known(noise({19})) * (c * (1e-3 + (c * c).mean({2})).apply(WEFT_RSQRT));

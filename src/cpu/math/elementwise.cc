@@ -39,6 +39,7 @@ enum class Access : uint8_t { kInPlace, kUniform, kBuffered };
 struct Input {
   int64_t strides[kMaxRank];  // along the plan's axes, in elements
   TileCopy copy;              // unless it is read in place
+  uint16_t uniform_elements;
   uint8_t element_bytes;
   Access access;
   uint8_t buffer;  // if it is buffered
@@ -256,6 +257,11 @@ bool make_plan(const Elementwise& op, const KernelSpec& spec, Simd simd, Plan& p
   for (Input& input : plan.inputs) {
     input.access = access_of(input, plan, plan.row_axis);
     if (input.access != Access::kInPlace) input.copy = tile_copy(simd, input.element_bytes);
+    if (input.access == Access::kUniform) {
+      const int64_t wanted = std::min<int64_t>(kUniformBytes / input.element_bytes,
+                                               plan.block_rows * plan.row_elements);
+      input.uniform_elements = static_cast<uint16_t>(std::max(plan.lanes, wanted));
+    }
     if (input.access == Access::kBuffered) input.buffer = static_cast<uint8_t>(needs.buffers++);
   }
   return true;
@@ -358,7 +364,7 @@ class BlockRunner {
     std::byte* const target = is_uniform ? small_buffers_[i] : buffer(input.buffer);
     if (cursor.source == cursor.fetched_source && rows <= cursor.fetched_rows) return target;
     if (is_uniform) {
-      input.copy({1, plan_.lanes, 0, 0}, cursor.source, target);
+      input.copy({1, input.uniform_elements, 0, 0}, cursor.source, target);
     } else {
       copy_axes(input, plan_.row_axis, rows, cursor.source, target);
     }

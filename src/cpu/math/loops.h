@@ -12,6 +12,10 @@ namespace weft::cpu {
 // The most elements that a loop takes in one step.
 inline constexpr int kMaxLoopLanes = 64;
 
+// For the loops that take several vectors at a time, a uniform input also fills this much, unless
+// `count` elements are less.
+inline constexpr int kUniformBytes = 256;
+
 // Element i of an input lies at index i & mask. The mask is all ones, or zero for a uniform input,
 // which holds one value Loop::lanes times. The output overlaps no input.
 struct Operands {

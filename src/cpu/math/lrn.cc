@@ -53,28 +53,24 @@ using namespace rows;
 
 HWY_NOINLINE V general_power(V norm, float beta) { return vec::pow(kD, norm, hn::Set(kD, -beta)); }
 
-// norm ^ -beta. The usual betas correct a 12-bit estimate with two terms of a binomial series.
-HWY_INLINE V inverse_power(V norm, float beta) {
-  if constexpr (HWY_ARCH_X86 && !kIsFallbackTarget) {
-    const V one = hn::Set(kD, 1.0F);
-    const auto is_tame =
-        hn::And(hn::Gt(norm, hn::Set(kD, 0x1p-100F)), hn::Lt(norm, hn::Set(kD, 0x1p100F)));
-    if (HWY_LIKELY(hn::AllTrue(kD, is_tame))) {
-      const V root = hn::ApproximateReciprocalSqrt(norm);
-      if (beta == 0.75F) {
-        const V quarter = hn::Mul(root, hn::ApproximateReciprocalSqrt(root));
-        const V estimate = hn::Mul(hn::Mul(quarter, quarter), quarter);
-        const V error = hn::NegMulAdd(hn::Mul(norm, quarter), estimate, one);
-        return hn::MulAdd(hn::Mul(estimate, error), vec::polynomial(kD, error, 0.75F, 0.65625F),
-                          estimate);
-      }
-      if (beta == 0.5F) {
-        const V error = hn::NegMulAdd(hn::Mul(norm, root), root, one);
-        return hn::MulAdd(hn::Mul(root, error), vec::polynomial(kD, error, 0.5F, 0.375F), root);
-      }
-    }
-  }
-  return general_power(norm, beta);
+// norm ^ -beta for the usual betas and a tame norm: a 12-bit estimate, corrected with two terms of
+// a binomial series.
+constexpr bool kHasEstimates = HWY_ARCH_X86 && !kIsFallbackTarget;
+constexpr float kTameLimit = 0x1p100F;
+
+HWY_INLINE V inverse_three_quarters(V norm) {
+  const V root = hn::ApproximateReciprocalSqrt(norm);
+  const V quarter = hn::Mul(root, hn::ApproximateReciprocalSqrt(root));
+  const V estimate = hn::Mul(hn::Mul(quarter, quarter), quarter);
+  const V error = hn::NegMulAdd(hn::Mul(norm, quarter), estimate, hn::Set(kD, 1.0F));
+  return hn::MulAdd(hn::Mul(estimate, error), vec::polynomial(kD, error, 0.75F, 0.65625F),
+                    estimate);
+}
+
+HWY_INLINE V inverse_root(V norm) {
+  const V root = hn::ApproximateReciprocalSqrt(norm);
+  const V error = hn::NegMulAdd(hn::Mul(norm, root), root, hn::Set(kD, 1.0F));
+  return hn::MulAdd(hn::Mul(root, error), vec::polynomial(kD, error, 0.5F, 0.375F), root);
 }
 
 HWY_INLINE V window_sum(const float* first, int64_t size) {
@@ -83,6 +79,7 @@ HWY_INLINE V window_sum(const float* first, int64_t size) {
   int64_t k = 1;
   if (size >= 5) {
     sum = hn::Add(hn::Add(sum, hn::Add(at(1), at(2))), hn::Add(at(3), at(4)));
+    if (size == 5) return sum;
     k = 5;
   }
   for (; k < size; ++k) sum = hn::Add(sum, at(k));
@@ -129,22 +126,35 @@ HWY_FLATTEN void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operan
       const V v = load(x + i, count);
       hn::Store(hn::Mul(v, v), kD, squares + place);
     });
+    V largest = bias;  // NaN is left out: it passes through either power
     for_block(shape, first, end, [&](int64_t /*i*/, int64_t place, int64_t /*count*/) HWY_ATTR {
-      const V sum = window_sum(squares + place - shape.below, size);
-      hn::Store(hn::MulAdd(sum, scale, bias), kD, norms + place);
+      const V norm = hn::MulAdd(window_sum(squares + place - shape.below, size), scale, bias);
+      largest = at_least(largest, norm);
+      hn::Store(norm, kD, norms + place);
     });
     // A loop of its own, short enough for several vectors' long chains to overlap.
-    for_block(shape, first, end, [&](int64_t i, int64_t place, int64_t count) HWY_ATTR {
-      // The next block arrives during this arithmetic.
-      prefetch(x, i + block_elements);
-      prefetch(output, i + block_elements);
-      if (kIsGradient) prefetch(y, i + block_elements);
-      if (kIsGradient) prefetch(dy, i + block_elements);
-      const V norm = hn::Load(kD, norms + place);
-      const V v = load((kIsGradient ? dy : x) + i, count);
-      store(hn::Mul(v, inverse_power(norm, shape.beta)), output + i, count);
-      if (kIsGradient) store(hn::Div(hn::Mul(v, load(y + i, count)), norm), terms + place, count);
-    });
+    const auto divide = [&](const auto& inverse_power) HWY_ATTR {
+      for_block(shape, first, end, [&](int64_t i, int64_t place, int64_t count) HWY_ATTR {
+        // The next block arrives during this arithmetic.
+        prefetch(x, i + block_elements);
+        prefetch(output, i + block_elements);
+        if (kIsGradient) prefetch(y, i + block_elements);
+        if (kIsGradient) prefetch(dy, i + block_elements);
+        const V norm = hn::Load(kD, norms + place);
+        const V v = load((kIsGradient ? dy : x) + i, count);
+        store(hn::Mul(v, inverse_power(norm)), output + i, count);
+        if (kIsGradient) store(hn::Div(hn::Mul(v, load(y + i, count)), norm), terms + place, count);
+      });
+    };
+    const bool is_tame = kHasEstimates && shape.scale >= 0 && shape.bias > 1 / kTameLimit &&
+                         hn::AllTrue(kD, hn::Lt(largest, hn::Set(kD, kTameLimit)));
+    if (is_tame && shape.beta == 0.75F) {
+      divide([](V norm) HWY_ATTR { return inverse_three_quarters(norm); });
+    } else if (is_tame && shape.beta == 0.5F) {
+      divide([](V norm) HWY_ATTR { return inverse_root(norm); });
+    } else {
+      divide([&](V norm) HWY_ATTR { return general_power(norm, shape.beta); });
+    }
     if (!kIsGradient) continue;
     for_block(shape, first, end, [&](int64_t i, int64_t place, int64_t count) HWY_ATTR {
       const V sum = window_sum(terms + place - shape.above, size);

@@ -1,6 +1,7 @@
 // Turns each elementwise functor into a loop, and finds the loop for an op and a dtype.
 //
 // Integer ops that do not care about signs are compiled for unsigned lanes only.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -25,6 +26,12 @@ template <class Op>
 constexpr bool kIsUnary = requires(Op op, hn::ScalableTag<float> d) { op.formula(d, hn::Zero(d)); };
 template <class Op>
 constexpr bool kHasF64Formula = requires { &Op::f64; };
+
+// The common ops that cost less than the counting of their loop.
+template <class Op>
+constexpr bool kIsUnrolled =
+    std::is_same_v<Op, Add> || std::is_same_v<Op, Sub> || std::is_same_v<Op, Mul> ||
+    std::is_same_v<Op, Maximum> || std::is_same_v<Op, Minimum> || std::is_same_v<Op, Relu>;
 
 // An op with its operands.
 template <class Op, class T>
@@ -64,8 +71,22 @@ HWY_FLATTEN void run_vectors(const Operands& operands, size_t count) {
   const hn::ScalableTag<T> d;
   const Call<Op, T> call(operands);
   T* const output = static_cast<T*>(operands.output);
-  for_each_step<kLanesOf<decltype(d)>>(
-      count, [&](size_t i) HWY_ATTR { hn::StoreU(call.vector(d, i), d, output + i); });
+  constexpr size_t kLanes = kLanesOf<decltype(d)>;
+  size_t done = 0;
+  if constexpr (kIsUnrolled<Op> && !kIsFallbackTarget) {
+    static_assert(4 * kLanes * sizeof(T) <= kUniformBytes);
+    for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
+#pragma GCC unroll 4
+      for (size_t offset = 0; offset < 4 * kLanes; offset += kLanes) {
+        hn::StoreU(call.vector(d, done, offset), d, output + done + offset);
+      }
+    }
+    if (done == count) return;
+    done = std::min(done, count - kLanes);
+  }
+  for_each_step<kLanes>(count - done, [&](size_t i) HWY_ATTR {
+    hn::StoreU(call.vector(d, done + i), d, output + done + i);
+  });
 }
 
 template <class Op>
