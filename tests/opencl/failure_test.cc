@@ -1,4 +1,7 @@
 // What a driver can do wrong is an error, after which nothing is left allocated.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "tests/opencl/contexts.h"
 #include "tests/opencl/spy.h"
 
@@ -86,6 +89,24 @@ TEST_CASE("a kernel that allows only a small work-group is planned again") {
   spy.kernel_group_limit = 48;
   check_flip(opencl_context());
   CHECK_EQ(spy.largest_group, 32);
+}
+
+TEST_CASE("the child of a fork gets an error, and can release its handles") {
+  weft::Context context = opencl_context();
+  weft::Tensor x = upload(context, f32({1}, {2}));
+  const pid_t child = fork();
+  if (child == 0) {
+    float value = 0;
+    const weft_status code = weft_error_code(weft_tensor_read(x, &value, sizeof value));
+    x = {};
+    context = {};
+    _exit(code);
+  }
+  int status = 0;
+  REQUIRE_EQ(waitpid(child, &status, 0), child);
+  CHECK(WIFEXITED(status));
+  CHECK_EQ(WEXITSTATUS(status), WEFT_ERROR_DEVICE);
+  check_flip(context);
 }
 
 TEST_CASE("a device that does not exist is named") {
