@@ -27,11 +27,10 @@ constexpr bool kIsUnary = requires(Op op, hn::ScalableTag<float> d) { op.formula
 template <class Op>
 constexpr bool kHasF64Formula = requires { &Op::f64; };
 
-// The common ops that cost less than the counting of their loop.
+// These have no time to spare for counting their loop. Unrolled, a plain sum or product was slower
+// on data beyond the second-level cache.
 template <class Op>
-constexpr bool kIsUnrolled =
-    std::is_same_v<Op, Add> || std::is_same_v<Op, Sub> || std::is_same_v<Op, Mul> ||
-    std::is_same_v<Op, Maximum> || std::is_same_v<Op, Minimum> || std::is_same_v<Op, Relu>;
+constexpr bool kIsUnrolled = std::is_same_v<Op, Maximum> || std::is_same_v<Op, Minimum>;
 
 // An op with its operands.
 template <class Op, class T>
