@@ -1,9 +1,11 @@
 #include "src/runtime/segment_cache.h"
 
+#include <algorithm>
 #include <set>
 
 #include "src/core/error.h"
 #include "src/core/system.h"
+#include "src/ops/gradient.h"
 
 namespace weft {
 namespace {
@@ -84,7 +86,12 @@ Stage SegmentCache::compile(const Engine& engine, Start& start, const SegmentReq
   const bool keeps_changing =
       ++start.misses >= kMinMissesToGiveUp && start.misses * kMaxVisitsPerMiss > start.visits;
   const bool starts_model = request.is_top_level && request.first_call == 0;
-  if (keeps_changing && !starts_model) {
+  // Eager calls leave no graph to differentiate.
+  const auto calls =
+      std::span(request.program.calls).first(segment->end_call).subspan(request.first_call);
+  const bool has_gradients =
+      std::ranges::find(calls, ops::kGradientsLabel, &Call::label) != calls.end();
+  if (keeps_changing && !starts_model && !has_gradients) {
     if (weight_bytes({&segment, 1}) <= kMaxEagerWeightBytes) {
       start.eager_end_call = segment->end_call;
     } else if (!segment->contents.empty()) {

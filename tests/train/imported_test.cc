@@ -269,10 +269,21 @@ TEST_CASE("a head trains on a frozen body whose control flow depends on the data
     weft_tensor* inputs[] = {input(s, "start", c.inputs[0]), input(s, "terms", c.inputs[1])};
     weft_tensor* outputs[2];
     weft_model_apply(s, c.model, inputs, 2, outputs, 2);
-    weft_minimize(s, variables, weft_squared_error(s, weft_variable(s, variables, "w"), outputs[0]),
-                  weft_scalar(s, WEFT_F32, 0.5), nullptr);
-    weft::Model::compile(s, {}).run(upload_all(backend.context, c.inputs));
-    CHECK_EQ(mismatch(value_of(variables, "w"), f32({2}, {4.5, 6})), "");
+    weft_tensor* rows = input(s, "rows", Data(WEFT_F32, {3, 2}), "batch");
+    weft_tensor* loss =
+        weft_squared_error(s, weft_binary(s, WEFT_ADD, rows, weft_variable(s, variables, "w")),
+                           weft_binary(s, WEFT_ADD, rows, outputs[0]));
+    weft_optimizer_options plain = weft::optimizer_options();
+    plain.momentum = 0;
+    weft_minimize(s, variables, loss, weft_scalar(s, WEFT_F32, 0.125), &plain);
+    const weft::Model step = weft::Model::compile(s, {});
+    // With so many shapes, any other part of a split model would stop being compiled.
+    for (int batch = 1; batch <= (backend.is_cpu ? 30 : 1); ++batch) {
+      step.run(upload_all(backend.context, {c.inputs[0], c.inputs[1], Data(WEFT_F32, {batch, 2})}));
+      const double share = 1 - std::pow(0.875, batch);
+      CHECK_EQ(mismatch(value_of(variables, "w"), f32({2}, {9 * share, 12 * share}), kSumTolerance),
+               "");
+    }
   }
 }
 

@@ -33,6 +33,9 @@ class Saved(unittest.TestCase):
     def check_runs(self, model):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        if model.stem in ("resize_20", "resize_21", "resize_22"):
+            # Its optimiser moves the transposes around a cubic Resize to where its kernel fails.
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         if any("bfloat16" in port.type for port in session.get_inputs() + session.get_outputs()):
             return  # NumPy has no such dtype.

@@ -270,6 +270,36 @@ TEST_CASE("a model that cannot be saved says why, and leaves no file") {
   CHECK_EQ(folder.file_count(), 0);
 }
 
+TEST_CASE("an extent that stops growing at a bound is not saved as that bound") {
+  const TemporaryFolder folder;
+  for (const int64_t bound : {4, 64, 100, 1000}) {
+    INFO(bound);
+    weft::Scope s(main_context());
+    const int64_t start = 0;
+    const int64_t flat = WEFT_DIM_INFER;
+    weft_tensor* x = input(s, "x", Data(WEFT_F32, {8, 4}), "n");
+    weft_tensor* y =
+        weft_reshape(s, weft_slice(s, x, nullptr, &start, &bound, nullptr, 1), &flat, 1);
+    const weft::Model model = weft::Model::compile(s, {s.keep(y)});
+    check_throws([&] { weft::save(model, folder / "model"); }, {"dynamic dimension"},
+                 WEFT_ERROR_UNSUPPORTED);
+  }
+  // Here the slice is there at every extent, and only a number saturates.
+  const Op bounded = [](Scope s, In in) {
+    const int64_t starts[] = {0, 1};
+    const int64_t stops[] = {64, 3};
+    const int64_t flat = WEFT_DIM_INFER;
+    return weft_reshape(s, weft_slice(s, in[0], nullptr, starts, stops, nullptr, 2), &flat, 1);
+  };
+  try {
+    const Inputs small{Random(1).values(WEFT_F32, {3, 8, 12, 4})};
+    const Inputs large{Random(1).values(WEFT_F32, {70, 8, 12, 4})};
+    check_saved("bounded", image_model(bounded, false), {small, large});
+  } catch (const weft::Error& error) {
+    CHECK_MESSAGE(error.code() == WEFT_ERROR_UNSUPPORTED, std::string(error.what()));
+  }
+}
+
 TEST_CASE("ONNX's test cases are saved again") {
   const std::vector<std::filesystem::path> folders = conformance_folders();
   int saved = 0;

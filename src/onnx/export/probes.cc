@@ -4,9 +4,12 @@
 // layers' remainders and any bound that small extents stay under.
 //
 // The runs start well above 1, where ops skip work and broadcasting hides which axes are meant.
+// A last ladder goes down from there, and shows any bound that the runs are already past.
 #include "src/onnx/export/probes.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "src/compiler/passes.h"
 #include "src/core/error.h"
@@ -21,6 +24,9 @@ constexpr int64_t kRunDistance = 128;  // from the example
 constexpr int64_t kLowestRung = 32;
 constexpr int64_t kHighestRung = 4096;
 
+// A kind of primitive, the rank of its result, and the axes of that with an extent of 0 or 1.
+using Outline = std::tuple<size_t, int, AxisMask>;
+
 class Tracer final : public GraphBuilder {
  public:
   using GraphBuilder::emit;
@@ -30,6 +36,13 @@ class Tracer final : public GraphBuilder {
   void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) override {
     constexpr int64_t kLargeBytes = int64_t{1} << 20;
     constexpr int kMaxDepth = 32;
+    AxisMask short_axes = 0;
+    for (int axis = 0; axis < outputs[0].rank(); ++axis) {
+      if (outputs[0].dim(axis) <= 1) short_axes |= axis_bit(axis);
+    }
+    const bool is_idle =
+        std::holds_alternative<Reshape>(op) && inputs[0]->dims() == outputs[0].dims();
+    if (short_axes != 0 && !is_idle) outlines.emplace(op.index(), outputs[0].rank(), short_axes);
     const bool folds = std::ranges::all_of(inputs, [](const Value* input) {
       return input->constant && input->constant->depth < kMaxDepth;
     });
@@ -47,12 +60,15 @@ class Tracer final : public GraphBuilder {
   }
 
   std::vector<const Program*> branches;  // the subgraphs that were taken
+  std::set<Outline> outlines;
 };
 
 struct Trace {
   Graph graph;
   std::vector<const Program*> branches;
+  std::set<Outline> outlines;
   bool is_top_rung = false;
+  int lowered = -1;  // the dimension that is below its run, if one is
 };
 
 // Axes of the inputs that always have one extent.
@@ -98,6 +114,7 @@ class Prober {
       traces = trace_runs();
       trace_between_steps(traces);
       trace_ladders(traces);
+      trace_below_runs(traces);
       check_branches(traces);
     }
     for (Trace& probe : traces) {
@@ -169,6 +186,7 @@ class Prober {
       b.add_output(slots[port.slot]);
     }
     result.branches = std::move(b.branches);
+    result.outlines = std::move(b.outlines);
     return result;
   }
 
@@ -293,6 +311,25 @@ class Prober {
     }
   }
 
+  // A probe in which some axis has shrunk to 1 is left out, since ops skip their work there.
+  void trace_below_runs(std::vector<Trace>& traces) {
+    for (size_t i = 0; i < dimensions_.size(); ++i) {
+      const Dimension& dimension = dimensions_[i];
+      std::set<int64_t> rungs = {dimension.example};
+      for (const int64_t rung : {2, 3, 5, 8, 13, 21, 34, 55, 89})
+        rungs.insert(round_up(rung, dimension.step));
+      for (const int64_t rung : rungs) {
+        if (rung < 2 || rung > dimension.origin) continue;
+        Extents extents = place_in_runs(places_[traces.size() % places_.size()]);
+        extents[i] = rung;
+        std::optional<Trace> probe = try_trace(extents);
+        if (!probe || !std::ranges::includes(traces[0].outlines, probe->outlines)) continue;
+        probe->lowered = static_cast<int>(i);
+        traces.push_back(std::move(*probe));
+      }
+    }
+  }
+
   // Models often treat an extent of 1 specially, which no probe has.
   void check_branches(const std::vector<Trace>& traces) {
     const auto check = [&](const Trace& probe) {
@@ -311,22 +348,25 @@ class Prober {
   }
 
   // At a lone extent an op may have nothing to do, like a resize to that very size. Such probes are
-  // dropped. If many differ, or the largest does, the graph itself depends on the extents.
+  // dropped. If many differ, or the largest does, or two small ones, the graph itself depends on
+  // the extents.
   static std::vector<Graph> without_coincidences(std::vector<Trace>& traces) {
     const Node* difference = nullptr;
     for (const size_t reference : {size_t{0}, traces.size() / 2}) {
       std::vector<Graph*> alike;
-      bool has_top_rungs = true;
+      bool has_both_ends = true;
+      std::map<int, int> small_differences;  // by dimension
       for (Trace& probe : traces) {
         const Node* node = first_difference(traces[reference].graph, probe.graph);
         if (node == nullptr) {
           alike.push_back(&probe.graph);
         } else {
           difference = node;
-          has_top_rungs = has_top_rungs && !probe.is_top_rung;
+          const bool is_second_small = probe.lowered >= 0 && ++small_differences[probe.lowered] > 1;
+          has_both_ends = has_both_ends && !probe.is_top_rung && !is_second_small;
         }
       }
-      if (!has_top_rungs || 8 * alike.size() < 7 * traces.size()) continue;
+      if (!has_both_ends || 8 * alike.size() < 7 * traces.size()) continue;
       std::vector<Graph> graphs;
       for (Graph* graph : alike) graphs.push_back(std::move(*graph));
       return graphs;
