@@ -23,6 +23,7 @@ Executable compile(Graph graph, const Engine& engine, const CompileOptions& opti
   if (options.optimize) {
     if (engine.device.is_host()) graph = recognize_layers(graph, engine);
     graph = simplify(graph, engine);
+    if (engine.device.is_host()) graph = recognize_quantized_layers(std::move(graph), engine);
     fuse_epilogues(graph, engine);
     fuse_batch_norm(graph);
     fuse_elementwise(graph);

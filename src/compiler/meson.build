@@ -14,6 +14,8 @@ weft_sources += files(
   'memory_plan.cc',
   'pattern.cc',
   'pattern_rules.cc',
+  'quantized_layers.cc',
+  'quantized_values.cc',
   'schedule.cc',
   'simplify.cc',
   'store_half.cc',

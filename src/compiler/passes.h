@@ -13,6 +13,9 @@ Graph recognize_layers(const Graph& graph, const Engine& engine);
 // Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
 // convolutions.
 Graph simplify(const Graph& graph, const Engine& engine);
+// Gives the CPU's 8-bit kernel the products of quantised operands, with the requantising and the
+// residual sum that follow them.
+Graph recognize_quantized_layers(Graph graph, const Engine& engine);
 // Moves scales, biases, residual sums and activations into convolutions and matmuls.
 void fuse_epilogues(Graph& graph, const Engine& engine);
 // Joins chains of elementwise ops into single programs.

@@ -6,7 +6,9 @@ namespace weft {
 namespace {
 
 // A rule may match part of a pattern before a later node completes it; that work is then dead.
-Value first_match(const Patterns& patterns, ValueId y) {
+Value first_match(const Patterns& patterns, const Node& node) {
+  const ValueId y = node.outputs[0];
+  if (patterns.dtype(y) != DType::kF32) return {};
   for (const auto rule : {match_gelu, match_layer_norm, match_attention}) {
     if (Value replacement = rule(patterns, y)) return replacement;
   }
@@ -82,7 +84,8 @@ void Patterns::multiply_by(Monomial& product, ValueId id, int depth) const {
   product.factors.push_back(id);
 }
 
-Graph recognize_layers(const Graph& graph, const Engine& engine) {
+Graph rewrite_graph(const Graph& graph, const Engine& engine,
+                    FunctionRef<Value(const Patterns&, const Node&)> rule) {
   Graph result;
   result.values.reserve(graph.values.size());
   result.nodes.reserve(graph.nodes.size());
@@ -92,10 +95,8 @@ Graph recognize_layers(const Graph& graph, const Engine& engine) {
     patterns.set_rebuilt(id, b.add_input(graph.values[id].desc));
   for (const Node& node : graph.nodes) {
     b.set_label(node.label);
-    const ValueId y = node.outputs[0];
-    const bool is_f32 = graph.values[y].desc.dtype == DType::kF32;
-    if (Value replacement = is_f32 ? first_match(patterns, y) : Value()) {
-      patterns.set_rebuilt(y, std::move(replacement));
+    if (Value replacement = rule(patterns, node)) {
+      patterns.set_rebuilt(node.outputs[0], std::move(replacement));
     } else {
       copy_node(graph, node, patterns);
     }
@@ -103,6 +104,11 @@ Graph recognize_layers(const Graph& graph, const Engine& engine) {
   for (const ValueId output : graph.outputs) b.add_output(patterns.rebuilt(output));
   remove_dead_nodes(result);
   return result;
+}
+
+Graph recognize_layers(const Graph& graph, const Engine& engine) {
+  return rewrite_graph(graph, engine,
+                       [](const Patterns& p, const Node& node) { return first_match(p, node); });
 }
 
 }  // namespace weft

@@ -32,6 +32,7 @@ class Patterns {
   void set_rebuilt(ValueId id, Value value) { rebuilt_[id] = std::move(value); }
 
   const Dims& dims(ValueId id) const { return source_.values[id].desc.dims; }
+  DType dtype(ValueId id) const { return source_.values[id].desc.dtype; }
   bool is_constant(ValueId id) const { return source_.values[id].constant != nullptr; }
   bool has_one_user(ValueId id) const { return id != kNoValue && users_[id] == 1; }
   std::optional<double> scalar(ValueId id) const;
@@ -58,6 +59,10 @@ class Patterns {
   std::vector<int> users_;
   std::vector<Value> rebuilt_;
 };
+
+// A new graph, in which what `rule` gives, unless that is absent, replaces a node's only output.
+Graph rewrite_graph(const Graph& graph, const Engine& engine,
+                    FunctionRef<Value(const Patterns&, const Node&)> rule);
 
 // The rules. Each gives the replacement of an f32 value, or an absent value.
 Value match_gelu(const Patterns& p, ValueId y);

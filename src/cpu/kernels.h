@@ -22,6 +22,7 @@ KernelPtr prepare(const Conv& op, const KernelSpec& spec, const Machine& machine
 KernelPtr prepare(const ConvBackpropInput& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const ConvBackpropFilter& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const ConvChain& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const MatMul& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Pool& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const PoolGrad& op, const KernelSpec& spec, const Machine& machine);

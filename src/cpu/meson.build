@@ -5,6 +5,7 @@ weft_sources += files(
 )
 subdir('batch_norm')
 subdir('dense')
+subdir('integer')
 subdir('math')
 subdir('movement')
 

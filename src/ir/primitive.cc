@@ -34,6 +34,12 @@ class AttributeHasher {
   }
   void operator()(const ConvGeometry& op) { add(op.window, op.groups, op.direct_only); }
   void operator()(const Conv& op) { add(op.window, op.groups, op.direct_only, op.epilogue); }
+  void operator()(const QuantizedConv& op) {
+    add(op.window, op.groups, op.range.low, op.range.high, op.zero_point);
+    if (const auto& sum = op.residual) {
+      add(sum->own_scale, sum->other_scale, sum->zero_point, sum->range.low, sum->range.high);
+    }
+  }
   void operator()(const MatMul& op) { add(op.epilogue); }
   void operator()(const PoolGeometry& op) { add(op.kind, op.window, op.count_include_pad); }
   void operator()(const ConvChain& op) {
@@ -132,7 +138,8 @@ std::string name_of(const Primitive& op) {
                                            "moments",
                                            "batch_norm",
                                            "batch_norm_grad",
-                                           "chain"};
+                                           "chain",
+ "quantized_conv"};
   static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
   std::string name = kNames[op.index()];
   if (const auto* program = std::get_if<Elementwise>(&op)) {
@@ -152,6 +159,9 @@ std::string epilogue_name(const Primitive& op) {
   Epilogue epilogue;
   if (const auto* conv = std::get_if<Conv>(&op)) epilogue = conv->epilogue;
   if (const auto* matmul = std::get_if<MatMul>(&op)) epilogue = matmul->epilogue;
+  if (const auto* conv = std::get_if<QuantizedConv>(&op)) {
+    epilogue.has_residual = conv->residual.has_value();
+  }
   const bool activates = epilogue.activation != ElementOp::kNone;
   return cat(epilogue.has_bias ? "+bias" : "", epilogue.has_residual ? "+residual" : "",
              activates ? "+" : "", activates ? info_of(epilogue.activation).name : "");
@@ -169,7 +179,9 @@ double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const T
   const auto conv_flops = [&](const TensorDesc& y, const TensorDesc& filter) {
     return 2 * count(y) * static_cast<double>(filter.dims.product(0, 3));
   };
-  if (std::holds_alternative<Conv>(op)) return conv_flops(output, inputs[1]);
+  if (std::holds_alternative<Conv>(op) || std::holds_alternative<QuantizedConv>(op)) {
+    return conv_flops(output, inputs[1]);
+  }
   if (std::holds_alternative<ConvBackpropInput>(op)) return conv_flops(inputs[0], inputs[1]);
   if (std::holds_alternative<ConvBackpropFilter>(op)) return conv_flops(inputs[1], output);
   if (const auto* chain = std::get_if<ConvChain>(&op)) return chain_flops(*chain, inputs);

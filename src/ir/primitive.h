@@ -6,7 +6,9 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -117,6 +119,38 @@ struct Conv : ConvGeometry {
 struct ConvBackpropInput : ConvGeometry {};
 // x, dy -> dw
 struct ConvBackpropFilter : ConvGeometry {};
+
+// A convolution of 8-bit integers, with exact sums. Only the CPU sees it: compile() makes it of the
+// plain ops. Inputs: x of u8 or i8; a constant w of i8 or i16, within +-255 and with its zero point
+// taken off; the zero point of x, in its dtype; i32 offset, f32 scale and f32 bias, each [O]; and
+// perhaps an 8-bit residual shaped like y. The dtype of y says how far the work goes:
+//   i32:   s = offset + sum of (x - zero point) * w
+//   f32:   t = clamp(s * scale + bias)
+//   8-bit: round(t) + zero_point; or, with a residual r,
+//          round(clamp(round(t) * own_scale + (r - its zero_point) * other_scale)) + zero_point
+struct QuantizedConv : ConvGeometry {
+  static constexpr size_t kZeroPointInput = 2;
+  static constexpr size_t kOffsetInput = 3;
+  static constexpr size_t kScaleInput = 4;
+  static constexpr size_t kBiasInput = 5;
+  static constexpr size_t kResidualInput = 6;
+
+  // Before a rounding it keeps the result within its dtype.
+  struct Range {
+    float low = -std::numeric_limits<float>::infinity();
+    float high = std::numeric_limits<float>::infinity();
+  };
+  struct Residual {
+    float own_scale = 1;
+    float other_scale = 1;
+    int32_t zero_point = 0;
+    Range range;
+  };
+
+  Range range;
+  std::optional<Residual> residual;
+  int32_t zero_point = 0;
+};
 
 // a [batch...,M,K], b [batch...,K,N], the epilogue's operands -> row-major [batch...,M,N].
 // f32, f64, i32 or i64. All have one rank. The K axis of a has stride 1; other strides are free,
@@ -256,7 +290,7 @@ using Primitive =
     std::variant<Transpose, Reshape, Broadcast, Slice, Pad, Concat, BlockShuffle, Copy, Elementwise,
                  Conv, ConvBackpropInput, ConvBackpropFilter, MatMul, Pool, PoolGrad, Lrn, LrnGrad,
                  Reduce, ArgReduce, Softmax, Scan, TopK, LayerNorm, Attention, Gather, Scatter,
-                 Resize, Moments, BatchNorm, BatchNormGrad, ConvChain>;
+                 Resize, Moments, BatchNorm, BatchNormGrad, ConvChain, QuantizedConv>;
 
 inline bool is_view(const Primitive& op) {
   return std::holds_alternative<Transpose>(op) || std::holds_alternative<Reshape>(op) ||

@@ -1,5 +1,6 @@
-// f32 holds every integer up to 2^24, so its tuned kernels give exact sums while no partial sum can
-// pass that, in whatever order they add. A longer sum is cut into such runs, which add up in i32.
+// A layer with constant weights is one product in i32, which the compiler hands to an 8-bit kernel.
+// Other products use the tuned f32 kernels, whose sums are exact, in any order, while no partial sum
+// can pass 2^24. A longer sum is cut into such runs, which add up in i32.
 #include "src/ops/quantize.h"
 
 #include <algorithm>
@@ -45,6 +46,11 @@ int64_t max_exact_terms(Builder& b, const char* op, const Quantized& x, const Qu
   return kMaxExactFloat / (magnitude_bound(b, op, x) * magnitude_bound(b, op, y));
 }
 
+bool is_layer(const Quantized& x, const Quantized& weights) {
+  return weights.values.constant && (!weights.zero_point || weights.zero_point.constant) &&
+         (!x.zero_point || x.zero_point.count() == 1);
+}
+
 // Adds up `partial(start, count)` over even runs of at most `longest` that cover `extent`.
 Value sum_runs(Builder& b, int64_t extent, int64_t longest,
                FunctionRef<Value(int64_t, int64_t)> partial) {
@@ -75,6 +81,9 @@ Value dequantize(Builder& b, const Value& x, const Value& scale, const Value& ze
 
 Value integer_matmul(Builder& b, const Quantized& x, const Quantized& y) {
   const int64_t longest = max_exact_terms(b, "integer_matmul", x, y);
+  if (is_layer(x, y) && y.values.rank() == 2) {
+    return matmul(b, centered(b, x, DType::kI32), centered(b, y, DType::kI32));
+  }
   const Value left = centered(b, x, DType::kF32);
   const Value right = centered(b, y, DType::kF32);
   const int depth_axis = std::max(0, right.rank() - 2);
@@ -95,7 +104,7 @@ Value integer_conv(Builder& b, const Quantized& x, const Quantized& filter,
                         x.values.dim(1) % dims[1] == 0 && x.values.dim(1) / dims[1] == groups;
   const int64_t channels_per_run = is_valid ? terms / dims.product(2, dims.size()) : 0;
   // Also the way to conv_nd's message about shapes that do not agree.
-  if (channels_per_run == 0) {
+  if (channels_per_run == 0 || (is_layer(x, filter) && dims.size() <= 4)) {
     return conv_nd(b, centered(b, x, DType::kI32), centered(b, filter, DType::kI32), {}, window,
                    groups);
   }

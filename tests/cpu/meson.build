@@ -1,3 +1,4 @@
 subdir('dense')
+subdir('integer')
 subdir('math')
 subdir('movement')

@@ -1,0 +1,336 @@
+// The 8-bit convolution, which serves matmul too.
+//
+// A task takes a band of output rows and a range of panels. It stages the input rows that the band
+// reads in its own scratch, padded and in the form that the words need, so every pixel has the same
+// taps. Blocks of pixels then pass chunks of panels that fit the cache; their sums stay in the first
+// level until they are requantised. Integer sums are exact, so the cuts never change a result.
+#include <algorithm>
+#include <cstring>
+
+#include "src/cpu/dense/product.h"
+#include "src/cpu/integer/weights.h"
+
+namespace weft::cpu::integer {
+namespace {
+
+constexpr int64_t kTilePixels = 6;
+constexpr int64_t kBlockPixels = 4 * kTilePixels;
+
+struct ImageAxis {
+  WindowAxis window;
+  int64_t inputs = 1;
+  int64_t outputs = 1;
+
+  // The padded inputs that the first `count` outputs read.
+  int64_t reach(int64_t count) const {
+    return (count - 1) * window.stride + (window.size - 1) * window.dilation + 1;
+  }
+  bool has_padding() const { return window.pad_before > 0 || reach(outputs) > inputs; }
+  bool is_identity() const {
+    return window.size == 1 && window.stride == 1 && inputs == outputs && !has_padding();
+  }
+};
+
+struct Geometry {
+  Geometry(const Window& window, const Dims& x, const Dims& y)
+      : images(x[0]), rows{window.height, x[1], y[1]}, columns{window.width, x[2], y[2]} {
+    // Work is cut by rows, so there should be many.
+    if (rows.is_identity() && columns.is_identity()) {
+      const int64_t pixels = x.product(0, 3);
+      images = 1;
+      rows = {{}, pixels, pixels};
+      columns = {};
+    } else if (rows.is_identity() && rows.inputs == 1) {
+      std::swap(rows, columns);
+    }
+  }
+
+  int64_t images;
+  ImageAxis rows;
+  ImageAxis columns;
+};
+
+const Tiles& choose_tiles(const QuantizedConv& op, const KernelSpec& spec, const Routines& all) {
+  constexpr int64_t kMaxExactTaps = (1 << 24) / (255 * 255);
+  const TensorDesc& filter = spec.inputs[1];
+  if (dense::is_depthwise(op, spec.inputs[0], spec.outputs[0]) &&
+      filter.dims.product(0, 2) <= kMaxExactTaps) {
+    return all.depthwise;
+  }
+  return filter.dtype == DType::kI8 && all.quads.panel_vectors > 0 ? all.quads : all.pairs;
+}
+
+class QuantizedConvKernel final : public Kernel {
+ public:
+  QuantizedConvKernel(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+                      const Routines& routines)
+      : op_(op),
+        pool_(machine.pool),
+        tiles_(choose_tiles(op, spec, routines)),
+        finish_(routines.finish),
+        shape_(op.window, spec.inputs[0].dims, spec.outputs[0].dims),
+        channels_(spec.inputs[0].dims[3]),
+        columns_(spec.outputs[0].dims[3]),
+        is_signed_(spec.inputs[0].dtype == DType::kI8),
+        output_dtype_(spec.outputs[0].dtype),
+        residual_is_signed_(op.residual && spec.inputs.back().dtype == DType::kI8),
+        weights_(spec.inputs[1].dims, op.groups, run_taps(), tiles_, routines.lanes) {
+    packed_ = spec.constants->packed(
+        1, weights_.format(), [&](const Tensor& filter) { return weights_.pack(filter, machine); });
+    plan_staging(routines.lanes);
+    plan_tasks();
+    plan_offsets();
+  }
+
+  int64_t scratch_bytes() const override {
+    return slot_bytes_ * (task_count() > 1 ? pool_.threads() : 1);
+  }
+
+  std::string variant() const override {
+    return is_depthwise() ? "depthwise" : has_quads() ? "dot" : "pairs";
+  }
+
+  void run(const Launch& launch) const override {
+    pool_.for_each(task_count(), [&](int64_t task, int slot) {
+      const int64_t band = task / parts_;
+      const int64_t first_row = band % bands_ * band_rows_;
+      const Band place{band / bands_, first_row,
+                       std::min(band_rows_, shape_.rows.outputs - first_row),
+                       is_staged_ ? launch.scratch.as() + slot * slot_bytes_ : nullptr};
+      run_band(launch, place, dense::part_of(std::ssize(weights_.panels), parts_, task % parts_));
+    });
+  }
+
+ private:
+  struct Band {
+    int64_t image;
+    int64_t first_row;
+    int64_t rows;
+    std::byte* staged;
+  };
+
+  bool is_depthwise() const { return tiles_.word == Word::kFloat; }
+  bool has_quads() const { return !is_depthwise() && tiles_.word != Word::kPair; }
+  int64_t task_count() const { return shape_.images * bands_ * parts_; }
+  int64_t staged_rows(int64_t rows) const { return ceil_div(shape_.rows.reach(rows), row_step_); }
+  const Panel& panel(int64_t index) const { return weights_.panels[static_cast<size_t>(index)]; }
+
+  int64_t run_taps() const {
+    const WindowAxis& across = shape_.columns.window;
+    return op_.groups == 1 && across.dilation == 1 ? across.size : 1;
+  }
+
+  void plan_staging(int64_t lanes) {
+    flip_ = is_signed_ != (tiles_.word == Word::kSignedQuad) ? 0x80 : 0;
+    // A run that ends within a word would read past the end of the input.
+    is_staged_ = !has_quads() || flip_ != 0 || weights_.run_values % kWordBytes != 0 ||
+                 shape_.rows.has_padding() || shape_.columns.has_padding();
+    pixel_bytes_ = (is_depthwise() ? tiles_.panel_vectors * lanes : channels_) * weights_.value_bytes;
+    width_ = is_staged_ ? shape_.columns.reach(shape_.columns.outputs) : shape_.columns.inputs;
+    row_step_ = is_staged_ && shape_.rows.window.size == 1 ? shape_.rows.window.stride : 1;
+  }
+
+  void plan_tasks() {
+    constexpr int64_t kMinBandPixels = 2 * kBlockPixels;
+    constexpr int64_t kMaxBandPixels = 48 * kBlockPixels;
+    // A few microseconds, below which handing work over costs more than it saves.
+    constexpr double kVectorsPerThread = 12000;
+    const int64_t rows = shape_.rows.outputs;
+    const int64_t row_pixels = shape_.columns.outputs;
+    const int64_t row_bytes = width_ * pixel_bytes_ * (shape_.rows.window.stride / row_step_);
+    const int64_t fitting = std::min(dense::cache_block_bytes() / row_bytes, kMaxBandPixels / row_pixels);
+    bands_ = ceil_div(rows, std::max(fitting, ceil_div(kMinBandPixels, row_pixels)));
+
+    const double vectors = static_cast<double>(shape_.images * rows * row_pixels) *
+                           static_cast<double>(weights_.panel_bytes / kWordBytes / weights_.lanes);
+    const auto threads = static_cast<int64_t>(
+        std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
+    // Each thread reads all of what is not cut, so the larger of the two is.
+    const bool cuts_weights = weights_.panel_bytes > shape_.images * rows * row_bytes;
+    if (!cuts_weights && shape_.images % threads != 0) bands_ = round_up(bands_, threads);
+    band_rows_ = ceil_div(rows, bands_);
+    if (row_pixels == 1) band_rows_ = std::min(rows, round_up(band_rows_, kTilePixels));
+    bands_ = ceil_div(rows, band_rows_);
+    const int64_t wanted = cuts_weights ? threads : ceil_div(threads, shape_.images * bands_);
+    parts_ = std::min<int64_t>(wanted, std::ssize(weights_.panels));
+
+    if (!is_staged_) return;
+    const int64_t bytes = checked_mul(staged_rows(band_rows_), width_ * pixel_bytes_, "conv");
+    slot_bytes_ = round_up(bytes + kWordBytes, Allocator::kAlignment);
+  }
+
+  void plan_offsets() {
+    const WindowAxis& down = shape_.rows.window;
+    const WindowAxis& across = shape_.columns.window;
+    for (int64_t row = 0; row < band_rows_; ++row) {
+      for (int64_t column = 0; column < shape_.columns.outputs; ++column) {
+        const int64_t pixel = row * down.stride / row_step_ * width_ + column * across.stride;
+        pixel_offsets_.push_back(pixel * pixel_bytes_);
+      }
+    }
+    for (int64_t u = 0; u < down.size; ++u) {
+      for (int64_t v = 0; v < across.size; v += run_taps()) {
+        run_offsets_.push_back((u * down.dilation * width_ + v * across.dilation) * pixel_bytes_);
+      }
+    }
+  }
+
+  const uint8_t* input_row(const Launch& launch, int64_t image, int64_t row) const {
+    const int64_t pixel = (image * shape_.rows.inputs + row) * shape_.columns.inputs;
+    return launch.inputs[0].as<uint8_t>() + pixel * channels_;
+  }
+
+  // With the flip that the image gets.
+  uint8_t zero_point(const Launch& launch) const {
+    return *launch.inputs[QuantizedConv::kZeroPointInput].as<uint8_t>() ^ flip_;
+  }
+
+  // A depthwise product stages only the channels of `strip`.
+  void stage(const Launch& launch, const Band& band, const Panel& strip) const {
+    const int64_t left = std::min(shape_.columns.window.pad_before, width_);
+    const int64_t inside = std::min(shape_.columns.inputs, width_ - left);
+    const int64_t top = band.first_row * shape_.rows.window.stride - shape_.rows.window.pad_before;
+    const int64_t rows = staged_rows(band.rows);
+    const bool rows_adjoin = row_step_ == 1 && inside == width_ && inside == shape_.columns.inputs;
+    Staging staging{.flip = flip_, .zero = zero_point(launch), .target = band.staged};
+    const auto pad = [&](int64_t pixels) {
+      if (pixels == 0) return;
+      const int64_t bytes = pixels * pixel_bytes_;
+      std::memset(staging.target, has_quads() ? staging.zero : 0, static_cast<size_t>(bytes));
+      staging.target += bytes;
+    };
+    for (int64_t done = 0, count = 1; done < rows; done += count) {
+      const int64_t row = top + done * row_step_;
+      const bool is_inside = row >= 0 && row < shape_.rows.inputs;
+      count = is_inside && rows_adjoin ? std::min(rows - done, shape_.rows.inputs - row) : 1;
+      pad(is_inside ? left : width_);
+      if (!is_inside) continue;
+      staging.source = input_row(launch, band.image, row);
+      staging.count = count * inside * channels_;
+      if (is_depthwise()) {
+        staging.source += strip.first_channel;
+        staging.count = strip.columns;
+        staging.repeats = count * inside;
+        staging.source_stride = channels_;
+      }
+      tiles_.stage(staging);
+      staging.target += count * inside * pixel_bytes_;
+      pad(width_ - left - inside);
+    }
+  }
+
+  void run_band(const Launch& launch, const Band& band, dense::Range panels) const {
+    if (is_staged_ && !is_depthwise()) stage(launch, band, {});
+    for (int64_t first = panels.begin, end = first; first < panels.end; first = end) {
+      int64_t bytes = panel(end++).bytes;
+      if (is_depthwise()) stage(launch, band, panel(first));
+      while (!is_depthwise() && end < panels.end &&
+             bytes + panel(end).bytes <= dense::cache_block_bytes() / 2) {
+        bytes += panel(end++).bytes;
+      }
+      run_chunk(launch, band, {first, end}, bytes);
+    }
+  }
+
+  void run_chunk(const Launch& launch, const Band& band, dense::Range panels, int64_t bytes) const {
+    alignas(Allocator::kAlignment) int32_t sums[kBlockPixels * kMaxPanelVectors * kMaxLanes];
+    const int64_t pixels = band.rows * shape_.columns.outputs;
+    const std::byte* image =
+        is_staged_ ? band.staged
+                   : reinterpret_cast<const std::byte*>(input_row(
+                         launch, band.image, band.first_row * shape_.rows.window.stride));
+    Block block{.run_offsets = run_offsets_.data(),
+                .runs = weights_.runs,
+                .words = weights_.words,
+                .sums = sums};
+    const int64_t steps = ceil_div(pixels, kTilePixels) * panels.size() * block.runs * block.words;
+    const std::byte* packed = packed_->host();
+    block.prefetch = reinterpret_cast<uintptr_t>(packed + panel(panels.begin).offset_bytes + bytes);
+    block.prefetch_step_bytes = static_cast<uintptr_t>(ceil_div(bytes, steps));
+
+    const int64_t first_pixel =
+        (band.image * shape_.rows.outputs + band.first_row) * shape_.columns.outputs;
+    for (int64_t done = 0; done < pixels; done += kBlockPixels) {
+      block.pixel_offsets = pixel_offsets_.data() + done;
+      block.pixels = std::min(kBlockPixels, pixels - done);
+      for (int64_t index = panels.begin; index < panels.end; ++index) {
+        const Panel& own = panel(index);
+        block.image = image + (is_depthwise() ? 0 : own.first_channel * weights_.value_bytes);
+        block.weights = packed + own.offset_bytes;
+        tiles_.multiply[own.vectors - 1](block);
+        finish(launch, block, own, first_pixel + done);
+      }
+    }
+  }
+
+  void finish(const Launch& launch, const Block& block, const Panel& own, int64_t pixel) const {
+    const int64_t column = own.first_column;
+    const int64_t element = pixel * columns_ + column;
+    const uint8_t zero = has_quads() ? zero_point(launch) : 0;
+    const auto* weight_sums =
+        reinterpret_cast<const int32_t*>(packed_->host() + weights_.panel_bytes);
+    const auto input = [&](size_t index) { return launch.inputs[index]; };
+    finish_({.op = &op_,
+             .dtype = output_dtype_,
+             .sums = block.sums,
+             .sums_stride = own.vectors * weights_.lanes,
+             .pixels = block.pixels,
+             .columns = own.columns,
+             .weight_sums = weight_sums + column,
+             .zero = tiles_.word == Word::kSignedQuad && zero >= 0x80 ? zero - 0x100 : zero,
+             .offsets = input(QuantizedConv::kOffsetInput).as<int32_t>() + column,
+             .scales = input(QuantizedConv::kScaleInput).as<float>() + column,
+             .biases = input(QuantizedConv::kBiasInput).as<float>() + column,
+             .residual = op_.residual
+                             ? input(QuantizedConv::kResidualInput).as<uint8_t>() + element
+                             : nullptr,
+             .residual_is_signed = residual_is_signed_,
+             .output = launch.outputs[0].as() + element * size_of(output_dtype_),
+             .output_stride = columns_});
+  }
+
+  QuantizedConv op_;
+  ThreadPool& pool_;
+  Tiles tiles_;
+  void (*finish_)(const Finishing&);
+  Geometry shape_;
+  int64_t channels_;
+  int64_t columns_;
+  bool is_signed_;
+  DType output_dtype_;
+  bool residual_is_signed_;
+  PackedWeights weights_;
+  BufferPtr packed_;
+
+  // The image that the words are read from, which is the input itself unless it is staged.
+  bool is_staged_ = true;
+  uint8_t flip_ = 0;
+  int64_t pixel_bytes_ = 0;
+  int64_t width_ = 0;
+  int64_t row_step_ = 1;  // between the input rows that are staged
+  std::vector<int64_t> pixel_offsets_;
+  std::vector<int64_t> run_offsets_;
+
+  int64_t bands_ = 1;  // of each image
+  int64_t band_rows_ = 1;
+  int64_t parts_ = 1;  // of the panels
+  int64_t slot_bytes_ = 0;
+};
+
+}  // namespace
+
+KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+                      const Routines& routines) {
+  if (!spec.is_constant(1)) return nullptr;
+  return std::make_unique<QuantizedConvKernel>(op, spec, machine, routines);
+}
+
+}  // namespace weft::cpu::integer
+
+namespace weft::cpu {
+
+KernelPtr prepare(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine) {
+  return integer::prepare_for(op, spec, machine, integer::routines_for(machine.simd));
+}
+
+}  // namespace weft::cpu

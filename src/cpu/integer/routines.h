@@ -1,0 +1,95 @@
+// The hot loops of the 8-bit convolution.
+//
+// Sums are made of 32-bit words. One word of an image, in every lane, meets a vector of words of
+// weights, and each lane adds up the products within its word. A word holds four bytes where the
+// CPU has a dot product for them, and otherwise two 16-bit values, whose products cannot saturate.
+// Depthwise sums have nothing to add up within a word, and use f32, which is exact for so few taps.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "src/cpu/kernels.h"
+
+namespace weft::cpu::integer {
+
+inline constexpr int64_t kWordBytes = 4;
+inline constexpr int kMaxPanelVectors = 4;
+inline constexpr int64_t kMaxLanes = 16;
+
+enum class Word : uint8_t {
+  kPair,          // i16 by i16; the zero point is taken off the image first
+  kUnsignedQuad,  // u8 by i8
+  kSignedQuad,    // i8 by i8
+  kFloat,         // each lane has a channel of its own
+};
+
+// sums[pixel][column] = the sum over runs and their words of image word by weights[run][word][column]
+struct Block {
+  const std::byte* image = nullptr;
+  const int64_t* pixel_offsets = nullptr;  // in bytes
+  int64_t pixels = 0;
+  const int64_t* run_offsets = nullptr;  // in bytes, from a pixel
+  int64_t runs = 0;
+  int64_t words = 0;  // of each run; 1 for kFloat
+  const std::byte* weights = nullptr;
+  int32_t* sums = nullptr;
+
+  // The address of the weights that come next. Each word prefetches it and moves it on.
+  uintptr_t prefetch = 0;
+  uintptr_t prefetch_step_bytes = 0;
+};
+
+// Converts `repeats` runs of bytes to (byte ^ flip) - zero, in the form that words hold.
+struct Staging {
+  const uint8_t* source = nullptr;
+  int64_t count = 0;
+  int64_t repeats = 1;  // more only for kFloat, which fills a whole panel's width with each
+  int64_t source_stride = 0;
+  uint8_t flip = 0;
+  int32_t zero = 0;  // unused for quads
+  std::byte* target = nullptr;
+};
+
+struct Tiles {
+  Word word = Word::kPair;
+  int64_t panel_vectors = 0;                        // 0 if the CPU cannot run these
+  void (*multiply[kMaxPanelVectors])(Block&) = {};  // by the panel's vectors - 1
+  void (*stage)(const Staging&) = nullptr;
+};
+
+// Turns a block's sums into outputs. The pointers are to its first pixel and column.
+struct Finishing {
+  const QuantizedConv* op = nullptr;
+  DType dtype = DType::kI32;
+  const int32_t* sums = nullptr;
+  int64_t sums_stride = 0;
+  int64_t pixels = 0;
+  int64_t columns = 0;
+  // Quads sum the image with its zero point still in it, which adds zero * weight_sums[column].
+  const int32_t* weight_sums = nullptr;
+  int32_t zero = 0;
+  const int32_t* offsets = nullptr;
+  const float* scales = nullptr;
+  const float* biases = nullptr;
+  const uint8_t* residual = nullptr;  // may be null
+  bool residual_is_signed = false;
+  std::byte* output = nullptr;
+  int64_t output_stride = 0;  // in elements, and the residual's too
+};
+
+struct Routines {
+  int64_t lanes = 0;
+  Tiles pairs;
+  Tiles quads;
+  Tiles depthwise;
+  void (*finish)(const Finishing&) = nullptr;
+};
+
+Routines routines_for(Simd simd);
+
+// Tests give it routines for words that their machine has no instruction for.
+KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+                      const Routines& routines);
+
+}  // namespace weft::cpu::integer

@@ -1,0 +1,91 @@
+#include "src/cpu/integer/weights.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "src/core/error.h"
+
+namespace weft::cpu::integer {
+namespace {
+
+int64_t bytes_per_value(Word word) {
+  if (word == Word::kFloat) return sizeof(float);
+  return word == Word::kPair ? sizeof(int16_t) : sizeof(int8_t);
+}
+
+template <class Source, class Target>
+void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& filter,
+                std::byte* packed) {
+  constexpr int64_t kPerWord = kWordBytes / sizeof(Target);
+  const Dims& dims = filter.dims();
+  const Dims& strides = filter.desc.strides;
+  const int64_t row_values = panel.vectors * layout.lanes * kPerWord;
+  std::memset(packed + panel.offset_bytes, 0, static_cast<size_t>(panel.bytes));
+  auto* const words = reinterpret_cast<Target*>(packed + panel.offset_bytes);
+  auto* const sums = reinterpret_cast<int32_t*>(packed + layout.panel_bytes) + panel.first_column;
+  std::fill_n(sums, panel.columns, 0);
+
+  for (int64_t tap = 0; tap < dims[0] * dims[1]; ++tap) {
+    const Source* values = filter.data<Source>() + tap / dims[1] * strides[0] +
+                           tap % dims[1] * strides[1] + panel.first_column * strides[3];
+    Target* run = words + tap * dims[2] / layout.run_values * layout.words * row_values;
+    const int64_t first = tap * dims[2] % layout.run_values;
+    for (int64_t channel = 0; channel < dims[2]; ++channel) {
+      const int64_t position = first + channel;
+      Target* row = run + position / kPerWord * row_values + position % kPerWord;
+      for (int64_t column = 0; column < panel.columns; ++column) {
+        const Source value = values[channel * strides[2] + column * strides[3]];
+        row[column * kPerWord] = static_cast<Target>(value);
+        sums[column] += value;
+      }
+    }
+  }
+}
+
+template <class Source>
+auto packer_for(Word word) {
+  if (word == Word::kFloat) return pack_panel<Source, float>;
+  return word == Word::kPair ? pack_panel<Source, int16_t> : pack_panel<Source, int8_t>;
+}
+
+}  // namespace
+
+PackedWeights::PackedWeights(const Dims& filter, int64_t groups, int64_t run_taps,
+                             const Tiles& tiles, int64_t lane_count)
+    : word(tiles.word),
+      lanes(lane_count),
+      value_bytes(bytes_per_value(word)),
+      runs(filter[0] * filter[1] / run_taps),
+      run_values(run_taps * filter[2]),
+      words(ceil_div(run_values * value_bytes, kWordBytes)) {
+  const bool is_depthwise = word == Word::kFloat;
+  const int64_t group_columns = is_depthwise ? filter[3] : filter[3] / groups;
+  for (int64_t column = 0; column < filter[3];) {
+    Panel& panel = panels.emplace_back();
+    panel.first_column = column;
+    panel.columns = std::min(tiles.panel_vectors * lanes, group_columns - column % group_columns);
+    panel.vectors = ceil_div(panel.columns, lanes);
+    panel.first_channel = is_depthwise ? column : column / group_columns * filter[2];
+    panel.offset_bytes = panel_bytes;
+    panel.bytes = runs * words * panel.vectors * lanes * kWordBytes;
+    panel_bytes += panel.bytes;
+    column += panel.columns;
+  }
+}
+
+std::string PackedWeights::format() const {
+  return cat("words ", static_cast<int>(word), ": ", runs, " runs, ", panels.size(), " panels of ",
+             panels[0].columns, " in ", lanes);
+}
+
+BufferPtr PackedWeights::pack(const Tensor& filter, const Machine& machine) const {
+  BufferPtr packed = machine.allocator.allocate(panel_bytes + filter.dims()[3] * kWordBytes);
+  const auto pack_one =
+      filter.dtype() == DType::kI8 ? packer_for<int8_t>(word) : packer_for<int16_t>(word);
+  machine.pool.for_each(std::ssize(panels), [&](int64_t index, int /*slot*/) {
+    pack_one(*this, panels[static_cast<size_t>(index)], filter, packed->host());
+  });
+  return packed;
+}
+
+}  // namespace weft::cpu::integer

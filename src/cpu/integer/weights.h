@@ -1,0 +1,40 @@
+// How the weights of an 8-bit convolution are cut into panels of columns, and packed as words.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "src/cpu/integer/routines.h"
+
+namespace weft::cpu::integer {
+
+// Some output channels of one group. Its words are [runs][words][vectors * lanes], padded with 0.
+struct Panel {
+  int64_t first_column = 0;
+  int64_t columns = 0;
+  int64_t vectors = 0;
+  int64_t first_channel = 0;  // of the image
+  int64_t offset_bytes = 0;
+  int64_t bytes = 0;
+};
+
+// The packed form is the panels, and then an i32 for each column with the sum of its weights.
+struct PackedWeights {
+  // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an image.
+  PackedWeights(const Dims& filter, int64_t groups, int64_t run_taps, const Tiles& tiles,
+                int64_t lanes);
+
+  std::string format() const;
+  BufferPtr pack(const Tensor& filter, const Machine& machine) const;
+
+  Word word;
+  int64_t lanes;
+  int64_t value_bytes;
+  int64_t runs;
+  int64_t run_values;
+  int64_t words;  // of each run
+  std::vector<Panel> panels;
+  int64_t panel_bytes = 0;  // of them all
+};
+
+}  // namespace weft::cpu::integer

@@ -1,0 +1,249 @@
+// The 8-bit convolution against plain sums. Scales are small dyadic numbers, so that every step is
+// exact in f32 and the results must agree to the bit, ties in the rounding included.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "src/core/error.h"
+#include "src/cpu/cpu_device.h"
+#include "src/cpu/integer/routines.h"
+#include "tests/support/backends.h"
+#include "tests/support/kernel_harness.h"
+
+namespace weft::test {
+namespace {
+
+using cpu::integer::Block;
+using cpu::integer::Staging;
+using cpu::integer::Word;
+
+// The fallback target with dot products spelled out, so that any machine tests both kinds of quad.
+template <class ImageByte>
+class QuadDevice final : public Device {
+ public:
+  std::string id() const override { return cpu_.id(); }
+  bool is_host() const override { return true; }
+  BufferPtr allocate(int64_t bytes) override { return cpu_.allocate(bytes); }
+  std::unique_ptr<Queue> create_queue() override { return cpu_.create_queue(); }
+
+  KernelPtr prepare(const KernelSpec& spec) override {
+    cpu::integer::Routines routines = cpu::integer::routines_for(cpu::Simd::kFallback);
+    const Word word = std::is_signed_v<ImageByte> ? Word::kSignedQuad : Word::kUnsignedQuad;
+    routines.quads = {word, 4, {multiply<1>, multiply<2>, multiply<3>, multiply<4>}, stage};
+    return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(), routines);
+  }
+
+ private:
+  static void stage(const Staging& staging) {
+    for (int64_t i = 0; i < staging.count; ++i) {
+      staging.target[i] = static_cast<std::byte>(staging.source[i] ^ staging.flip);
+    }
+  }
+
+  template <int kVectors>
+  static void multiply(Block& block) {
+    const int64_t columns = kVectors * cpu::integer::routines_for(cpu::Simd::kFallback).lanes;
+    std::fill_n(block.sums, block.pixels * columns, 0);
+    for (int64_t pixel = 0; pixel < block.pixels; ++pixel) {
+      const auto* weights = reinterpret_cast<const int8_t*>(block.weights);
+      for (int64_t word = 0; word < block.runs * block.words; ++word) {
+        const std::byte* run =
+            block.image + block.pixel_offsets[pixel] + block.run_offsets[word / block.words];
+        const ImageByte* image = reinterpret_cast<const ImageByte*>(run) + word % block.words * 4;
+        for (int64_t i = 0; i < 4 * columns; ++i) {
+          block.sums[pixel * columns + i / 4] += image[i % 4] * *weights++;
+        }
+      }
+    }
+  }
+
+  cpu::CpuDevice cpu_{allocator(), {.threads = 2}};
+};
+
+std::vector<Backend> integer_backends() {
+  std::vector<Backend> list = {{"unsigned quads", std::make_shared<QuadDevice<uint8_t>>()},
+                               {"signed quads", std::make_shared<QuadDevice<int8_t>>()}};
+  for (const Backend& backend : backends()) {
+    if (backend.device->is_host()) list.push_back(backend);
+  }
+  return list;
+}
+
+struct Layer {
+  QuantizedConv op;
+  std::vector<Tensor> inputs;
+  TensorDesc output;
+};
+
+int64_t lowest(DType dtype) { return dtype == DType::kI8 ? -128 : 0; }
+
+Tensor random_bytes(Random& random, DType dtype, const Dims& dims) {
+  const auto low = static_cast<double>(lowest(dtype));
+  return random_tensor(random, TensorDesc::row_major(dtype, dims), low - 0.99, low + 255.99);
+}
+
+int64_t outputs_along(const WindowAxis& axis, int64_t extent) {
+  const int64_t span = (axis.size - 1) * axis.dilation + 1;
+  return (extent + axis.pad_before + axis.pad_after - span) / axis.stride + 1;
+}
+
+Layer random_layer(Random& random, const ConvGeometry& geometry, const Dims& x, int64_t columns) {
+  const auto byte_dtype = [&] { return random.coin() ? DType::kU8 : DType::kI8; };
+  const auto vector = [&](DType dtype, double unit, int64_t limit) {
+    std::vector<double> values(static_cast<size_t>(columns));
+    for (double& value : values) value = unit * static_cast<double>(random.integer(-limit, limit));
+    return tensor_of(dtype, {columns}, values);
+  };
+  const Window& window = geometry.window;
+  const Dims filter = {window.height.size, window.width.size, x[3] / geometry.groups, columns};
+  const Dims y = {x[0], outputs_along(window.height, x[1]), outputs_along(window.width, x[2]), columns};
+  const bool is_narrow = random.integer(0, 2) > 0;
+  const TensorDesc weights = TensorDesc::row_major(is_narrow ? DType::kI8 : DType::kI16, filter);
+  const DType x_dtype = byte_dtype();
+  const DType outputs[] = {DType::kI32, DType::kF32, DType::kU8, DType::kI8};
+
+  Layer layer{{geometry}, {}, TensorDesc::row_major(outputs[random.integer(0, 3)], y)};
+  layer.inputs = {random_bytes(random, x_dtype, x),
+                  random_tensor(random, weights.dense(random.permutation(4)),
+                                is_narrow ? -128.99 : -255.99, is_narrow ? 127.99 : 255.99),
+                  random_bytes(random, x_dtype, {}),
+                  vector(DType::kI32, 1, 5000),
+                  vector(DType::kF32, 0x1p-10, 2),
+                  vector(DType::kF32, 0.5, 40)};
+  const DType dtype = layer.output.dtype;
+  if (dtype == DType::kF32 && random.coin()) layer.op.range = {0, 60};
+  if (size_of(dtype) > 1) return layer;
+  layer.op.zero_point = static_cast<int32_t>(lowest(dtype) + random.integer(0, 255));
+  const auto low = static_cast<float>(lowest(dtype) - layer.op.zero_point);
+  layer.op.range = {low, low + 255};
+  if (random.coin()) {
+    const DType other = byte_dtype();
+    const auto other_zero = static_cast<int32_t>(lowest(other) + random.integer(0, 255));
+    layer.op.residual = {0.75F, 0.5F, other_zero, layer.op.range};
+    layer.op.range = {-100, 155};
+    layer.inputs.push_back(random_bytes(random, other, y));
+  }
+  return layer;
+}
+
+double plain_sum(const Layer& layer, const Dims& at) {
+  const Tensor& x = layer.inputs[0];
+  const Tensor& w = layer.inputs[1];
+  const auto [down, across] = layer.op.window;
+  const int64_t group = at[3] / (w.dims()[3] / layer.op.groups);
+  const double zero = get(layer.inputs[QuantizedConv::kZeroPointInput], {});
+  double sum = get(layer.inputs[QuantizedConv::kOffsetInput], {at[3]});
+  for (int64_t u = 0; u < down.size; ++u) {
+    for (int64_t v = 0; v < across.size; ++v) {
+      const int64_t row = at[1] * down.stride + u * down.dilation - down.pad_before;
+      const int64_t column = at[2] * across.stride + v * across.dilation - across.pad_before;
+      if (row < 0 || row >= x.dims()[1] || column < 0 || column >= x.dims()[2]) continue;
+      for (int64_t m = 0; m < w.dims()[2]; ++m) {
+        const double value = get(x, {at[0], row, column, group * w.dims()[2] + m});
+        sum += (value - zero) * get(w, {u, v, m, at[3]});
+      }
+    }
+  }
+  return sum;
+}
+
+double plain_output(const Layer& layer, const Dims& at) {
+  const QuantizedConv& op = layer.op;
+  const double sum = plain_sum(layer, at);
+  if (layer.output.dtype == DType::kI32) return sum;
+  double value = sum * get(layer.inputs[QuantizedConv::kScaleInput], {at[3]}) +
+                 get(layer.inputs[QuantizedConv::kBiasInput], {at[3]});
+  value = std::clamp<double>(value, op.range.low, op.range.high);
+  if (layer.output.dtype == DType::kF32) return value;
+  if (op.residual) {
+    const double other = get(layer.inputs.back(), at) - op.residual->zero_point;
+    value = std::nearbyint(value) * op.residual->own_scale + other * op.residual->other_scale;
+    value = std::clamp<double>(value, op.residual->range.low, op.residual->range.high);
+  }
+  return std::nearbyint(value) + op.zero_point;
+}
+
+// Gives the variants that ran.
+std::set<std::string> check_layer(const Layer& layer) {
+  static const std::vector<Backend> all = integer_backends();
+  const Tensor want = guarded_tensor(layer.output);
+  Dims at = Dims::filled(4, 0);
+  do {
+    set(want, at, plain_output(layer, at));
+  } while (next_index(at, want.dims()));
+
+  std::set<std::string> variants;
+  for (const Backend& backend : all) {
+    const KernelResult got = run_kernel(*backend.device, layer.op, layer.inputs, {layer.output}, 2);
+    INFO(cat(backend.name, ": ", layer.inputs[0].desc, " * ", layer.inputs[1].desc, " -> ", layer.output));
+    CHECK_EQ(mismatch(got.outputs[0], want, 0, 0), "");
+    variants.insert(got.variant);
+  }
+  return variants;
+}
+
+WindowAxis random_axis(Random& random, int64_t extent) {
+  WindowAxis axis;
+  if (random.integer(0, 3) == 0) return axis;
+  axis = {random.integer(1, 3), random.integer(1, 3), random.integer(1, 2)};
+  if (random.coin()) axis.pad_before = random.integer(0, 4);
+  if (random.coin()) axis.pad_after = random.integer(0, 4);
+  const int64_t span = (axis.size - 1) * axis.dilation + 1;
+  axis.pad_after = std::max(axis.pad_after, span - extent - axis.pad_before);
+  return axis;
+}
+
+TEST_CASE("8-bit convolution: any window, grouping, signedness, tail and output") {
+  Random random(1);
+  std::set<std::string> variants;
+  for (int round = 0; round < 150; ++round) {
+    CAPTURE(round);
+    Dims x = {random.integer(1, 2), random.coin() ? 1 : random.integer(1, 7), random.integer(1, 7), 0};
+    ConvGeometry geometry{{random_axis(random, x[1]), random_axis(random, x[2])}};
+    int64_t columns = random.integer(1, 70);
+    if (round % 3 == 0) {
+      x[3] = geometry.groups = columns;
+    } else {
+      geometry.groups = random.coin() ? 1 : random.integer(1, 3);
+      x[3] = geometry.groups * (random.coin() ? 4 * random.integer(1, 2) : random.integer(1, 7));
+      columns = round_up(columns, geometry.groups);
+    }
+    variants.merge(check_layer(random_layer(random, geometry, x, columns)));
+  }
+  CHECK(variants == std::set<std::string>{"depthwise", "dot", "pairs"});
+}
+
+TEST_CASE("8-bit convolution: cut into bands, chunks of weights and threads") {
+  Random random(2);
+  const WindowAxis three{3, 1, 1, 1, 1};
+  check_layer(random_layer(random, {{three, three}}, {1, 45, 41, 3}, 9));
+  check_layer(random_layer(random, {{three, {3, 2, 1, 0, 1}}, 19}, {1, 70, 41, 19}, 19));
+  check_layer(random_layer(random, {{{1, 2}, {1, 2}}}, {2, 91, 60, 8}, 5));
+  check_layer(random_layer(random, {}, {1, 3, 3, 700}, 210));
+  check_layer(random_layer(random, {{{}, three}}, {1, 1, 2500, 2}, 17));
+  check_layer(random_layer(random, {{{17}, {17}}, 3}, {1, 18, 17, 3}, 3));
+}
+
+TEST_CASE("8-bit convolution: the largest products never saturate") {
+  constexpr int64_t kDepth = 256;
+  Random random(3);
+  for (const double weight : {-128, 127, -255, 255}) {
+    for (const double zero : {0, 255}) {
+      const DType dtype = std::abs(weight) == 255 ? DType::kI16 : DType::kI8;
+      Layer layer = random_layer(random, {}, {1, 1, 1, kDepth}, 2);
+      layer.op = {};
+      layer.inputs.resize(QuantizedConv::kResidualInput);
+      layer.inputs[0] = tensor_of(DType::kU8, {1, 1, 1, kDepth}, std::vector(kDepth, 255 - zero));
+      layer.inputs[1] = tensor_of(dtype, {1, 1, kDepth, 2}, std::vector(2 * kDepth, weight));
+      layer.inputs[QuantizedConv::kZeroPointInput] = tensor_of(DType::kU8, {}, {zero});
+      layer.output.dtype = DType::kI32;
+      check_layer(layer);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,1 @@
+test_programs += {'integer': {'sources': files('conv_test.cc'), 'dependencies': [internal_test_dep]}}
