@@ -12,6 +12,8 @@ project(
     'optimization=2',
     'warning_level=2',
     'default_library=both',
+    'unity=on',
+    'unity_size=100',
   ],
 )
 
@@ -28,6 +30,7 @@ add_project_arguments(
     '-Wshadow=local',
     '-Wno-missing-field-initializers',
     '-Wno-psabi',
+    '-Wno-subobject-linkage',
   ),
   '-D_FILE_OFFSET_BITS=64',
   language: 'cpp',
@@ -44,22 +47,43 @@ else
   protozero_dep = subproject('protozero').get_variable('protozero_dep').as_system()
 endif
 
-# Each folder adds to these.
+# Each folder adds to these. The target sources are compiled once for each Highway target.
 weft_sources = []
+weft_target_sources = []
+weft_generated_sources = []
 weft_args = []
 weft_deps = [threads_dep, hwy_dep, protozero_dep]
 subdir('src')
 subdir('opencl')
 subdir('capi')
 
+# Each folder is one unit, which builds in a third of the time that its files take one by one. So
+# file-local names must be unique within a folder. -Dunity=off makes a rebuild after an edit quicker.
+folder_sources = {}
+foreach source : weft_sources
+  folder = import('fs').parent(source).underscorify()
+  folder_sources += {folder: folder_sources.get(folder, []) + [source]}
+endforeach
+build_options = {
+  'cpp_args': weft_args,
+  'include_directories': [root_include, public_include],
+  'dependencies': weft_deps,
+  'gnu_symbol_visibility': 'inlineshidden',
+}
+folder_objects = []
+foreach folder, sources : folder_sources
+  unit = static_library(folder, sources, pic: true, build_by_default: false, kwargs: build_options)
+  folder_objects += unit.extract_all_objects(recursive: false)
+endforeach
+
 version_script = meson.current_source_dir() / 'capi' / 'weft.map'
 libweft = library(
   'weft',
-  weft_sources,
-  cpp_args: weft_args,
-  include_directories: [root_include, public_include],
-  dependencies: weft_deps,
-  gnu_symbol_visibility: 'inlineshidden',
+  weft_target_sources,
+  weft_generated_sources,
+  objects: folder_objects,
+  override_options: ['unity=off'],
+  kwargs: build_options,
   link_args: cpp.get_supported_link_arguments(
     '-Wl,--version-script=' + version_script,
     '-Wl,--gc-sections',

@@ -26,7 +26,7 @@ weft_sources += files(
   'windows.cc',
   'winograd.cc',
 )
-weft_sources += custom_target(
+weft_generated_sources += custom_target(
   'kernel_files',
   input: files(
     'kernels/combine.cl',

@@ -138,7 +138,8 @@ std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
   }
   const bool is_matmul = std::holds_alternative<MatMul>(op);
   const bool has_weights = is_matmul || std::holds_alternative<Conv>(op) ||
-                           std::holds_alternative<ConvBackpropInput>(op) || std::holds_alternative<QuantizedConv>(op);
+                           std::holds_alternative<ConvBackpropInput>(op) ||
+                           std::holds_alternative<QuantizedConv>(op);
   if (has_weights && index == 1) return std::nullopt;
   if (is_matmul && index == 0 && input.strides.back() == 1) return std::nullopt;
 

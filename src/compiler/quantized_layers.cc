@@ -45,6 +45,7 @@ struct QuantizedLayer {
   Value residual;
   Dims image_dims;  // of the primitive's output
   DType dtype = DType::kF32;
+  std::string_view label;  // of the product
 
   // The range that the next bound or factor applies to.
   ValueRange& last_range() { return op.residual ? op.residual->range : op.range; }
@@ -61,11 +62,13 @@ Value float_vector(Builder& b, const std::vector<double>& values) {
   return ops::vector_constant<float>(b, narrow);
 }
 
-Value emit_layer(Builder& b, const QuantizedLayer& layer, const Dims& dims) {
+Value emit_layer(GraphBuilder& b, const QuantizedLayer& layer, const Dims& dims) {
+  b.set_label(layer.label);
   const Value offsets = ops::vector_constant<int32_t>(b, layer.offsets);
   const Value scales = float_vector(b, layer.scales);
   const Value biases = float_vector(b, layer.biases);
-  const Value residual = layer.residual ? ops::reshape(b, layer.residual, layer.image_dims) : Value();
+  const Value residual =
+      layer.residual ? ops::reshape(b, layer.residual, layer.image_dims) : Value();
   std::vector inputs = {&layer.x, &layer.weights, &layer.x_zero_point, &offsets, &scales, &biases};
   if (residual) inputs.push_back(&residual);
   return ops::reshape(b, b.emit(layer.op, inputs, layer.dtype, layer.image_dims), dims);
@@ -114,7 +117,7 @@ class LayerFinder {
                          .scales = weights->scales,
                          .biases = std::vector<double>(weights->scales.size()),
                          .image_dims = p.dims(node.outputs[0]),
-                         .dtype = dtype};
+                         .dtype = dtype, .label = node.label};
     if (conv != nullptr) {
       static_cast<ConvGeometry&>(layer.op) = *conv;
     } else {
@@ -181,7 +184,8 @@ class LayerFinder {
     if (layer.dtype == DType::kI32) {
       if (op != ElementOp::kAdd) return false;
       for (size_t i = 0; i < layer.offsets.size(); ++i) {
-        layer.offsets[i] = static_cast<int32_t>(layer.offsets[i] + static_cast<int64_t>(value_at(i)));
+        layer.offsets[i] =
+            static_cast<int32_t>(layer.offsets[i] + static_cast<int64_t>(value_at(i)));
       }
       return true;
     }
@@ -196,7 +200,9 @@ class LayerFinder {
     }
     if (op != ElementOp::kMul && op != ElementOp::kDiv) return false;
 
-    const auto factor = [&](size_t i) { return op == ElementOp::kMul ? value_at(i) : 1 / value_at(i); };
+    const auto factor = [&](size_t i) {
+      return op == ElementOp::kMul ? value_at(i) : 1 / value_at(i);
+    };
     if (!layer.is_linear()) {
       if (!is_scalar || !is_moderate_scale(factor(0))) return false;
       scale_range(layer.last_range(), factor(0));
@@ -264,8 +270,9 @@ Graph recognize_quantized_layers(Graph graph, const Engine& engine) {
   const auto is_quantized = [](const GraphValue& value) { return is_8_bit(value.desc.dtype); };
   if (std::ranges::none_of(graph.values, is_quantized)) return graph;
   LayerFinder finder;
-  return rewrite_graph(graph, engine,
-                       [&](const Patterns& p, const Node& node) { return finder.replacement(p, node); });
+  return rewrite_graph(graph, engine, [&](const Patterns& p, const Node& node) {
+    return finder.replacement(p, node);
+  });
 }
 
 }  // namespace weft

@@ -1,5 +1,5 @@
-// Both kinds of operand are [views of] (cast(steps) [- zero point]) [* scale]. An activation is made
-// by nodes; weights are a constant's expression, which has not been evaluated yet.
+// Both kinds of operand are [views of] (cast(steps) [- zero point]) [* scale]. An activation is
+// made by nodes; weights are a constant's expression, which has not been evaluated yet.
 #include "src/compiler/quantized_values.h"
 
 #include <algorithm>
@@ -92,7 +92,8 @@ Value find_zero_point(const Patterns& p, ValueId id, DType dtype) {
   if (known) return fits_8_bit(*known, dtype) ? ops::scalar(p.builder(), dtype, *known) : Value();
   if (p.dims(id).product() != 1) return {};
   for (int views = 0; views < kMaxViews; ++views) {
-    const Node* view = p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
+    const Node* view =
+        p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
     if (view != nullptr) id = view->inputs[0];
   }
   const ValueId source = p.operand(id, ElementOp::kCast);
@@ -115,7 +116,8 @@ std::optional<QuantizedActivation> find_quantized_activation(const Patterns& p, 
   };
   std::vector<const Node*> views;
   while (views.size() < kMaxViews) {
-    const Node* view = p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
+    const Node* view =
+        p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
     if (view == nullptr) break;
     views.push_back(view);
     step_back(view->inputs[0]);

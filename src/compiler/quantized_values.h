@@ -16,7 +16,7 @@ bool fits_8_bit(double value, DType dtype);
 // (steps - zero_point) * scale. The values are in the new graph.
 struct QuantizedActivation {
   Value steps;
-  Value zero_point;  // rank 0, in the dtype of `steps`
+  Value zero_point;           // rank 0, in the dtype of `steps`
   ValueId source = kNoValue;  // `steps` in the source graph, if no view lies between
   bool is_only_user = true;   // nothing else reads `source` or a value on the way from it
   double scale = 1;

@@ -139,7 +139,7 @@ std::string name_of(const Primitive& op) {
                                            "batch_norm",
                                            "batch_norm_grad",
                                            "chain",
- "quantized_conv"};
+                                           "quantized_conv"};
   static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
   std::string name = kNames[op.index()];
   if (const auto* program = std::get_if<Elementwise>(&op)) {

@@ -31,8 +31,8 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
       invalid("matmul: the batch axes of ", x.dims(), " and ", y.dims(), " do not broadcast");
     }
   }
-  Dims dims = broadcast_shapes("matmul", x.dims().slice(0, x.rank() - 2),
-                               y.dims().slice(0, y.rank() - 2));
+  Dims dims =
+      broadcast_shapes("matmul", x.dims().slice(0, x.rank() - 2), y.dims().slice(0, y.rank() - 2));
   dims.push_back(x.dim(x.rank() - 2));
   dims.push_back(y.dims().back());
   if (depth == 0) return full(b, x.dtype(), dims, 0);

@@ -1,6 +1,6 @@
 // A layer with constant weights is one product in i32, which the compiler hands to an 8-bit kernel.
-// Other products use the tuned f32 kernels, whose sums are exact, in any order, while no partial sum
-// can pass 2^24. A longer sum is cut into such runs, which add up in i32.
+// Other products use the tuned f32 kernels, whose sums are exact, in any order, while no partial
+// sum can pass 2^24. A longer sum is cut into such runs, which add up in i32.
 #include "src/ops/quantize.h"
 
 #include <algorithm>

@@ -3,7 +3,6 @@ weft_sources += files(
   'chain.cc',
   'conv.cc',
   'depthwise3x3.cc',
-  'depthwise3x3_tiles.cc',
   'direct.cc',
   'matmul.cc',
   'narrow_backprop.cc',
@@ -11,9 +10,12 @@ weft_sources += files(
   'pixels.cc',
   'plain_routines.cc',
   'product.cc',
-  'vector_routines.cc',
   'winograd.cc',
   'winograd_filter.cc',
   'winograd_tiles.cc',
+)
+weft_target_sources += files(
+  'depthwise3x3_tiles.cc',
+  'vector_routines.cc',
   'winograd_transforms.cc',
 )

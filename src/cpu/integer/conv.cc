@@ -2,8 +2,9 @@
 //
 // A task takes a band of output rows and a range of panels. It stages the input rows that the band
 // reads in its own scratch, padded and in the form that the words need, so every pixel has the same
-// taps. Blocks of pixels then pass chunks of panels that fit the cache; their sums stay in the first
-// level until they are requantised. Integer sums are exact, so the cuts never change a result.
+// taps. Blocks of pixels then pass chunks of panels that fit the cache; their sums stay in the
+// first level until they are requantised. Integer sums are exact, so the cuts never change a
+// result.
 #include <algorithm>
 #include <cstring>
 
@@ -125,7 +126,8 @@ class QuantizedConvKernel final : public Kernel {
     // A run that ends within a word would read past the end of the input.
     is_staged_ = !has_quads() || flip_ != 0 || weights_.run_values % kWordBytes != 0 ||
                  shape_.rows.has_padding() || shape_.columns.has_padding();
-    pixel_bytes_ = (is_depthwise() ? tiles_.panel_vectors * lanes : channels_) * weights_.value_bytes;
+    pixel_bytes_ =
+        (is_depthwise() ? tiles_.panel_vectors * lanes : channels_) * weights_.value_bytes;
     width_ = is_staged_ ? shape_.columns.reach(shape_.columns.outputs) : shape_.columns.inputs;
     row_step_ = is_staged_ && shape_.rows.window.size == 1 ? shape_.rows.window.stride : 1;
   }
@@ -138,13 +140,14 @@ class QuantizedConvKernel final : public Kernel {
     const int64_t rows = shape_.rows.outputs;
     const int64_t row_pixels = shape_.columns.outputs;
     const int64_t row_bytes = width_ * pixel_bytes_ * (shape_.rows.window.stride / row_step_);
-    const int64_t fitting = std::min(dense::cache_block_bytes() / row_bytes, kMaxBandPixels / row_pixels);
+    const int64_t fitting =
+        std::min(dense::cache_block_bytes() / row_bytes, kMaxBandPixels / row_pixels);
     bands_ = ceil_div(rows, std::max(fitting, ceil_div(kMinBandPixels, row_pixels)));
 
     const double vectors = static_cast<double>(shape_.images * rows * row_pixels) *
                            static_cast<double>(weights_.panel_bytes / kWordBytes / weights_.lanes);
-    const auto threads = static_cast<int64_t>(
-        std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
+    const auto threads =
+        static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
     // Each thread reads all of what is not cut, so the larger of the two is.
     const bool cuts_weights = weights_.panel_bytes > shape_.images * rows * row_bytes;
     if (!cuts_weights && shape_.images % threads != 0) bands_ = round_up(bands_, threads);
@@ -237,8 +240,8 @@ class QuantizedConvKernel final : public Kernel {
     const int64_t pixels = band.rows * shape_.columns.outputs;
     const std::byte* image =
         is_staged_ ? band.staged
-                   : reinterpret_cast<const std::byte*>(input_row(
-                         launch, band.image, band.first_row * shape_.rows.window.stride));
+                   : reinterpret_cast<const std::byte*>(
+                         input_row(launch, band.image, band.first_row * shape_.rows.window.stride));
     Block block{.run_offsets = run_offsets_.data(),
                 .runs = weights_.runs,
                 .words = weights_.words,
@@ -281,9 +284,8 @@ class QuantizedConvKernel final : public Kernel {
              .offsets = input(QuantizedConv::kOffsetInput).as<int32_t>() + column,
              .scales = input(QuantizedConv::kScaleInput).as<float>() + column,
              .biases = input(QuantizedConv::kBiasInput).as<float>() + column,
-             .residual = op_.residual
-                             ? input(QuantizedConv::kResidualInput).as<uint8_t>() + element
-                             : nullptr,
+             .residual = op_.residual ? input(QuantizedConv::kResidualInput).as<uint8_t>() + element
+                                      : nullptr,
              .residual_is_signed = residual_is_signed_,
              .output = launch.outputs[0].as() + element * size_of(output_dtype_),
              .output_stride = columns_});

@@ -109,7 +109,8 @@ struct DepthwiseTile {
         const Floats weight = hn::LoadU(d, weights);
         WEFT_UNROLLED
         for (int p = 0; p < kPixels; ++p) {
-          const Floats x = hn::LoadU(d, reinterpret_cast<const float*>(pixels[p] + at) + v * kLanes);
+          const Floats x =
+              hn::LoadU(d, reinterpret_cast<const float*>(pixels[p] + at) + v * kLanes);
           sums[p * kVectors + v] = hn::MulAdd(x, weight, sums[p * kVectors + v]);
         }
       }
@@ -148,7 +149,8 @@ void stage_pairs(const Staging& given) {
   const auto flip = hn::Set(bytes, s.flip);
   const auto zero = hn::Set(d, static_cast<int16_t>(s.zero));
   for_vectors(s.count, hn::MaxLanes(d), [&](int64_t index, size_t count) HWY_ATTR {
-    const auto x = hn::PromoteTo(d, hn::Xor(simd::load_partial(bytes, s.source + index, count), flip));
+    const auto x =
+        hn::PromoteTo(d, hn::Xor(simd::load_partial(bytes, s.source + index, count), flip));
     simd::store_partial(hn::Sub(x, zero), d, reinterpret_cast<int16_t*>(s.target) + index, count);
   });
 }
@@ -231,9 +233,8 @@ HWY_FLATTEN void finish(const Finishing& given) {
       simd::store_partial(value, d, reinterpret_cast<float*>(f.output) + index, count);
     });
   } else if (f.residual == nullptr) {
-    for_each_sum(f, [&](Words, Floats steps, int64_t index, size_t count) HWY_ATTR {
-      store_steps(steps, zero_point, f.output + index, count);
-    });
+    for_each_sum(f, [&](Words, Floats steps, int64_t index, size_t count)
+                        HWY_ATTR { store_steps(steps, zero_point, f.output + index, count); });
   } else {
     const QuantizedConv::Residual sum = f.op->residual.value_or(QuantizedConv::Residual());
     const int32_t flip = f.residual_is_signed ? 0x80 : 0;
@@ -242,8 +243,8 @@ HWY_FLATTEN void finish(const Finishing& given) {
     for_each_sum(f, [&](Words, Floats steps, int64_t index, size_t count) HWY_ATTR {
       const Floats own = hn::Sub(hn::Add(steps, hn::Set(d, kRounder)), hn::Set(d, kRounder));
       const Floats other = load_centered(f.residual + index, count, flips, zero);
-      const Floats total = hn::MulAdd(own, hn::Set(d, sum.own_scale),
-                                      hn::Mul(other, hn::Set(d, sum.other_scale)));
+      const Floats total =
+          hn::MulAdd(own, hn::Set(d, sum.own_scale), hn::Mul(other, hn::Set(d, sum.other_scale)));
       store_steps(bounded(total, sum.range), zero_point, f.output + index, count);
     });
   }

@@ -24,7 +24,8 @@ enum class Word : uint8_t {
   kFloat,         // each lane has a channel of its own
 };
 
-// sums[pixel][column] = the sum over runs and their words of image word by weights[run][word][column]
+// sums[pixel][column] = the sum over runs and their words of image word by
+// weights[run][word][column]
 struct Block {
   const std::byte* image = nullptr;
   const int64_t* pixel_offsets = nullptr;  // in bytes

@@ -20,7 +20,8 @@ struct Panel {
 
 // The packed form is the panels, and then an i32 for each column with the sum of its weights.
 struct PackedWeights {
-  // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an image.
+  // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an
+  // image.
   PackedWeights(const Dims& filter, int64_t groups, int64_t run_taps, const Tiles& tiles,
                 int64_t lanes);
 

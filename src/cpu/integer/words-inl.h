@@ -20,6 +20,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 using WordTag = hn::ScalableTag<int32_t>;
 using Words = hn::Vec<WordTag>;
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+// Left to itself, GCC makes all of a tile's products before it adds any, and so spills the sums.
+HWY_INLINE Words in_order(Words sum) {
+  asm volatile("" : "+v"(sum.raw));
+  return sum;
+}
+#endif
+
 // `add` takes an image word that is the same in every lane, and weights from `load`.
 struct Pairs {
   static HWY_INLINE Words load(const int32_t* weights) {
@@ -33,11 +41,11 @@ struct Pairs {
 
   static HWY_INLINE Words add(Words sum, Words image, Words weights) {
 #if HWY_TARGET == HWY_AVX3
-    return hn::Add(sum, Words{_mm512_madd_epi16(image.raw, weights.raw)});
+    return in_order(hn::Add(sum, Words{_mm512_madd_epi16(image.raw, weights.raw)}));
 #elif HWY_TARGET == HWY_AVX2
-    return hn::Add(sum, Words{_mm256_madd_epi16(image.raw, weights.raw)});
+    return in_order(hn::Add(sum, Words{_mm256_madd_epi16(image.raw, weights.raw)}));
 #elif HWY_TARGET == HWY_SSE4
-    return hn::Add(sum, Words{_mm_madd_epi16(image.raw, weights.raw)});
+    return in_order(hn::Add(sum, Words{_mm_madd_epi16(image.raw, weights.raw)}));
 #elif HWY_TARGET == HWY_NEON
     const int16x4_t pair = vreinterpret_s16_s32(vget_low_s32(image.raw));
     const int16x8_t halves = vreinterpretq_s16_s32(weights.raw);

@@ -1,13 +1,15 @@
 weft_sources += files(
   'attention.cc',
-  'axis_loops.cc',
   'elementwise.cc',
-  'layer_norm.cc',
-  'lrn.cc',
   'ranking.cc',
   'reduce.cc',
   'scalar_loops.cc',
   'softmax_scan.cc',
+)
+weft_target_sources += files(
+  'axis_loops.cc',
+  'layer_norm.cc',
+  'lrn.cc',
   'tile_copy.cc',
   'vector_loops.cc',
 )

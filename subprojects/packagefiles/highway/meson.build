@@ -10,6 +10,7 @@ hwy = static_library(
   'hwy/targets.cc',
   cpp_args: '-DHWY_STATIC_DEFINE',
   gnu_symbol_visibility: 'hidden',
+  override_options: ['unity=off'],
   pic: true,
 )
 hwy_dep = declare_dependency(

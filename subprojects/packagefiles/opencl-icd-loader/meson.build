@@ -28,6 +28,7 @@ loader = static_library(
   ],
   include_directories: include_directories('loader'),
   dependencies: [headers_dep, dependency('threads'), dependency('dl')],
+  override_options: ['unity=off'],
   pic: true,
 )
 opencl_dep = declare_dependency(link_with: loader, dependencies: headers_dep)

@@ -33,7 +33,8 @@ class QuadDevice final : public Device {
     cpu::integer::Routines routines = cpu::integer::routines_for(cpu::Simd::kFallback);
     const Word word = std::is_signed_v<ImageByte> ? Word::kSignedQuad : Word::kUnsignedQuad;
     routines.quads = {word, 4, {multiply<1>, multiply<2>, multiply<3>, multiply<4>}, stage};
-    return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(), routines);
+    return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
+                                     routines);
   }
 
  private:
@@ -99,7 +100,8 @@ Layer random_layer(Random& random, const ConvGeometry& geometry, const Dims& x, 
   };
   const Window& window = geometry.window;
   const Dims filter = {window.height.size, window.width.size, x[3] / geometry.groups, columns};
-  const Dims y = {x[0], outputs_along(window.height, x[1]), outputs_along(window.width, x[2]), columns};
+  const Dims y = {x[0], outputs_along(window.height, x[1]), outputs_along(window.width, x[2]),
+                  columns};
   const bool is_narrow = random.integer(0, 2) > 0;
   const TensorDesc weights = TensorDesc::row_major(is_narrow ? DType::kI8 : DType::kI16, filter);
   const DType x_dtype = byte_dtype();
@@ -178,7 +180,8 @@ std::set<std::string> check_layer(const Layer& layer) {
   std::set<std::string> variants;
   for (const Backend& backend : all) {
     const KernelResult got = run_kernel(*backend.device, layer.op, layer.inputs, {layer.output}, 2);
-    INFO(cat(backend.name, ": ", layer.inputs[0].desc, " * ", layer.inputs[1].desc, " -> ", layer.output));
+    INFO(cat(backend.name, ": ", layer.inputs[0].desc, " * ", layer.inputs[1].desc, " -> ",
+             layer.output));
     CHECK_EQ(mismatch(got.outputs[0], want, 0, 0), "");
     variants.insert(got.variant);
   }
@@ -201,7 +204,8 @@ TEST_CASE("8-bit convolution: any window, grouping, signedness, tail and output"
   std::set<std::string> variants;
   for (int round = 0; round < 150; ++round) {
     CAPTURE(round);
-    Dims x = {random.integer(1, 2), random.coin() ? 1 : random.integer(1, 7), random.integer(1, 7), 0};
+    Dims x = {random.integer(1, 2), random.coin() ? 1 : random.integer(1, 7), random.integer(1, 7),
+              0};
     ConvGeometry geometry{{random_axis(random, x[1]), random_axis(random, x[2])}};
     int64_t columns = random.integer(1, 70);
     if (round % 3 == 0) {
