@@ -265,7 +265,8 @@ WEFT_API weft_error* weft_tensor_format(const weft_tensor* tensor, uint32_t flag
  * snapshot of its other inputs, and gives a symbolic tensor. Either way the scope owns the result
  * until it is reset or released; weft_tensor_retain keeps one beyond that. After the first failure
  * every op returns NULL, so calls nest and are checked once. Operands share one dtype: nothing is
- * promoted. f16 and bf16 are computed in f32. A negative axis counts from the end. */
+ * promoted. f16 and bf16 are computed in f32, and an optimised model may stay in f32 from one op to
+ * the next. A negative axis counts from the end. */
 
 WEFT_API weft_error* weft_scope_create(weft_context* context, weft_scope** scope);
 WEFT_API weft_scope* weft_scope_retain(weft_scope* scope);

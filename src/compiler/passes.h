@@ -1,5 +1,6 @@
 // The optimisations, in the order that they run. Each leaves no dead nodes. None changes a result,
-// beyond the rounding of sums and of 16-bit intermediates.
+// beyond the rounding of sums and of 16-bit intermediates; in a quantised layer, that rounding can
+// decide a step.
 #pragma once
 
 #include <optional>

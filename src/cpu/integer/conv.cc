@@ -15,7 +15,7 @@ namespace weft::cpu::integer {
 namespace {
 
 constexpr int64_t kTilePixels = 6;
-constexpr int64_t kBlockPixels = 4 * kTilePixels;
+constexpr int64_t kBlockPixels = 9 * kTilePixels;
 
 struct ImageAxis {
   WindowAxis window;
@@ -133,8 +133,8 @@ class QuantizedConvKernel final : public Kernel {
   }
 
   void plan_tasks() {
-    constexpr int64_t kMinBandPixels = 2 * kBlockPixels;
-    constexpr int64_t kMaxBandPixels = 48 * kBlockPixels;
+    constexpr int64_t kMinBandPixels = kBlockPixels;
+    constexpr int64_t kMaxBandPixels = 20 * kBlockPixels;
     // A few microseconds, below which handing work over costs more than it saves.
     constexpr double kVectorsPerThread = 12000;
     const int64_t rows = shape_.rows.outputs;

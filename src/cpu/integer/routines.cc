@@ -176,6 +176,7 @@ void stage_floats(const Staging& given) {
   const Words zero = hn::Set(WordTag(), s.zero);
   for_vectors(s.count, kLanes, [&](int64_t index, size_t count) HWY_ATTR {
     float* target = reinterpret_cast<float*>(s.target) + index;
+#pragma GCC unroll 2
     for (int64_t i = 0; i < s.repeats; ++i, target += kDepthwiseVectors * kLanes) {
       const uint8_t* source = s.source + i * s.source_stride + index;
       hn::StoreU(load_centered(source, count, flip, zero), FloatTag(), target);
@@ -211,6 +212,7 @@ HWY_INLINE void for_each_sum(const Finishing& f, const Store& store) {
     const Words offset = hn::Sub(simd::load_partial(d, f.offsets + column, count), excess);
     const Floats scale = simd::load_partial(FloatTag(), f.scales + column, count);
     const Floats bias = simd::load_partial(FloatTag(), f.biases + column, count);
+#pragma GCC unroll 2
     for (int64_t pixel = 0; pixel < f.pixels; ++pixel) {
       const Words sum = hn::Add(hn::LoadU(d, f.sums + pixel * f.sums_stride + column), offset);
       const Floats scaled = hn::MulAdd(hn::ConvertTo(FloatTag(), sum), scale, bias);
