@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -35,12 +36,19 @@ def generate_sources(build: Path) -> None:
 
 
 def write_database(build: Path, folder: Path) -> set[Path]:
-    """Keeps one command for each source, since clang-tidy would run them all."""
+    """Keeps one command for each unit, since clang-tidy would run them all."""
     commands = json.loads((build / "compile_commands.json").read_text())
     by_source = {Path(entry["directory"], entry["file"]).resolve(): entry for entry in commands}
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(list(by_source.values())))
     return set(by_source)
+
+
+def sources_in(unit: Path) -> set[Path]:
+    """Meson's unity files include the sources that they stand for."""
+    if "-unity" not in unit.name:
+        return {unit}
+    return {(unit.parent / name).resolve() for name in re.findall(r"<(.*)>", unit.read_text())}
 
 
 def tidy(database: Path, source: Path) -> bool:
@@ -56,16 +64,16 @@ def main() -> int:
     build = Path(sys.argv[1])
     database = build / "tidy"
     generate_sources(build)
-    compiled = write_database(build, database)
-    sources = []
-    for source in map(Path, sys.argv[2:]):
-        if source.resolve() in compiled:
-            sources.append(source)
-        else:
-            print(f"SKIPPED: clang-tidy on {source}, which this configuration does not build")
+    wanted = {Path(name).resolve() for name in sys.argv[2:]}
+    contents = {unit: sources_in(unit) & wanted for unit in write_database(build, database)}
+    for source in sorted(wanted.difference(*contents.values())):
+        name = os.path.relpath(source)
+        print(f"SKIPPED: clang-tidy on {name}, which this configuration does not build")
+    units = [unit for unit in contents if contents[unit]]
+    units.sort(key=lambda unit: -sum(source.stat().st_size for source in contents[unit]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(lambda source: tidy(database, source), sources))
-    print(f"clang-tidy: {passed.count(False)} of {len(passed)} sources have findings")
+        passed = list(pool.map(lambda unit: tidy(database, unit), units))
+    print(f"clang-tidy: {passed.count(False)} of {len(passed)} units have findings")
     return int(not passed or not all(passed))
 
 
