@@ -1,1 +1,2 @@
-weft_sources += files('batch_norm.cc', 'loops.cc')
+weft_sources += files('batch_norm.cc')
+weft_target_sources += files('loops.cc')

@@ -148,8 +148,11 @@ class QuantizedConvKernel final : public Kernel {
                            static_cast<double>(weights_.panel_bytes / kWordBytes / weights_.lanes);
     const auto threads =
         static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
-    // Each thread reads all of what is not cut, so the larger of the two is.
-    const bool cuts_weights = weights_.panel_bytes > shape_.images * rows * row_bytes;
+    // Cutting the pixels makes each thread read all the weights, from a cache that they share.
+    // Cutting the weights passes the images from one core's own cache to another's, which is dearer.
+    constexpr int64_t kImageByteCost = 4;
+    const int64_t image_bytes = shape_.images * rows * row_pixels * (channels_ + columns_);
+    const bool cuts_weights = weights_.panel_bytes / kImageByteCost > image_bytes;
     if (!cuts_weights && shape_.images % threads != 0) bands_ = round_up(bands_, threads);
     band_rows_ = ceil_div(rows, bands_);
     if (row_pixels == 1) band_rows_ = std::min(rows, round_up(band_rows_, kTilePixels));
