@@ -61,7 +61,9 @@ void weft_batch_release(weft_batch* batch) { release(batch); }
 
 size_t weft_batch_size(const weft_batch* batch) { return batch ? batch->samples.size() : 0; }
 
-const char* weft_batch_layout(const weft_batch* batch) { return batch ? batch->layout.name() : nullptr; }
+const char* weft_batch_layout(const weft_batch* batch) {
+  return batch ? batch->layout.name() : nullptr;
+}
 
 weft_tensor* weft_batch_sample(const weft_batch* batch, size_t index) {
   return index < weft_batch_size(batch) ? batch->samples[index].get() : nullptr;

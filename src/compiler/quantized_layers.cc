@@ -117,7 +117,8 @@ class LayerFinder {
                          .scales = weights->scales,
                          .biases = std::vector<double>(weights->scales.size()),
                          .image_dims = p.dims(node.outputs[0]),
-                         .dtype = dtype, .label = node.label};
+                         .dtype = dtype,
+                         .label = node.label};
     if (conv != nullptr) {
       static_cast<ConvGeometry&>(layer.op) = *conv;
     } else {

@@ -191,8 +191,10 @@ TEST_CASE("invalid tensors and accesses are refused") {
   check_throws(create(14, {1}, 4, {}), {"dtype", "14"});
   check_throws(create(WEFT_F32 + 256, {1}, 4, {}), {"dtype", "257"});
   check_throws(create(WEFT_F32, Shape(9, 1), 4, {}), {"9", "8"}, WEFT_ERROR_LIMIT);
-  check_throws(create(WEFT_U8, {int64_t{1} << 32, int64_t{1} << 32}, 0, {}), {"4294967296"}, WEFT_ERROR_LIMIT);
-  check_throws(create(WEFT_F64, {int64_t{1} << 61}, 0, {}), {"2305843009213693952"}, WEFT_ERROR_LIMIT);
+  check_throws(create(WEFT_U8, {int64_t{1} << 32, int64_t{1} << 32}, 0, {}), {"4294967296"},
+               WEFT_ERROR_LIMIT);
+  check_throws(create(WEFT_F64, {int64_t{1} << 61}, 0, {}), {"2305843009213693952"},
+               WEFT_ERROR_LIMIT);
   check_throws([&] { Tensor::create(context, WEFT_F32, {2}, nullptr, 8); }, {"data"});
 
   const Data data = f32({2, 3}, {1, 2, 3, 4, 5, 6});

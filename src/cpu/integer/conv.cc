@@ -149,7 +149,7 @@ class QuantizedConvKernel final : public Kernel {
     const auto threads =
         static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
     // Cutting the pixels makes each thread read all the weights, from a cache that they share.
-    // Cutting the weights passes the images from one core's own cache to another's, which is dearer.
+    // Cutting the weights passes the images between the cores' own caches, which is dearer.
     constexpr int64_t kImageByteCost = 4;
     const int64_t image_bytes = shape_.images * rows * row_pixels * (channels_ + columns_);
     const bool cuts_weights = weights_.panel_bytes / kImageByteCost > image_bytes;
