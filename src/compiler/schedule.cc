@@ -196,11 +196,10 @@ class Scheduler final : private ConstantInputs {
         store(input);
         broadcast_in_place(input.desc, dims);
       } else if (const auto wanted = required_layout(node.op, i, input.desc, order)) {
-        if (i == 0 && !input.constant && takes_channel_range(node.op, input.desc)) {
-          descs[i] = input.desc;
-          continue;
-        }
-        input = convert(node.inputs[i], *wanted);
+        const bool will_do =
+            i == 0 && !input.constant && engine_.device.is_host() &&
+            (takes_channel_range(node.op, input.desc) || converts_in_bands(node.op, input.desc));
+        if (!will_do) input = convert(node.inputs[i], *wanted);
       }
       descs[i] = input.desc;
     }

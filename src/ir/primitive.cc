@@ -199,6 +199,15 @@ double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const T
   return 0;
 }
 
+bool converts_in_bands(const Primitive& op, const TensorDesc& x) {
+  constexpr int64_t kMinImageBytes = int64_t{32} << 20;
+  const auto* conv = std::get_if<Conv>(&op);
+  if (conv == nullptr || x.bytes() / x.dims[0] < kMinImageBytes || x.is_row_major()) return false;
+  // Every row of the output has to read a row of the image.
+  const WindowAxis& down = conv->window.height;
+  return std::max(down.pad_before, down.pad_after) <= (down.size - 1) * down.dilation;
+}
+
 AxisSplit resize_split(const Resize& op, const TensorDesc& input, const TensorDesc& output) {
   // A single pixel does not tell where the two axes lie in memory.
   const AxisMask axes = axis_bit(op.axis) | axis_bit(op.axis + 1);

@@ -311,6 +311,10 @@ Hash hash_of(const Primitive& op);
 // Floating-point operations of the plain algorithm.
 double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const TensorDesc& output);
 
+// True if the CPU takes x, the first input of a Conv, with any strides, because a whole copy in the
+// right layout would be huge.
+bool converts_in_bands(const Primitive& op, const TensorDesc& x);
+
 // The `outer` and `inner` of a Resize.
 AxisSplit resize_split(const Resize& op, const TensorDesc& input, const TensorDesc& output);
 

@@ -198,6 +198,40 @@ TEST_CASE("pitfall: a convolution of a huge image needs little scratch" *
   }
 }
 
+TEST_CASE("pitfall: a large NCHW image is converted in bands, with the same result") {
+  constexpr int64_t kChannels = 16;
+  const Shape shape = {2, kChannels, 1031, 521};
+  weft_context_options two_threads = weft::context_options();
+  two_threads.threads = 2;
+  const weft::Context context = weft::Context::create(two_threads);
+  // Small integers, so that every order of summing gives the same bits.
+  std::vector<float> values(static_cast<size_t>(shape[0] * shape[1] * shape[2] * shape[3]));
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * i % 13) - 6;
+  const auto x = weft::Array<float>::from_values(context, shape, values);
+  const weft::Tensor channels_last = x.relayout({1, 3, 2, 0});
+  values.resize(2 * kChannels * 9);
+  const auto filter = weft::Array<float>::from_values(context, {3, 3, kChannels, 2}, values);
+
+  for (const int64_t step : {1, 2}) {
+    weft_conv_options options = weft::conv_options();
+    options.data_format = WEFT_NCHW;
+    options.padding = WEFT_PADDING_SAME;
+    options.strides[0] = options.dilations[0] = step;
+    options.direct_only = 1;
+    weft::Scope s(context);
+    const weft::Tensor want = s.call(weft_conv2d, channels_last, filter, nullptr, &options);
+    const bool eager_agrees = s.call(weft_conv2d, x, filter, nullptr, &options) == want;
+    CHECK(eager_agrees);
+
+    const weft::Tensor input = s.input("x", WEFT_F32, shape);
+    const weft::Tensor y = s.call(weft_conv2d, input, filter, nullptr, &options);
+    weft::Session session(weft::Model::compile(s, {s.call(weft_binary, WEFT_ADD, y, want)}));
+    const bool fused_agrees = session.run({x})[0] == s.call(weft_binary, WEFT_ADD, want, want);
+    CHECK(fused_agrees);
+    CHECK(session.info().arena_bytes < x.byte_size() / 3);
+  }
+}
+
 TEST_CASE("pitfall: a block of 0, -1 or 65536 is an error") {
   for (const int64_t size : {0, -1, 65536}) {
     for (const auto op : {weft_space_to_batch_nd, weft_batch_to_space_nd}) {

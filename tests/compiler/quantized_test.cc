@@ -135,6 +135,22 @@ TEST_CASE("quantised: a value with other users, or a sum that stays float, ends 
   }
 }
 
+TEST_CASE("quantised: layers that share weights but not their geometry are packed apart") {
+  for (int64_t columns = 8; columns <= 136; columns += 16) {
+    QuantizedNet net(DType::kI8);
+    const Value w = net.weights({columns, 3, 1, 3});
+    std::vector<Value> outputs;
+    for (const int64_t groups : {1, 2}) {
+      for (const int64_t dilation : {1, 2}) {
+        const ops::SpatialWindow window{{{}, {3, 1, dilation}}};
+        const Value x = net.input({1, 3 * groups, 2, 6});
+        outputs.push_back(ops::integer_conv(net.b(), {x, {}}, {w, {}}, window, groups));
+      }
+    }
+    CHECK(net.check(outputs) == "quantized_conv quantized_conv quantized_conv quantized_conv");
+  }
+}
+
 TEST_CASE("quantised: scales along the input channels stay with the float kernel") {
   QuantizedNet net(DType::kI8);
   const Value x = net.dequantize(net.input({1, 9, 4, 5}), 0.25, 120);

@@ -4,6 +4,7 @@ weft_sources += files(
   'conv.cc',
   'depthwise3x3.cc',
   'direct.cc',
+  'input_bands.cc',
   'matmul.cc',
   'narrow_backprop.cc',
   'panels.cc',

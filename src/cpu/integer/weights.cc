@@ -50,10 +50,11 @@ auto packer_for(Word word) {
 
 }  // namespace
 
-PackedWeights::PackedWeights(const Dims& filter, int64_t groups, int64_t run_taps,
+PackedWeights::PackedWeights(const Dims& filter, int64_t group_count, int64_t run_taps,
                              const Tiles& tiles, int64_t lane_count)
     : word(tiles.word),
       lanes(lane_count),
+      groups(group_count),
       value_bytes(bytes_per_value(word)),
       runs(filter[0] * filter[1] / run_taps),
       run_values(run_taps * filter[2]),
@@ -74,7 +75,7 @@ PackedWeights::PackedWeights(const Dims& filter, int64_t groups, int64_t run_tap
 }
 
 std::string PackedWeights::format() const {
-  return cat("words ", static_cast<int>(word), ": ", runs, " runs, ", panels.size(), " panels of ",
+  return cat("words ", static_cast<int>(word), ": ", runs, " runs, ", groups, " groups, panels of ",
              panels[0].columns, " in ", lanes);
 }
 

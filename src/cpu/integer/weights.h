@@ -22,14 +22,15 @@ struct Panel {
 struct PackedWeights {
   // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an
   // image.
-  PackedWeights(const Dims& filter, int64_t groups, int64_t run_taps, const Tiles& tiles,
-                int64_t lanes);
+  PackedWeights(const Dims& filter, int64_t group_count, int64_t run_taps, const Tiles& tiles,
+                int64_t lane_count);
 
   std::string format() const;
   BufferPtr pack(const Tensor& filter, const Machine& machine) const;
 
   Word word;
   int64_t lanes;
+  int64_t groups;
   int64_t value_bytes;
   int64_t runs;
   int64_t run_values;

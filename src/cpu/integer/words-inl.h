@@ -74,8 +74,11 @@ struct Quads {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(image.raw), "v"(weights.raw));
 #elif HWY_TARGET == HWY_AVX2
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(image.raw), "x"(weights.raw));
+#elif defined(__ARM_FEATURE_DOTPROD)
+    sum.raw =
+        vdotq_s32(sum.raw, vreinterpretq_s8_s32(image.raw), vreinterpretq_s8_s32(weights.raw));
 #else
-    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+    asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum.raw)
         : "w"(image.raw), "w"(weights.raw));
 #endif
