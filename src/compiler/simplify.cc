@@ -9,6 +9,7 @@
 #include "src/compiler/passes.h"
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
+#include "src/ops/reduce.h"
 #include "src/ops/views.h"
 
 namespace weft {
@@ -204,6 +205,15 @@ class Simplifier final : public GraphBuilder {
     return ops::unary(*this, ElementOp::kHardSwish, x);
   }
 
+  // A convolution skips its own padding, where a zero that was padded on would meet each weight and
+  // make NaN of an infinite one.
+  bool is_known_finite(const Value& weights) {
+    if (!is_float(weights.dtype())) return true;
+    if (!weights.constant) return false;
+    const Value zeros = ops::mul(*this, weights, 0.0);
+    return scalar_constant(*this, ops::reduce(*this, ReduceOp::kSum, zeros, ~0U, false)) == 0.0;
+  }
+
   // A zero pad of height and width becomes the convolution's own padding. Pools are left alone:
   // their padding is not zero.
   Value absorb_pad(Conv conv, Operands inputs, const TensorDesc& output) {
@@ -215,6 +225,7 @@ class Simplifier final : public GraphBuilder {
     const Dims after = pad->op.after.permuted(permutation);
     const bool spatial = before[0] + after[0] + before[3] + after[3] == 0;
     if (!spatial || scalar_constant(*this, pad->inputs[1]) != 0.0) return {};
+    if (!is_known_finite(*inputs[1])) return {};
 
     conv.window.height.pad_before += before[1];
     conv.window.height.pad_after += after[1];
@@ -232,6 +243,7 @@ class Simplifier final : public GraphBuilder {
     if (to_space.to_batch || to_space.block.size() > 2 || !conv) return {};
     const auto to_batch = produced_by<BlockShuffle>(conv->inputs[0]);
     if (!to_batch || !to_batch->op.to_batch || to_batch->op.block != to_space.block) return {};
+    if (conv->inputs[1].constant && !is_known_finite(conv->inputs[1])) return {};
 
     ops::ConvOptions options;
     options.padding = ops::Padding::kExplicit;

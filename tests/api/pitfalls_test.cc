@@ -198,6 +198,18 @@ TEST_CASE("pitfall: a convolution of a huge image needs little scratch" *
   }
 }
 
+TEST_CASE("pitfall: a zero that is padded on still meets a weight that is not finite") {
+  const Op padded_conv = [](Scope s, In in) {
+    const List paddings = {0, 0, 0, 0, 1, 0, 0, 0};
+    const weft_tensor* x = weft_pad(s, in[0], paddings.data(), 4, WEFT_PAD_CONSTANT, nullptr);
+    return weft_conv2d(s, x, in[1], nullptr, nullptr);
+  };
+  for (const double weight : {double{NAN}, double{INFINITY}, 5.0}) {
+    check_op({f32({1, 1, 2, 1}, {1, 2}), f32({1, 2, 1, 1}, {weight, 3})}, padded_conv,
+             f32({1, 1, 2, 1}, {0 * weight + 3, weight + 6}));
+  }
+}
+
 TEST_CASE("pitfall: a large NCHW image is converted in bands, with the same result") {
   constexpr int64_t kChannels = 16;
   const Shape shape = {2, kChannels, 1031, 521};
