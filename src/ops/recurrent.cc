@@ -22,7 +22,7 @@ enum StretchInput : uint8_t {
   kIsLive,  // bool [steps, batch, 1], or absent
   kInputWeights,
   kRecurrentWeights,
-  kBias,
+  kBiases,
   kPeepholes,
   kHidden,
   kCell,
@@ -48,7 +48,7 @@ class Cell {
     input_weights_ = transpose(b, own(kInputWeights), {1, 0});
     weights_ = transpose(b, own(kRecurrentWeights), {1, 0});
     peepholes_ = own(kPeepholes);
-    const Value biases = own(kBias);
+    const Value biases = own(kBiases);
     if (!biases) return;
     const int64_t count = gate_count(options.kind);
     Value state_bias = gates(biases, count, count);
@@ -181,7 +181,7 @@ std::vector<Value> stretch_inputs(Builder& b, const CellOptions& options,
   }
   in[kInputWeights] = operands.input_weights;
   in[kRecurrentWeights] = operands.recurrent_weights;
-  in[kBias] = operands.bias;
+  in[kBiases] = operands.bias;
   in[kPeepholes] = operands.peepholes;
   const Value zeros = full(b, x.dtype(), {x.dim(1), size}, 0);
   in[kHidden] = operands.hidden ? operands.hidden : zeros;

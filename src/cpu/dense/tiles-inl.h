@@ -68,6 +68,9 @@ class Tile {
   };
 
   struct Sums {
+    // An implicit constructor would lack the target that NEON's vectors need for theirs.
+    HWY_INLINE Sums() {}
+
     Vector at[kRows][kVectors];
   };
   struct Rows {
