@@ -70,7 +70,8 @@ struct CopyRegion {
   int64_t target_offset = 0;
   std::vector<CopyLoop> loops;
 };
-// Moves bits of any dtype. The regions never overlap in the output.
+// Moves bits of any dtype. The regions never overlap in the output, and on the CPU may leave
+// parts of it as they are.
 struct Copy {
   std::vector<CopyRegion> regions;
 };
@@ -111,7 +112,9 @@ struct ConvGeometry {
   int64_t groups = 1;
   bool direct_only = false;  // no Winograd
 };
-// x, w, the epilogue's operands -> y
+// x, w, the epilogue's operands -> y. On the CPU, x may also be adjacent channels of wider
+// row-major images, or what converts_in_bands allows; and so may y be such channels, if there is no
+// residual.
 struct Conv : ConvGeometry {
   Epilogue epilogue;
 };
