@@ -15,7 +15,7 @@ if not doctest_dep.found()
   subdir_done()
 endif
 
-# `meson test` builds these programs; a plain build leaves them out. They compile several times
+# From Meson 1.7 on, a plain build leaves these programs out. They compile several times
 # quicker without optimisation, and the library that they test keeps its own.
 test_options = ['optimization=0']
 # All suites share the OpenCL programs that they build.

@@ -8,28 +8,28 @@
 namespace weft {
 namespace {
 
-struct Piece {
+struct AxisPiece {
   int64_t source_offset = 0;
   int64_t target_offset = 0;
   CopyLoop outer;
   CopyLoop inner;
 };
-using Pieces = std::vector<Piece>;
+using AxisPieces = std::vector<AxisPiece>;
 
-void add_piece(Pieces& pieces, const Piece& piece) {
+void add_piece(AxisPieces& pieces, const AxisPiece& piece) {
   if (piece.outer.count > 0 && piece.inner.count > 0) pieces.push_back(piece);
 }
 
-void add_combinations(Copy& copy, int input, const std::vector<Pieces>& axes) {
+void add_combinations(Copy& copy, int input, const std::vector<AxisPieces>& axes) {
   Dims counts;
-  for (const Pieces& pieces : axes) counts.push_back(static_cast<int64_t>(pieces.size()));
+  for (const AxisPieces& pieces : axes) counts.push_back(static_cast<int64_t>(pieces.size()));
   if (counts.product() == 0) return;
   Dims choice = Dims::filled(counts.size(), 0);
   do {
     CopyRegion region{input};
     region.loops.reserve(2 * axes.size());
     for (int axis = 0; axis < counts.size(); ++axis) {
-      const Piece& piece = axes[axis][choice[axis]];
+      const AxisPiece& piece = axes[axis][choice[axis]];
       region.source_offset += piece.source_offset;
       region.target_offset += piece.target_offset;
       region.loops.push_back(piece.outer);
@@ -40,13 +40,14 @@ void add_combinations(Copy& copy, int input, const std::vector<Pieces>& axes) {
 }
 
 // One axis of a pad that takes its new elements from the input.
-Pieces border_pieces(const Pad& pad, int axis, const TensorDesc& input, const TensorDesc& output) {
+AxisPieces border_pieces(const Pad& pad, int axis, const TensorDesc& input,
+                         const TensorDesc& output) {
   const int64_t extent = input.dims[axis];
   const int64_t before = pad.before[axis];
   const int64_t after = pad.after[axis];
   const int64_t source_stride = input.strides[axis];
   const int64_t target_stride = output.strides[axis];
-  Pieces pieces;
+  AxisPieces pieces;
   const auto add_run = [&](int64_t target, int64_t count, int64_t source, int64_t step,
                            int64_t repeats = 1) {
     add_piece(pieces, {source * source_stride,
@@ -82,7 +83,7 @@ struct BlockedAxis {
   int64_t phase_stride = 0;
 
   // Positions [first, last): a partial block, whole blocks, and a partial block.
-  void add_range(Pieces& pieces, int64_t first, int64_t last, int64_t stride) const {
+  void add_range(AxisPieces& pieces, int64_t first, int64_t last, int64_t stride) const {
     const auto add = [&](int64_t start, int64_t rows, int64_t phases) {
       add_piece(pieces, {(start - before) * stride,
                          start / block * row_stride + start % block * phase_stride,
@@ -99,7 +100,7 @@ struct BlockedAxis {
 };
 
 void add_interior(Copy& copy, const std::vector<BlockedAxis>& axes) {
-  std::vector<Pieces> pieces(axes.size());
+  std::vector<AxisPieces> pieces(axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     const BlockedAxis& axis = axes[i];
     axis.add_range(pieces[i], axis.before, axis.before + axis.extent, axis.source_stride);
@@ -112,7 +113,7 @@ void add_interior(Copy& copy, const std::vector<BlockedAxis>& axes) {
 void add_margins(Copy& copy, const std::vector<BlockedAxis>& axes) {
   for (size_t border = 0; border < axes.size(); ++border) {
     if (axes[border].padded == axes[border].extent) continue;
-    std::vector<Pieces> pieces(axes.size());
+    std::vector<AxisPieces> pieces(axes.size());
     for (size_t i = 0; i < axes.size(); ++i) {
       const BlockedAxis& axis = axes[i];
       const int64_t end = axis.before + axis.extent;
@@ -127,7 +128,7 @@ void add_margins(Copy& copy, const std::vector<BlockedAxis>& axes) {
 Copy lower_pad(const Pad& pad, const TensorDesc& input, const TensorDesc& output) {
   Copy copy;
   if (pad.mode != PadMode::kConstant) {
-    std::vector<Pieces> pieces;
+    std::vector<AxisPieces> pieces;
     for (const int64_t axis : output.order()) {
       pieces.push_back(border_pieces(pad, static_cast<int>(axis), input, output));
     }

@@ -10,9 +10,6 @@
 
 namespace weft::cpu {
 
-KernelPtr prepare(const LayerNorm& op, const KernelSpec& spec, const Machine& machine);
-KernelPtr prepare(const Attention& op, const KernelSpec& spec, const Machine& machine);
-
 namespace {
 
 // CPU kernels run as they are launched, so there is nothing to wait for.

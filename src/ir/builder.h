@@ -24,7 +24,9 @@ struct Value {
   std::shared_ptr<const std::vector<Value>> items;
 
   static Value of(Tensor data) { return {std::move(data), nullptr, -1, nullptr}; }
-  static Value of(ConstantPtr known) { return {{known->desc, nullptr, 0}, known, -1, nullptr}; }
+  static Value of(const ConstantPtr& known) {
+    return {{known->desc, nullptr, 0}, known, -1, nullptr};
+  }
   static Value sequence(std::vector<Value> values) {
     return {{}, nullptr, -1, std::make_shared<const std::vector<Value>>(std::move(values))};
   }

@@ -32,7 +32,7 @@ struct NormCase {
 std::vector<Data> reference_norm(const NormCase& c) {
   const int64_t channels = c.scale.count();
   const int64_t count = c.x.count();
-  const auto rows = static_cast<double>(count / channels);
+  const auto rows = static_cast<double>(count) / static_cast<double>(channels);
   std::vector<Data> out{c.x, c.x, c.scale, c.bias};
   for (int64_t channel = 0; channel < channels; ++channel) {
     const auto sum = [&](const auto& term) {

@@ -78,7 +78,7 @@ class Tile {
   };
 
   static HWY_INLINE int64_t column_of(int vector, int64_t columns) {
-    return vector > 0 && vector == kVectors - 1 ? columns - L::kLanes : vector * L::kLanes;
+    return kVectors > 1 && vector == kVectors - 1 ? columns - L::kLanes : vector * L::kLanes;
   }
 
   static HWY_INLINE Vector load_columns(const Element* first, int vector, int64_t columns) {
