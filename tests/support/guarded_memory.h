@@ -20,7 +20,10 @@ class GuardedMemory {
     void* mapped = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc();
     mapped_ = static_cast<std::byte*>(mapped);
-    if (mprotect(mapped_ + page, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+    // qemu refuses an empty range.
+    if (usable > 0 && mprotect(mapped_ + page, usable, PROT_READ | PROT_WRITE) != 0) {
+      throw std::bad_alloc();
+    }
     std::memset(mapped_ + page, 0xff, usable);
     data_ = mapped_ + page + usable - bytes;
   }

@@ -144,8 +144,9 @@ class QuantizedConvKernel final : public Kernel {
         std::min(dense::cache_block_bytes() / row_bytes, kMaxBandPixels / row_pixels);
     bands_ = ceil_div(rows, std::max(fitting, ceil_div(kMinBandPixels, row_pixels)));
 
-    const double vectors = static_cast<double>(shape_.images * rows * row_pixels) *
-                           static_cast<double>(weights_.panel_bytes / kWordBytes / weights_.lanes);
+    const int64_t pixel_vectors = weights_.panel_bytes / kWordBytes / weights_.lanes;
+    const double vectors =
+        static_cast<double>(shape_.images * rows * row_pixels) * static_cast<double>(pixel_vectors);
     const auto threads =
         static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
     // Cutting the pixels makes each thread read all the weights, from a cache that they share.

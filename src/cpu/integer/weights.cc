@@ -35,6 +35,7 @@ void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& f
       Target* row = run + position / kPerWord * row_values + position % kPerWord;
       for (int64_t column = 0; column < panel.columns; ++column) {
         const Source value = values[channel * strides[2] + column * strides[3]];
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number, whose sign must stay
         row[column * kPerWord] = static_cast<Target>(value);
         sums[column] += value;
       }

@@ -4,6 +4,7 @@
 // every dtype. It collects the candidates that beat the k-th best so far, and thins them to k
 // whenever their buffer is full.
 #include <bit>
+#include <cmath>
 #include <type_traits>
 
 #include "src/cpu/kernels.h"
@@ -21,7 +22,7 @@ void plain_arg_reduce(const ArgReduce& op, const Strip& strip, const void* input
     const int64_t step = op.last_of_ties ? -1 : 1;
     int64_t place = op.last_of_ties ? strip.extent - 1 : 0;
     T best = x[place * strip.inner];
-    for (int64_t i = place + step; i >= 0 && i < strip.extent && best == best; i += step) {
+    for (int64_t i = place + step; i >= 0 && i < strip.extent && !std::isnan(best); i += step) {
       const T value = x[i * strip.inner];
       if (op.largest ? value <= best : value >= best) continue;
       best = value;
@@ -70,7 +71,7 @@ struct Candidate {
 template <class T>
 int64_t key_of(T value) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (value != value) return INT64_MAX;
+    if (std::isnan(value)) return INT64_MAX;
     const auto bits = std::bit_cast<int64_t>(static_cast<double>(value));
     return bits < 0 ? -(bits & INT64_MAX) : bits;
   } else {

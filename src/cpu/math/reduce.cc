@@ -3,6 +3,7 @@
 // A long axis is cut into pieces, whose results are reduced in the same way. The tree keeps the
 // rounding error of a sum small, and gives the threads work even if there is one output. Its shape
 // does not depend on their number. f32 has vector loops; the other dtypes have plain ones.
+#include <cmath>
 #include <type_traits>
 
 #include "src/cpu/kernels.h"
@@ -17,8 +18,8 @@ constexpr int64_t kReduceGrain = 32768;
 
 template <ReduceOp kOp, class T>
 T combine(T so_far, T x) {
-  if constexpr (kOp == ReduceOp::kMax) return x > so_far || x != x ? x : so_far;
-  if constexpr (kOp == ReduceOp::kMin) return x < so_far || x != x ? x : so_far;
+  if constexpr (kOp == ReduceOp::kMax) return x > so_far || std::isnan(x) ? x : so_far;
+  if constexpr (kOp == ReduceOp::kMin) return x < so_far || std::isnan(x) ? x : so_far;
   return kOp == ReduceOp::kProduct ? so_far * x : so_far + x;
 }
 
