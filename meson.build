@@ -70,9 +70,19 @@ build_options = {
   'dependencies': weft_deps,
   'gnu_symbol_visibility': 'inlineshidden',
 }
+# These spend their time in other folders' code. Optimising for size also builds them sooner.
+cold_folders = ['src_onnx', 'src_onnx_export', 'src_onnx_rules', 'src_train', 'opencl']
 folder_objects = []
 foreach folder, sources : folder_sources
-  unit = static_library(folder, sources, pic: true, build_by_default: false, kwargs: build_options)
+  is_cold = folder in cold_folders and get_option('optimization') == '2'
+  unit = static_library(
+    folder,
+    sources,
+    pic: true,
+    build_by_default: false,
+    override_options: is_cold ? ['optimization=s'] : [],
+    kwargs: build_options,
+  )
   folder_objects += unit.extract_all_objects(recursive: false)
 endforeach
 

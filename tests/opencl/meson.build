@@ -13,7 +13,12 @@ test_programs += {
   'opencl_absent': {
     'sources': files('absent_test.cc'),
     'dependencies': [
-      declare_dependency(link_whole: without_opencl, link_with: api_fixture),
+      declare_dependency(
+        link_whole: without_opencl,
+        link_with: api_fixture,
+        # The library's units define the same functions among others. The first definition wins.
+        link_args: '-Wl,--allow-multiple-definition',
+      ),
       internal_test_dep,
     ],
   },
