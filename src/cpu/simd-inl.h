@@ -79,6 +79,26 @@ HWY_INLINE hn::TFromD<D> sum_of_lanes(D d, hn::Vec<D> v) {
   return hn::GetLane(hn::SumOfLanes(d, v));
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// For elements of four bytes.
+template <class T>
+HWY_INLINE void transpose_4x4(const T* from, int64_t from_stride, T* to, int64_t to_stride) {
+  const hn::FixedTag<T, 4> d;
+  const auto a = hn::LoadU(d, from);
+  const auto b = hn::LoadU(d, from + from_stride);
+  const auto c = hn::LoadU(d, from + 2 * from_stride);
+  const auto e = hn::LoadU(d, from + 3 * from_stride);
+  const auto low_ac = hn::InterleaveLower(d, a, c);
+  const auto low_be = hn::InterleaveLower(d, b, e);
+  const auto high_ac = hn::InterleaveUpper(d, a, c);
+  const auto high_be = hn::InterleaveUpper(d, b, e);
+  hn::StoreU(hn::InterleaveLower(d, low_ac, low_be), d, to);
+  hn::StoreU(hn::InterleaveUpper(d, low_ac, low_be), d, to + to_stride);
+  hn::StoreU(hn::InterleaveLower(d, high_ac, high_be), d, to + 2 * to_stride);
+  hn::StoreU(hn::InterleaveUpper(d, high_ac, high_be), d, to + 3 * to_stride);
+}
+#endif
+
 // Calls a scalar function on each lane.
 template <class D, class Function>
 HWY_INLINE hn::Vec<D> map_lanes(D d, Function function, hn::Vec<D> a, hn::Vec<D> b) {

@@ -1,6 +1,8 @@
 """The manual's links lead somewhere, and the README shows the example that is built."""
 
 import re
+import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -21,6 +23,9 @@ class Pages(unittest.TestCase):
     def test_the_readme_lists_every_page(self):
         for page in (ROOT / "docs").glob("*.md"):
             self.assertIn(f"](docs/{page.name})", README)
+
+    def test_the_chart_shows_the_table(self):
+        subprocess.run([sys.executable, ROOT / "bench/chart.py", "--check"], check=True)
 
     def test_links_lead_to_files_and_headings(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:

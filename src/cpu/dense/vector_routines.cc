@@ -49,24 +49,11 @@ void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t
                float* target, int64_t target_stride) {
   int64_t row = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::Full128<float> d;
   for (; row + 4 <= rows && columns >= 4; row += 4) {
     for (int64_t next = 0; next < columns; next += 4) {
       const int64_t column = HWY_MIN(next, columns - 4);
-      const float* from = source + row * source_stride + column;
-      const auto r0 = hn::LoadU(d, from);
-      const auto r1 = hn::LoadU(d, from + source_stride);
-      const auto r2 = hn::LoadU(d, from + 2 * source_stride);
-      const auto r3 = hn::LoadU(d, from + 3 * source_stride);
-      const auto low_even = hn::InterleaveLower(d, r0, r2);
-      const auto low_odd = hn::InterleaveLower(d, r1, r3);
-      const auto high_even = hn::InterleaveUpper(d, r0, r2);
-      const auto high_odd = hn::InterleaveUpper(d, r1, r3);
-      float* to = target + column * target_stride + row;
-      hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, to);
-      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, to + target_stride);
-      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, to + 2 * target_stride);
-      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, to + 3 * target_stride);
+      simd::transpose_4x4(source + row * source_stride + column, source_stride,
+                          target + column * target_stride + row, target_stride);
     }
   }
 #endif

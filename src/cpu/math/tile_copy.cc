@@ -101,23 +101,6 @@ int64_t interleave(const Tile tile, const T* source, T* target) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
-HWY_INLINE void transpose_4x4(const uint32_t* from, int64_t from_stride, uint32_t* to,
-                              int64_t to_stride) {
-  const hn::FixedTag<uint32_t, 4> d;
-  const auto a = hn::LoadU(d, from);
-  const auto b = hn::LoadU(d, from + from_stride);
-  const auto c = hn::LoadU(d, from + 2 * from_stride);
-  const auto e = hn::LoadU(d, from + 3 * from_stride);
-  const auto low_ac = hn::InterleaveLower(d, a, c);
-  const auto low_be = hn::InterleaveLower(d, b, e);
-  const auto high_ac = hn::InterleaveUpper(d, a, c);
-  const auto high_be = hn::InterleaveUpper(d, b, e);
-  hn::StoreU(hn::InterleaveLower(d, low_ac, low_be), d, to);
-  hn::StoreU(hn::InterleaveUpper(d, low_ac, low_be), d, to + to_stride);
-  hn::StoreU(hn::InterleaveLower(d, high_ac, high_be), d, to + 2 * to_stride);
-  hn::StoreU(hn::InterleaveUpper(d, high_ac, high_be), d, to + 3 * to_stride);
-}
-
 [[maybe_unused]] int64_t transpose(const Tile tile, const uint32_t* source, uint32_t* target) {
   const int64_t rows = tile.rows / 4 * 4;
   for (int64_t next = 0; next < tile.columns; next += 4) {
