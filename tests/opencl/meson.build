@@ -16,7 +16,7 @@ test_programs += {
       declare_dependency(
         link_whole: without_opencl,
         link_with: api_fixture,
-        # The library's units define the same functions among others. The first definition wins.
+        # The library's units define these functions again, among others that the test needs.
         link_args: '-Wl,--allow-multiple-definition',
       ),
       internal_test_dep,
