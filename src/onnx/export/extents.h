@@ -26,7 +26,8 @@ class ExtentSolver {
     int axis;
     Series extents;
   };
-  // (factor * x + offset) / divisor * multiple, where x is a source, or two or three joined by `op`.
+  // (factor * x + offset) / divisor * multiple, where x is a source, or two or three joined by
+  // `op`.
   struct Formula {
     std::vector<const Source*> sources;
     const char* op = nullptr;
