@@ -69,6 +69,7 @@ subdir('opencl')
 subdir('onnx')
 subdir('train')
 subdir('cli')
+subdir('bindings')
 subdir('docs')
 subdir('project')
 
