@@ -70,17 +70,31 @@ build_options = {
   'dependencies': weft_deps,
   'gnu_symbol_visibility': 'inlineshidden',
 }
+# A subproject gets the built-in options of its parent, and not the defaults above.
+optimization = get_option('optimization')
+library_overrides = []
+if meson.is_subproject()
+  optimization = optimization in ['0', 'g'] ? '2' : optimization
+  library_overrides = [
+    'cpp_std=c++20',
+    'cpp_eh=default',
+    'cpp_rtti=true',
+    'optimization=' + optimization,
+    'unity=on',
+    'unity_size=100',
+  ]
+endif
 # These spend their time in other folders' code. Optimising for size also builds them sooner.
 cold_folders = ['src_onnx', 'src_onnx_export', 'src_onnx_rules', 'src_train', 'opencl']
 folder_objects = []
 foreach folder, sources : folder_sources
-  is_cold = folder in cold_folders and get_option('optimization') == '2'
+  is_cold = folder in cold_folders and optimization == '2'
   unit = static_library(
     folder,
     sources,
     pic: true,
     build_by_default: false,
-    override_options: is_cold ? ['optimization=s'] : [],
+    override_options: library_overrides + (is_cold ? ['optimization=s'] : []),
     kwargs: build_options,
   )
   folder_objects += unit.extract_all_objects(recursive: false)
@@ -92,7 +106,7 @@ libweft = library(
   weft_target_sources,
   weft_generated_sources,
   objects: folder_objects,
-  override_options: ['unity=off'],
+  override_options: library_overrides + ['unity=off'],
   kwargs: build_options,
   link_args: cpp.get_supported_link_arguments(
     '-Wl,--version-script=' + version_script,
@@ -100,19 +114,11 @@ libweft = library(
   ),
   link_depends: version_script,
   version: meson.project_version(),
+  soversion: '0', # for good: docs/compatibility.md
   install: true,
 )
-install_subdir('include/weft', install_dir: get_option('includedir'))
 
-weft_dep = declare_dependency(link_with: libweft, include_directories: public_include)
-meson.override_dependency('weft', weft_dep)
-
-import('pkgconfig').generate(
-  libweft,
-  description: 'A small, fast tensor runtime',
-  libraries_private: ['-lstdc++', '-lm'],
-)
-
+subdir('packaging')
 subdir('tools')
 subdir('examples')
 subdir('tests')

@@ -68,7 +68,9 @@ class Install(unittest.TestCase):
         declared = set(re.findall(r"^WEFT_API [^(;]*\b(weft_\w+)\(", text, re.M))
         symbols = run("nm", "--dynamic", "--defined-only", self.libraries / "libweft.so")
         self.assertIn("weft_model_run", declared)
-        self.assertEqual({line.split()[-1] for line in symbols.splitlines()}, declared)
+        # Some linkers also define a symbol for each version.
+        exported = re.findall(r" [^A] (\S+)$", symbols, re.M)
+        self.assertEqual({name.partition("@@weft_")[0] for name in exported}, declared)
 
 
 if __name__ == "__main__":
