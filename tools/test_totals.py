@@ -1,4 +1,4 @@
-"""Adds up the test cases in the log of `meson test`, whose own totals count whole programs."""
+"""Adds up the test cases in the logs of `meson test`, whose own totals count whole programs."""
 
 import json
 import re
@@ -16,6 +16,11 @@ class Totals:
     passed: int = 0
     failed: int = 0
     skipped: int = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(
+            self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
+        )
 
     def __str__(self) -> str:
         skipped = f", {self.skipped} skipped" if self.skipped else ""
@@ -46,21 +51,23 @@ def program_totals(result: str, output: str) -> Totals:
     return Totals(totals.passed - returned_early, totals.failed, totals.skipped + returned_early)
 
 
-def main() -> int:
+def folder_totals(folder: Path) -> Totals:
     totals = Totals()
-    for log in Path(sys.argv[1]).glob("testlog*.json"):
+    for log in folder.glob("testlog*.json"):
         for line in log.read_text().splitlines():
             program = json.loads(line)
             output = f"{program.get('stdout') or ''}\n{program.get('stderr') or ''}"
             for notice in dict.fromkeys(SKIP_NOTICE.findall(output)):
                 print(notice)
-            own = program_totals(program["result"], output)
-            totals.passed += own.passed
-            totals.failed += own.failed
-            totals.skipped += own.skipped
+            totals += program_totals(program["result"], output)
     if totals.passed + totals.failed == 0:
-        print("No test ran, which counts as a failure.")
+        print(f"No test ran in {folder.parent.name}, which counts as a failure.")
         totals.failed = 1
+    return totals
+
+
+def main() -> int:
+    totals = sum((folder_totals(Path(folder)) for folder in sys.argv[1:]), Totals())
     print(totals)
     return int(totals.failed > 0)
 
