@@ -29,6 +29,8 @@ ContextOptions convert(const char* op, const weft_context_options& given) {
   options.parallel_for = {given.parallel_for, given.parallel_for_data};
   options.allocator = {given.allocate, given.free, given.allocator_data};
   options.log = {given.log, given.log_data};
+  options.release = given.release;
+  options.release_data = given.release_data;
   return options;
 }
 
@@ -36,6 +38,16 @@ ContextOptions convert(const char* op, const weft_context_options& given) {
 
 ContextOptions capi::read_context_options(const char* op, const weft_context_options* options) {
   return convert(op, read_options(op, options, weft_context_options_init));
+}
+
+weft_context* capi::create_context(const ContextOptions& options) {
+  Owned<weft_context> handle = make_handle<weft_context>(std::make_shared<Context>(options));
+  handle->context->call_when_done(options.release, options.release_data);
+  return handle.release();
+}
+
+uint32_t weft_features(void) {
+  return (WEFT_HAS_OPENCL ? WEFT_FEATURE_OPENCL : 0) | WEFT_FEATURE_ONNX | WEFT_FEATURE_TRAINING;
 }
 
 const char* weft_simd_name(weft_simd simd) {
@@ -73,8 +85,7 @@ weft_error* weft_context_create(const weft_context_options* options, weft_contex
   return guard([&] {
     const char* op = "context_create";
     weft_context*& result = output(op, "context", context);
-    const ContextOptions chosen = read_context_options(op, options);
-    result = make_handle<weft_context>(std::make_shared<Context>(chosen)).release();
+    result = create_context(read_context_options(op, options));
   });
 }
 

@@ -1,6 +1,7 @@
 weft_sources += files(
   'batch.cc',
   'context.cc',
+  'dlpack.cc',
   'guard.cc',
   'image_ops.cc',
   'math_ops.cc',

@@ -31,7 +31,7 @@ weft_error* weft_opencl_context_create(cl_command_queue queue, const weft_contex
     ContextOptions chosen = read_context_options(op, options);
     chosen.device = "opencl";
     chosen.opencl_queue = queue;
-    result = make_handle<weft_context>(std::make_shared<Context>(chosen)).release();
+    result = create_context(chosen);
   });
 }
 

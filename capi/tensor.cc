@@ -116,6 +116,10 @@ int weft_tensor_is_symbolic(const weft_tensor* tensor) {
   return tensor != nullptr && tensor->recording_id != 0 ? 1 : 0;
 }
 
+int weft_tensor_is_writable(const weft_tensor* tensor) {
+  return tensor != nullptr && tensor->is_writable ? 1 : 0;
+}
+
 weft_error* weft_tensor_layout(const weft_tensor* tensor, int32_t* minor_to_major, size_t rank) {
   return guard([&] {
     const char* op = "tensor_layout";

@@ -9,6 +9,7 @@
  *           Retaining or releasing NULL does nothing. Getters return 0 or NULL for a NULL handle.
  * Memory.   Caller memory is copied, with its byte size checked. Only weft_tensor_wrap borrows.
  *           No byte past a buffer's end is touched; no alignment beyond the element's is needed.
+ *           The result of an op or a run never shares memory with a created or wrapped tensor.
  * Options.  NULL means the defaults. Otherwise call the struct's _init function, then change
  *           fields. Structs only grow at their end; `struct_size` tells the library which fields
  *           the caller knows, and bytes that the library does not know must be zero. In a struct
@@ -53,6 +54,11 @@ typedef struct weft_session weft_session;
 
 /* The linked library's version, such as "0.1.0". */
 WEFT_API const char* weft_version(void);
+
+/* The parts that a build may leave out. Their functions then give WEFT_ERROR_UNSUPPORTED. */
+enum { WEFT_FEATURE_OPENCL = 1, WEFT_FEATURE_ONNX = 2, WEFT_FEATURE_TRAINING = 4 };
+/* The flags of those that the linked library has. */
+WEFT_API uint32_t weft_features(void);
 
 /* ==== Errors and strings ====================================================================== */
 
@@ -112,9 +118,10 @@ WEFT_API weft_error* weft_device_get_info(size_t index, weft_device_info* info);
  * have returned. Tasks never wait for each other, so running them one by one is correct. */
 typedef void (*weft_parallel_for_fn)(void* user_data, size_t count,
                                      void (*task)(void* task_data, size_t index), void* task_data);
-/* Returns NULL when out of memory. Both functions are called from any thread. */
+/* Returns NULL when out of memory. A block is freed with the size and alignment that it was
+ * allocated with. Both functions are called from any thread. */
 typedef void* (*weft_allocate_fn)(void* user_data, size_t bytes, size_t alignment);
-typedef void (*weft_free_fn)(void* user_data, void* memory, size_t bytes);
+typedef void (*weft_free_fn)(void* user_data, void* memory, size_t bytes, size_t alignment);
 /* Receives notes on slow events, such as a compilation. Called from any thread. */
 typedef void (*weft_log_fn)(void* user_data, const char* message);
 
@@ -133,6 +140,8 @@ typedef struct weft_context_options {
   void* allocator_data;
   weft_log_fn log;
   void* log_data;
+  void (*release)(void* user_data); /* called once, after the last callback; not on failure */
+  void* release_data;
   void* reserved_pointer; /* NULL */
 } weft_context_options;
 
@@ -148,7 +157,10 @@ typedef struct weft_context_info {
 } weft_context_info;
 
 WEFT_API void weft_context_options_init(weft_context_options* options, size_t struct_size);
-/* Callbacks and their data must stay valid until the last handle made from the context is gone. */
+/* Callbacks and their data must stay valid until the last handle made from the context is gone,
+ * which `release` tells of. A callback must return, and must not use what was made from the
+ * context.
+ */
 WEFT_API weft_error* weft_context_create(const weft_context_options* options,
                                          weft_context** context);
 WEFT_API weft_context* weft_context_retain(weft_context* context);
@@ -202,7 +214,8 @@ typedef struct weft_wrap_options {
 } weft_wrap_options;
 
 WEFT_API void weft_wrap_options_init(weft_wrap_options* options, size_t struct_size);
-/* A tensor over `bytes` bytes of the caller's memory, which is read afresh at each use. */
+/* A tensor over `bytes` bytes of the caller's memory. On any device, that is touched only during a
+ * call that takes the tensor, or a batch that holds it, and is read afresh each time. */
 WEFT_API weft_error* weft_tensor_wrap(weft_context* context, weft_dtype dtype, const int64_t* shape,
                                       size_t rank, void* data, size_t bytes,
                                       const weft_wrap_options* options, weft_tensor** tensor);
@@ -222,6 +235,8 @@ WEFT_API int64_t weft_tensor_element_count(const weft_tensor* tensor);
 WEFT_API size_t weft_tensor_byte_size(const weft_tensor* tensor);
 /* 1 for a recorded tensor, which has a dtype and a shape but no data. */
 WEFT_API int weft_tensor_is_symbolic(const weft_tensor* tensor);
+/* 1 for a tensor that was created, or wrapped without `read_only`. */
+WEFT_API int weft_tensor_is_writable(const weft_tensor* tensor);
 /* Writes the tensor's `rank` axes, from the fastest-varying in memory to the slowest. */
 WEFT_API weft_error* weft_tensor_layout(const weft_tensor* tensor, int32_t* minor_to_major,
                                         size_t rank);

@@ -140,7 +140,8 @@ void* Allocator::allocate_block(int64_t bytes) const {
 
 void Allocator::free_block(Block block) const {
   if (hooks_.free != nullptr) {
-    return hooks_.free(hooks_.user_data, block.memory, static_cast<size_t>(block.bytes));
+    return hooks_.free(hooks_.user_data, block.memory, static_cast<size_t>(block.bytes),
+                       kAlignment);
   }
   const auto size = static_cast<size_t>(block.bytes);
   if (size >= kHugePageBytes) return unmap_large(block.memory, size);

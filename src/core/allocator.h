@@ -13,7 +13,7 @@ namespace weft {
 
 struct AllocatorHooks {
   void* (*allocate)(void* user_data, size_t bytes, size_t alignment) = nullptr;
-  void (*free)(void* user_data, void* memory, size_t bytes) = nullptr;
+  void (*free)(void* user_data, void* memory, size_t bytes, size_t alignment) = nullptr;
   void* user_data = nullptr;
 };
 

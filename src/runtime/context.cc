@@ -15,12 +15,26 @@ int thread_count(int requested) {
   return requested > 0 ? requested : std::min(usable_cores(), kMaxThreads);
 }
 
+struct Farewell {
+  ~Farewell() {
+    if (release != nullptr) release(data);
+  }
+  void (*release)(void*) = nullptr;
+  void* data = nullptr;
+};
+
+// Buffers keep the allocator, so it is the last part of a context to go. Its first base goes last.
+struct ContextAllocator : Farewell, Allocator {
+  using Allocator::Allocator;
+};
+
 std::shared_ptr<Allocator> make_allocator(const ContextOptions& options) {
   if ((options.allocator.allocate == nullptr) != (options.allocator.free == nullptr)) {
     invalid("context: the allocate and free callbacks must be set together");
   }
   const int64_t limit = options.memory_limit_bytes;
-  return std::make_shared<Allocator>(limit > 0 ? limit : usable_memory_bytes(), options.allocator);
+  return std::make_shared<ContextAllocator>(limit > 0 ? limit : usable_memory_bytes(),
+                                            options.allocator);
 }
 
 }  // namespace
@@ -33,5 +47,11 @@ Context::Context(const ContextOptions& options)
       host_queue_(cpu_.create_queue()),
       queue_((accelerator_ ? *accelerator_ : cpu_).create_eager_queue()),
       engine_{accelerator_ ? *accelerator_ : cpu_, *queue_, cpu_, *host_queue_, &conversions_} {}
+
+void Context::call_when_done(void (*release)(void*), void* data) {
+  Farewell& farewell = static_cast<ContextAllocator&>(*allocator_);
+  farewell.release = release;
+  farewell.data = data;
+}
 
 }  // namespace weft

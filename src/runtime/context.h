@@ -28,6 +28,8 @@ struct ContextOptions {
   cpu::ParallelForHook parallel_for;
   AllocatorHooks allocator;
   LogHook log;
+  void (*release)(void* user_data) = nullptr;  // for call_when_done, once nothing can fail
+  void* release_data = nullptr;
   void* opencl_queue = nullptr;  // the host's cl_command_queue
 };
 
@@ -41,6 +43,9 @@ class Context {
   const cpu::Machine& machine() const { return cpu_.machine(); }
   const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
   const LogHook& log() const { return log_; }
+
+  // `release` is called when the context and all of its buffers are gone.
+  void call_when_done(void (*release)(void*), void* data);
 
  private:
   LogHook log_;

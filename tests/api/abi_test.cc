@@ -411,7 +411,7 @@ TEST_CASE("invalid context options are refused") {
   refused({"max_simd", "6"}, [](auto& o) { o.max_simd = 6; });
   refused({"abacus"}, [](auto& o) { o.device = "abacus"; });
   refused({"reserved"}, [](auto& o) { o.reserved = 1; });
-  refused({"allocate", "free"}, [](auto& o) { o.free = [](void*, void*, size_t) {}; });
+  refused({"allocate", "free"}, [](auto& o) { o.free = [](void*, void*, size_t, size_t) {}; });
   auto info = sized<weft_device_info>();
   check_error(weft_device_get_info(SIZE_MAX, &info), {"device"});
 }

@@ -89,7 +89,7 @@ class HostAllocator {
     self.blocks[memory] = bytes;
     return memory;
   }
-  static void release(void* data, void* memory, size_t bytes) {
+  static void release(void* data, void* memory, size_t bytes, size_t /*alignment*/) {
     HostAllocator& self = *static_cast<HostAllocator*>(data);
     const std::lock_guard lock(self.mutex_);
     if (self.blocks[memory] != bytes) ++self.wrong_frees;

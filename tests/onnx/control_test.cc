@@ -189,7 +189,7 @@ TEST_CASE("a loop that slices a weight does not read it again at every step") {
     large_allocations += bytes >= sizeof(float[500][8]) ? 1 : 0;
     return std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
   };
-  options.free = [](void*, void* memory, size_t) { std::free(memory); };
+  options.free = [](void*, void* memory, size_t, size_t) { std::free(memory); };
   const weft::Context context = weft::Context::create(options);
   const TemporaryFolder folder;
   const weft::Model model = weft::Model::load(context, folder.write("m.onnx", graph.model()));
