@@ -6,38 +6,41 @@
 #include <new>
 #include <stdexcept>
 
+#include "src/core/float_mode.h"
 #include "src/runtime/literal.h"
 
 namespace weft::capi {
 namespace {
 
-// Handed out when there is no memory for an error of its own. The text is short enough to be stored
-// inside the string.
-weft_error* out_of_memory() {
-  static weft_error error{WEFT_ERROR_OUT_OF_MEMORY, "out of memory"};
-  return &error;
-}
+// Handed out when there is no memory for an error of its own.
+constinit weft_error out_of_memory{WEFT_ERROR_OUT_OF_MEMORY, "out of memory"};
 
 weft_error* make_error(weft_status code, const char* message) noexcept {
   try {
-    return std::make_unique<weft_error>(weft_error{code, message}).release();
+    const size_t bytes = std::strlen(message) + 1;
+    auto storage = std::make_unique<char[]>(bytes);
+    const char* text = static_cast<char*>(std::memcpy(storage.get(), message, bytes));
+    return std::make_unique<weft_error>(weft_error{code, text, std::move(storage)}).release();
   } catch (...) {
-    return out_of_memory();
+    return &out_of_memory;
   }
 }
+
+constexpr uint32_t kMaxStructSize = 4096;
 
 }  // namespace
 
 weft_error* guard(FunctionRef<void()> body) noexcept {
+  const FloatMode float_mode;
   try {
     body();
     return nullptr;
   } catch (const Error& error) {
     return make_error(static_cast<weft_status>(error.code()), error.what());
   } catch (const std::bad_alloc&) {
-    return out_of_memory();
+    return &out_of_memory;
   } catch (const std::length_error&) {
-    return out_of_memory();
+    return &out_of_memory;
   } catch (const std::exception& error) {
     return make_error(WEFT_ERROR_INTERNAL, error.what());
   } catch (...) {
@@ -46,7 +49,7 @@ weft_error* guard(FunctionRef<void()> body) noexcept {
 }
 
 weft_error* copy_error(const weft_error* error) noexcept {
-  return error == nullptr ? nullptr : make_error(error->code, error->message.c_str());
+  return error == nullptr ? nullptr : make_error(error->code, error->message);
 }
 
 TensorDesc to_desc(const char* op, weft_dtype dtype, const int64_t* shape, size_t rank,
@@ -73,26 +76,28 @@ const Tensor& writable_data_of(const char* op, const char* argument, const weft_
   invalid(op, ": ", argument, " is read-only; only created or wrapped tensors are writable");
 }
 
-size_t checked_struct_size(const char* op, const void* given) {
-  constexpr uint32_t kMaxStructSize = 4096;
+size_t checked_struct_size(const char* op, const void* given, size_t alignment) {
   uint32_t size = 0;
   std::memcpy(&size, given, sizeof size);
-  if (size < sizeof size || size > kMaxStructSize || size % sizeof size != 0) {
+  if (size < sizeof size || size > kMaxStructSize || size % alignment != 0) {
     invalid(op, ": struct_size is ", size, "; call the struct's _init function, or set its sizeof");
   }
   return size;
 }
 
 void write_struct(void* target, size_t target_size, const void* source, size_t source_size) {
-  const auto size = static_cast<uint32_t>(target_size);
-  if (target == nullptr || target_size < sizeof size) return;
-  std::memset(target, 0, target_size);
-  std::memcpy(target, source, std::min(target_size, source_size));
+  if (target == nullptr || target_size < sizeof(uint32_t)) return;
+  // No struct is that large. It gets a size that the function which reads it will refuse.
+  const auto size = static_cast<uint32_t>(target_size > kMaxStructSize ? 0 : target_size);
+  std::memset(target, 0, size);
+  std::memcpy(target, source, std::min<size_t>(size, source_size));
   std::memcpy(target, &size, sizeof size);
 }
 
-void read_struct(const char* op, const void* source, void* target, size_t target_size) {
-  const std::span bytes(static_cast<const unsigned char*>(source), checked_struct_size(op, source));
+void read_struct(const char* op, const void* source, void* target, size_t target_size,
+                 size_t alignment) {
+  const std::span bytes(static_cast<const unsigned char*>(source),
+                        checked_struct_size(op, source, alignment));
   const size_t known = std::min(bytes.size(), target_size);
   if (std::ranges::any_of(bytes.subspan(known), [](unsigned char byte) { return byte != 0; })) {
     fail(Code::kUnsupported, op, ": the options set a field that weft ", weft_version(),
@@ -112,12 +117,10 @@ const char* weft_version() {
 }
 
 weft_status weft_error_code(const weft_error* error) { return error ? error->code : WEFT_OK; }
-const char* weft_error_message(const weft_error* error) {
-  return error ? error->message.c_str() : "";
-}
+const char* weft_error_message(const weft_error* error) { return error ? error->message : ""; }
 
 void weft_error_release(weft_error* error) {
-  if (error != weft::capi::out_of_memory()) std::default_delete<weft_error>()(error);
+  if (error != &weft::capi::out_of_memory) std::default_delete<weft_error>()(error);
 }
 
 const char* weft_string_data(const weft_string* string) {

@@ -27,10 +27,17 @@ Handle*& output(const char* op, const char* argument, Handle** pointer) {
   return require(op, argument, pointer) = nullptr;
 }
 
+// False for a count that no array in memory can have, such as a negative one that was converted.
+template <class T>
+bool is_possible_count(size_t count) {
+  return count <= PTRDIFF_MAX / sizeof(T[1]);
+}
+
 // An array that may be NULL only if it is empty.
 template <class T>
 std::span<T> require_array(const char* op, const char* argument, T* items, size_t count) {
   if (items == nullptr && count > 0) invalid(op, ": ", argument, " is NULL");
+  if (!is_possible_count<T>(count)) invalid(op, ": ", argument, " cannot have ", count, " entries");
   return {items, count};
 }
 
@@ -71,8 +78,10 @@ const Tensor& writable_data_of(const char* op, const char* argument, const weft_
 
 // Structs that start with `struct_size`; the caller's may be shorter or longer than ours.
 void write_struct(void* target, size_t target_size, const void* source, size_t source_size);
-void read_struct(const char* op, const void* source, void* target, size_t target_size);
-size_t checked_struct_size(const char* op, const void* given);
+void read_struct(const char* op, const void* source, void* target, size_t target_size,
+                 size_t alignment);
+// A size that is no multiple of the struct's alignment could cut a pointer in half.
+size_t checked_struct_size(const char* op, const void* given, size_t alignment);
 
 template <class Options>
 void init_options(Options* options, size_t struct_size, const Options& defaults) {
@@ -84,7 +93,7 @@ template <class Options>
 Options read_options(const char* op, const Options* given, void (*init)(Options*, size_t)) {
   Options options;
   init(&options, sizeof options);
-  if (given != nullptr) read_struct(op, given, &options, sizeof options);
+  if (given != nullptr) read_struct(op, given, &options, sizeof options, alignof(Options));
   bool uses_reserved = false;
   if constexpr (requires { options.reserved; }) uses_reserved = options.reserved != 0;
   if constexpr (requires { options.reserved_pointer; }) {
@@ -96,7 +105,8 @@ Options read_options(const char* op, const Options* given, void (*init)(Options*
 
 template <class Info>
 void write_info(const char* op, Info* target, const Info& info) {
-  write_struct(target, checked_struct_size(op, &require(op, "info", target)), &info, sizeof info);
+  const size_t size = checked_struct_size(op, &require(op, "info", target), alignof(Info));
+  write_struct(target, size, &info, sizeof info);
 }
 
 }  // namespace weft::capi

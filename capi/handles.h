@@ -50,7 +50,8 @@ Owned<Handle> make_handle(Args&&... args) {
 
 struct weft_error {
   weft_status code;
-  std::string message;
+  const char* message;
+  std::unique_ptr<char[]> storage;
 };
 
 struct weft_string : weft::capi::Counted {

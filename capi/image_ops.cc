@@ -1,5 +1,6 @@
 // Convolution, pooling, normalisation and resizing.
 #include "capi/scope.h"
+#include "src/core/float_mode.h"
 #include "src/ops/conv.h"
 #include "src/ops/normalize.h"
 #include "src/ops/pool.h"
@@ -163,6 +164,7 @@ void weft_lrn_options_init(weft_lrn_options* options, size_t struct_size) {
 
 void weft_lrn_options_init_onnx(weft_lrn_options* options, size_t struct_size, int64_t size,
                                 float alpha) {
+  const FloatMode float_mode;
   // A size below 1 becomes a negative reach, which the op refuses.
   const bool valid = size >= 1;
   init_options(options, struct_size,

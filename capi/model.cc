@@ -14,6 +14,12 @@ void check_input_count(const char* op, const Model& model, size_t count) {
   if (count != expected) invalid(op, ": the model takes ", expected, " inputs, but got ", count);
 }
 
+void clear_outputs(weft_tensor** outputs, size_t count) {
+  if (outputs != nullptr && is_possible_count<weft_tensor*>(count)) {
+    std::fill_n(outputs, count, nullptr);
+  }
+}
+
 std::vector<Argument> to_arguments(const char* op, const char* list, const char* each,
                                    weft_tensor* const* tensors, size_t count) {
   std::vector<Argument> arguments;
@@ -34,8 +40,17 @@ void gather_inputs(const char* op, const Model& model, weft_tensor* const* tenso
   }
 }
 
-void clear_outputs(weft_tensor** outputs, size_t count) {
-  if (outputs != nullptr) std::fill_n(outputs, count, nullptr);
+weft_error* guard_outputs(weft_tensor** outputs, size_t count, FunctionRef<void()> body) {
+  weft_error* error = guard(body);
+  if (error != nullptr) clear_outputs(outputs, count);
+  return error;
+}
+
+int outputs_in_scope(weft_scope* scope, weft_tensor** outputs, size_t count,
+                     FunctionRef<void()> body) {
+  const int succeeded = succeeds_in_scope(scope, body);
+  if (succeeded == 0) clear_outputs(outputs, count);
+  return succeeded;
 }
 
 void check_output_count(const char* op, const Model& model, const void* outputs, size_t count) {
@@ -44,12 +59,17 @@ void check_output_count(const char* op, const Model& model, const void* outputs,
   if (outputs == nullptr && count > 0) invalid(op, ": outputs is NULL");
 }
 
-void give_outputs(const Model& model, std::vector<Tensor> tensors, weft_tensor** outputs) {
-  std::vector<Owned<weft_tensor>> handles;
-  for (Tensor& tensor : tensors) {
-    handles.push_back(make_handle<weft_tensor>(model.context(), std::move(tensor)));
+void give_outputs(const Model& model, weft_tensor** outputs,
+                  FunctionRef<std::vector<Tensor>()> run) {
+  std::vector<Owned<weft_tensor>> handles(model.outputs().size());
+  for (Owned<weft_tensor>& handle : handles) {
+    handle = make_handle<weft_tensor>(model.context(), Tensor());
   }
-  for (Owned<weft_tensor>& handle : handles) *outputs++ = handle.release();
+  std::vector<Tensor> tensors = run();
+  for (size_t i = 0; i < handles.size(); ++i) {
+    handles[i]->value.tensor = std::move(tensors[i]);
+    outputs[i] = handles[i].release();
+  }
 }
 
 void apply_model(const char* op, weft_scope& scope, const ModelPtr& model,
@@ -234,21 +254,19 @@ int weft_model_metadata(const weft_model* model, size_t index, const char** key,
 
 weft_error* weft_model_run(weft_model* model, weft_tensor* const* inputs, size_t input_count,
                            weft_tensor** outputs, size_t output_count) {
-  clear_outputs(outputs, output_count);
-  return guard([&] {
+  return guard_outputs(outputs, output_count, [&] {
     const char* op = "model_run";
     Model& target = *require(op, "model", model).model;
     check_output_count(op, target, outputs, output_count);
     std::vector<const Tensor*> data;
     gather_inputs(op, target, inputs, input_count, data);
-    give_outputs(target, target.run(data), outputs);
+    give_outputs(target, outputs, [&] { return target.run(data); });
   });
 }
 
 int weft_model_apply(weft_scope* scope, weft_model* model, weft_tensor* const* inputs,
                      size_t input_count, weft_tensor** outputs, size_t output_count) {
-  clear_outputs(outputs, output_count);
-  return succeeds_in_scope(scope, [&] {
+  return outputs_in_scope(scope, outputs, output_count, [&] {
     const char* op = "model_apply";
     apply_model(op, *scope, require(op, "model", model).model, inputs, input_count, outputs,
                 output_count);

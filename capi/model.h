@@ -9,11 +9,17 @@ namespace weft::capi {
 void gather_inputs(const char* op, const Model& model, weft_tensor* const* tensors, size_t count,
                    std::vector<const Tensor*>& data);
 
-// Clears an array for a model's outputs, before anything else can fail.
-void clear_outputs(weft_tensor** outputs, size_t count);
+// `guard` and `succeeds_in_scope` for a call that fills an array of tensors. They clear it after a
+// failure, and no sooner: it may be the array of the inputs too.
+weft_error* guard_outputs(weft_tensor** outputs, size_t count, FunctionRef<void()> body);
+int outputs_in_scope(weft_scope* scope, weft_tensor** outputs, size_t count,
+                     FunctionRef<void()> body);
+
 void check_output_count(const char* op, const Model& model, const void* outputs, size_t count);
-// Hands out a handle for every tensor, or for none.
-void give_outputs(const Model& model, std::vector<Tensor> tensors, weft_tensor** outputs);
+// Hands out a handle for each tensor that `run` gives. The handles are made first, because nothing
+// may fail once a run has advanced its state and its variables.
+void give_outputs(const Model& model, weft_tensor** outputs,
+                  FunctionRef<std::vector<Tensor>()> run);
 
 // Records the model if an input is symbolic or it has variables, and otherwise runs it.
 void apply_model(const char* op, weft_scope& scope, const ModelPtr& model,

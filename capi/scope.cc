@@ -47,7 +47,7 @@ int succeeds_in_scope(weft_scope* scope, FunctionRef<void()> body) {
 weft_tensor* apply(weft_scope& scope, const char* op, std::span<const Argument> arguments,
                    const OpFn& function) {
   if (check_arguments(scope, op, arguments)) return record(scope, op, arguments, function);
-  static const Value absent;
+  const Value absent;
   SmallVector<const Value*> operands(arguments.size());
   for (const Argument& argument : arguments) {
     operands.emplace_back(argument.tensor != nullptr ? &argument.tensor->value : &absent);

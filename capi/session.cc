@@ -40,13 +40,12 @@ weft_error* weft_session_prepare(weft_session* session, weft_tensor* const* inpu
 
 weft_error* weft_session_run(weft_session* session, weft_tensor* const* inputs, size_t input_count,
                              weft_tensor** outputs, size_t output_count) {
-  clear_outputs(outputs, output_count);
-  return guard([&] {
+  return guard_outputs(outputs, output_count, [&] {
     const char* op = "session_run";
     weft_session& target = require(op, "session", session);
     check_output_count(op, *target.model, outputs, output_count);
     gather_inputs(op, *target.model, inputs, input_count, target.inputs);
-    give_outputs(*target.model, target.session.run(target.inputs), outputs);
+    give_outputs(*target.model, outputs, [&] { return target.session.run(target.inputs); });
   });
 }
 

@@ -1,8 +1,8 @@
 // Tensors.
 #include <algorithm>
-#include <mutex>
 
 #include "capi/guard.h"
+#include "src/core/fork_safe.h"
 #include "src/onnx/import.h"
 #include "src/runtime/literal.h"
 
@@ -12,7 +12,7 @@ using namespace weft::capi;
 namespace {
 
 // Guards every tensor's list of mappings, which only device tensors use.
-std::mutex mappings_mutex;
+Mutex mappings_mutex;
 
 weft_tensor* make_writable(const ContextPtr& context, Tensor tensor) {
   tensor.buffer->mark_mutable();

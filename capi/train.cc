@@ -106,8 +106,7 @@ weft_tensor* weft_parameter(weft_scope* scope, weft_variables* variables, const 
 int weft_model_apply_variables(weft_scope* scope, weft_model* model, weft_variables* variables,
                                weft_tensor* const* inputs, size_t input_count,
                                weft_tensor** outputs, size_t output_count) {
-  clear_outputs(outputs, output_count);
-  return succeeds_in_scope(scope, [&] {
+  return outputs_in_scope(scope, outputs, output_count, [&] {
     const Recorder r("model_apply_variables", *scope, variables);
     const ModelPtr bound = train::with_variables(require(r.op, "model", model).model, r.set);
     apply_model(r.op, *scope, bound, inputs, input_count, outputs, output_count);
@@ -197,8 +196,7 @@ weft_tensor* weft_stop_gradient(weft_scope* scope, const weft_tensor* x) {
 
 int weft_gradients(weft_scope* scope, const weft_tensor* y, weft_tensor* const* xs, size_t count,
                    weft_tensor** gradients) {
-  // `gradients` may be the same array as `xs`, so it is cleared only after a failure.
-  const int succeeded = succeeds_in_scope(scope, [&] {
+  return outputs_in_scope(scope, gradients, count, [&] {
     const char* op = "gradients";
     require_array(op, "gradients", gradients, count);
     const auto symbolic_slot = [&](const Argument& argument) {
@@ -216,8 +214,6 @@ int weft_gradients(weft_scope* scope, const weft_tensor* y, weft_tensor* const* 
     const std::vector<Slot> slots = scope->recording->add_gradients(result, sources);
     for (size_t i = 0; i < count; ++i) gradients[i] = add_symbolic_result(*scope, slots[i]);
   });
-  if (succeeded == 0) clear_outputs(gradients, count);
-  return succeeded;
 }
 
 void weft_optimizer_options_init(weft_optimizer_options* options, size_t struct_size) {

@@ -75,7 +75,10 @@ weft_error* weft_variables_set(weft_variables* variables, const char* name,
 }
 
 size_t weft_variables_count(const weft_variables* variables) {
-  return variables ? variables->set->size() : 0;
+  size_t count = 0;
+  // The lock fails only if a fork has abandoned it.
+  if (variables != nullptr) weft_error_release(guard([&] { count = variables->set->size(); }));
+  return count;
 }
 
 weft_error* weft_variables_get_info(const weft_variables* variables, size_t index,

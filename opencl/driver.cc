@@ -54,9 +54,11 @@ bool is_usable(cl_device_id device) {
 void add_devices(cl_platform_id platform, std::vector<DeviceFacts>& found) {
   // One platform without devices, or with a broken driver, must not hide the others.
   cl_uint count = 0;
-  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return;
+  const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  // A passing lack of memory must not change which device has which number.
+  if (status == CL_OUT_OF_HOST_MEMORY) check(status, "clGetDeviceIDs");
+  if (status != CL_SUCCESS || count == 0) return;
   std::vector<cl_device_id> devices(count);
-  if (count == 0) return;
   check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
         "clGetDeviceIDs");
   for (cl_device_id device : devices) {

@@ -79,12 +79,16 @@ void CommandQueue::check_status() {
   const std::lock_guard lock(status_mutex_);
   if (!status_is_due_.exchange(false)) return;
   Status status;
-  const cl_int outcome = clEnqueueReadBuffer(handle(), handle_of(status_.get()), CL_TRUE, 0,
-                                             sizeof status, &status, 0, nullptr, nullptr);
-  if (outcome != CL_SUCCESS) status_is_due_ = true;
-  check(outcome, "clEnqueueReadBuffer");
-  if (status.failed == 0) return;
-  upload(&kNoFailure, {status_.get(), 0}, sizeof kNoFailure);
+  try {
+    check(clEnqueueReadBuffer(handle(), handle_of(status_.get()), CL_TRUE, 0, sizeof status,
+                              &status, 0, nullptr, nullptr),
+          "clEnqueueReadBuffer");
+    if (status.failed == 0) return;
+    upload(&kNoFailure, {status_.get(), 0}, sizeof kNoFailure);
+  } catch (...) {
+    status_is_due_ = true;
+    throw;
+  }
   invalid(status.is_scatter != 0 ? "scatter" : "gather", ": index ", status.index,
           " is out of range for an axis of extent ", status.extent);
 }

@@ -1,29 +1,18 @@
 #include "src/core/system.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdio>
 #include <ctime>
 #include <memory>
 #include <string_view>
 
-#include "src/core/function_ref.h"
-#include "src/core/shape.h"
+#include "src/core/cgroup.h"
 
 namespace weft {
 namespace {
-
-// The start of a file under /proc or /sys; empty if there is none.
-std::string read_start(const std::string& path) {
-  const auto close = [](FILE* file) { static_cast<void>(std::fclose(file)); };
-  const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "re"), close);
-  std::string text(4096, '\0');
-  text.resize(file ? std::fread(text.data(), 1, text.size(), file.get()) : 0);
-  return text;
-}
 
 // The rest of the line that holds `marker`.
 std::string_view after(std::string_view text, std::string_view marker) {
@@ -33,26 +22,23 @@ std::string_view after(std::string_view text, std::string_view marker) {
   return text.substr(0, text.find('\n'));
 }
 
-// 0 for "max" and for anything else that is no number.
-int64_t leading_number(std::string_view text) {
-  int64_t value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
-}
-
-// Visits this process's cgroup and its ancestors, whose limits all apply. `marker` finds the
-// hierarchy's line in /proc/self/cgroup.
-void visit_cgroups(const std::string& mount, std::string_view marker,
-                   FunctionRef<void(const std::string&)> visit) {
-  const std::string groups = read_start("/proc/self/cgroup");
-  std::string_view path = after(groups, marker);
-  for (; path.starts_with('/'); path = path.substr(0, path.rfind('/'))) {
-    visit(mount + std::string(path));
-  }
-  visit(mount);
-}
-
 }  // namespace
+
+// Not through stdio, where a lack of memory would pass for a missing file.
+std::string read_kernel_file(const std::string& path, size_t enough_bytes) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return {};
+  const auto close_file = [](const int* open_file) { close(*open_file); };
+  const std::unique_ptr<const int, decltype(close_file)> closer(&descriptor, close_file);
+  std::string text;
+  while (text.size() < enough_bytes) {
+    char block[4096];
+    const ssize_t count = read(descriptor, block, sizeof block);
+    if (count <= 0) break;
+    text.append(block, static_cast<size_t>(count));
+  }
+  return text;
+}
 
 int usable_cores() {
   int64_t cores = sysconf(_SC_NPROCESSORS_ONLN);
@@ -60,37 +46,16 @@ int usable_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
 #endif
-  const auto apply_quota = [&](int64_t quota, int64_t period) {
-    if (quota > 0 && period > 0) cores = std::min(cores, ceil_div(quota, period));
-  };
-  visit_cgroups("/sys/fs/cgroup", "0::", [&](const std::string& folder) {
-    const std::string text = read_start(folder + "/cpu.max");
-    apply_quota(leading_number(text), leading_number(after(text, " ")));
-  });
-  visit_cgroups("/sys/fs/cgroup/cpu", "cpu,cpuacct:", [&](const std::string& folder) {
-    apply_quota(leading_number(read_start(folder + "/cpu.cfs_quota_us")),
-                leading_number(read_start(folder + "/cpu.cfs_period_us")));
-  });
-  return static_cast<int>(std::max<int64_t>(cores, 1));
+  return static_cast<int>(std::clamp<int64_t>(cores, 1, cgroup_cores()));
 }
 
 int64_t usable_memory_bytes() {
-  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  if (bytes <= 0) bytes = INT64_MAX;
-  const auto apply_limit = [&](const std::string& path) {
-    const int64_t limit = leading_number(read_start(path));
-    if (limit > 0) bytes = std::min(bytes, limit);
-  };
-  visit_cgroups("/sys/fs/cgroup",
-                "0::", [&](const std::string& folder) { apply_limit(folder + "/memory.max"); });
-  visit_cgroups("/sys/fs/cgroup/memory", ":memory:", [&](const std::string& folder) {
-    apply_limit(folder + "/memory.limit_in_bytes");
-  });
-  return bytes;
+  const int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  return std::min(bytes > 0 ? bytes : INT64_MAX, cgroup_memory_bytes());
 }
 
 std::string cpu_name() {
-  const std::string text = read_start("/proc/cpuinfo");
+  const std::string text = read_kernel_file("/proc/cpuinfo", 4096);
   const std::string_view name = after(after(text, "model name"), ": ");
   return std::string(name.empty() ? "CPU" : name);
 }

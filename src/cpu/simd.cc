@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "src/core/fork_safe.h"
+
 namespace weft::cpu {
 
 const char* name_of(Simd simd) {
@@ -17,7 +19,8 @@ std::vector<Simd> runnable_targets() {
                                                           {Simd::kSse4, HWY_SSE4},
                                                           {Simd::kNeon, HWY_NEON}};
   // Asked once: in a virtual machine each CPUID instruction traps.
-  static const int64_t runnable = hwy::SupportedTargets() & HWY_TARGETS;
+  static Lazy<int64_t> supported;
+  const int64_t runnable = supported.get(hwy::SupportedTargets) & HWY_TARGETS;
   std::vector<Simd> targets;
   for (const auto& [simd, bit] : kHighwayTargets) {
     if ((runnable & bit) != 0) targets.push_back(simd);

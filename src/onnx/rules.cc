@@ -2,16 +2,12 @@
 
 namespace weft::onnx {
 
-std::span<const RuleFamily> rule_families() {
-  static const RuleFamily kFamilies[] = {elementwise_rules(),  shape_rules(),
-                                         generator_rules(),    indexing_rules(),
-                                         reduction_rules(),    linear_rules(),
-                                         window_rules(),       normalization_rules(),
-                                         image_rules(),        attention_rules(),
-                                         recurrent_rules(),    signal_rules(),
-                                         quantization_rules(), quantizer_output_rules(),
-                                         control_rules(),      sequence_rules()};
-  return kFamilies;
+std::array<RuleFamily, 16> rule_families() {
+  return std::to_array({elementwise_rules(), shape_rules(), generator_rules(), indexing_rules(),
+                        reduction_rules(), linear_rules(), window_rules(), normalization_rules(),
+                        image_rules(), attention_rules(), recurrent_rules(), signal_rules(),
+                        quantization_rules(), quantizer_output_rules(), control_rules(),
+                        sequence_rules()});
 }
 
 FoundRule find_rule(std::string_view op) {

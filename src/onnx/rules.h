@@ -5,6 +5,7 @@
 // `max_outputs` outputs, with absent values where the file has none.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -51,7 +52,7 @@ RuleFamily quantizer_output_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();
 
-std::span<const RuleFamily> rule_families();
+std::array<RuleFamily, 16> rule_families();
 
 struct FoundRule {
   const Rule* rule = nullptr;

@@ -15,21 +15,19 @@ Model::Model(ContextPtr context, Program program, const ModelOptions& options,
       variables_(std::move(variables)),
       segments_(*context_, program_, options, options.max_cached_shapes) {}
 
-Model::~Model() = default;
+Model::~Model() { idle_mutex_.forget_if_abandoned(idle_sessions_); }
 
+// The session keeps its list node, so nothing can fail once the run has committed its variables.
 std::vector<Tensor> Model::run(std::span<const Tensor* const> inputs) {
-  std::unique_ptr<Session> session;
+  std::list<Session> taken;
   {
     const std::lock_guard lock(idle_mutex_);
-    if (!idle_sessions_.empty()) {
-      session = std::move(idle_sessions_.back());
-      idle_sessions_.pop_back();
-    }
+    if (!idle_sessions_.empty()) taken.splice(taken.end(), idle_sessions_, idle_sessions_.begin());
   }
-  if (!session) session = std::make_unique<Session>(*this);
-  std::vector<Tensor> outputs = session->run(inputs);
+  if (taken.empty()) taken.emplace_back(*this);
+  std::vector<Tensor> outputs = taken.front().run(inputs);
   const std::lock_guard lock(idle_mutex_);
-  idle_sessions_.push_back(std::move(session));
+  idle_sessions_.splice(idle_sessions_.begin(), taken);
   return outputs;
 }
 

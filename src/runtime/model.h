@@ -1,8 +1,8 @@
 // A model: a program with its compiled forms. Thread-safe.
 #pragma once
 
+#include <list>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "src/runtime/segment_cache.h"
@@ -42,8 +42,8 @@ class Model {
   const Program program_;
   const VariableUses variables_;
   SegmentCache segments_;
-  std::mutex idle_mutex_;
-  std::vector<std::unique_ptr<Session>> idle_sessions_;
+  Mutex idle_mutex_;
+  std::list<Session> idle_sessions_;
 };
 
 using ModelPtr = std::shared_ptr<Model>;

@@ -7,8 +7,8 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "src/core/fork_safe.h"
 #include "src/runtime/context.h"
 #include "src/runtime/segment.h"
 
@@ -27,6 +27,10 @@ class SegmentCache {
   SegmentCache(const Context& context, const Program& top_level, const CompileOptions& options,
                size_t capacity)
       : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {}
+  ~SegmentCache() {
+    mutex_.forget_if_abandoned(programs_);
+    compile_mutex_.forget_if_abandoned(weights_);
+  }
 
   Stage next_stage(const Engine& engine, const Program& program, size_t first_call,
                    const std::vector<Value>& slots);
@@ -55,9 +59,9 @@ class SegmentCache {
   const Program& top_level_;
   const CompileOptions options_;
   const size_t capacity_;
-  std::mutex mutex_;  // guards programs_ and every Start
+  Mutex mutex_;  // guards programs_ and every Start
   std::map<const Program*, ProgramEntry> programs_;
-  std::mutex compile_mutex_;  // guards weights_
+  Mutex compile_mutex_;  // guards weights_
   WeightCache weights_;
 };
 

@@ -30,6 +30,11 @@ VariableSet::VariableSet(ContextPtr context, uint64_t seed) : context_(std::move
   store("variables_create", {{std::string(kGeneratorName), state}}, IfPresent::kFail);
 }
 
+VariableSet::~VariableSet() {
+  mutex_.forget_if_abandoned(variables_);
+  mutex_.forget_if_abandoned(indices_);
+}
+
 size_t VariableSet::size() const {
   const std::lock_guard lock(mutex_);
   return variables_.size();
@@ -53,12 +58,12 @@ Variable VariableSet::at(size_t index) const {
 
 const char* VariableSet::name_at(size_t index) const {
   const std::lock_guard lock(mutex_);
-  return variables_[index].name.c_str();
+  return indices_.find(variables_[index].name)->first.c_str();  // a key never moves
 }
 
 std::vector<Variable> VariableSet::snapshot() const {
   const std::lock_guard lock(mutex_);
-  return {variables_.begin(), variables_.end()};
+  return variables_;
 }
 
 void VariableSet::store(const char* op, std::vector<Variable> variables, IfPresent if_present) {

@@ -4,15 +4,14 @@
 // only to copy references, and a failed run has nothing to undo.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "src/core/fork_safe.h"
 #include "src/runtime/context.h"
 
 namespace weft {
@@ -38,6 +37,7 @@ bool matches_pattern(std::string_view pattern, std::string_view name);
 class VariableSet {
  public:
   VariableSet(ContextPtr context, uint64_t seed);
+  ~VariableSet();
 
   const ContextPtr& context() const { return context_; }
 
@@ -63,8 +63,8 @@ class VariableSet {
 
  private:
   ContextPtr context_;
-  mutable std::mutex mutex_;
-  std::deque<Variable> variables_;
+  mutable Mutex mutex_;
+  std::vector<Variable> variables_;
   std::map<std::string, size_t, std::less<>> indices_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "src/core/fork_safe.h"
 #include "src/cpu/dense/input_bands.h"
 
 namespace weft::cpu {
@@ -52,8 +53,8 @@ int64_t Target::threads_for(double multiply_adds) const {
 
 int64_t cache_block_bytes() {
   // A block shares the cache with the next one, and with the rows that stream past.
-  static const int64_t bytes = level2_cache_bytes() / 4;
-  return bytes;
+  static Lazy<int64_t> cache_bytes;
+  return cache_bytes.get(level2_cache_bytes) / 4;
 }
 
 Clamp::Clamp(const Epilogue& epilogue)

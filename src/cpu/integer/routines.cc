@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "src/core/fork_safe.h"
 #include "src/cpu/dense/product.h"
 #include "src/cpu/integer/words-inl.h"
 #include "src/cpu/simd-inl.h"
@@ -300,9 +301,10 @@ bool has_dot_product([[maybe_unused]] Simd simd) {
     return __get_cpuid_count(7, subleaf, &r[kEax], &r[kEbx], &r[kEcx], &r[kEdx]) != 0 &&
            (r[where] >> bit & 1U) != 0;
   };
-  static const bool has_avx512_vnni = has_feature(0, kEcx, 11);
-  static const bool has_avx_vnni = has_feature(1, kEax, 4);
-  return simd == Simd::kAvx512 ? has_avx512_vnni : has_avx_vnni;
+  static Lazy<bool> has_avx512_vnni;
+  static Lazy<bool> has_avx_vnni;
+  if (simd == Simd::kAvx512) return has_avx512_vnni.get([&] { return has_feature(0, kEcx, 11); });
+  return has_avx_vnni.get([&] { return has_feature(1, kEax, 4); });
 #elif HWY_ARCH_ARM_A64
   return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #else
