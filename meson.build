@@ -35,6 +35,13 @@ add_project_arguments(
   '-D_FILE_OFFSET_BITS=64',
   language: 'cpp',
 )
+# Clang 19 warns of a deprecated call inside libstdc++ 12's own stable_sort.
+if cpp.get_id() == 'clang' and not cpp.compiles(
+  '#include <algorithm>\nvoid sort(int* values) { std::stable_sort(values, values + 2); }',
+  args: '-Werror=deprecated-declarations',
+)
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
 
 root_include = include_directories('.')
 public_include = include_directories('include')

@@ -19,10 +19,13 @@ namespace {
 
 constexpr int64_t kWideBytes = 32;
 
-HWY_INLINE const uint8_t* bytes_of(const std::byte* from) {
+// The scalar target does without these two.
+[[maybe_unused]] HWY_INLINE const uint8_t* bytes_of(const std::byte* from) {
   return reinterpret_cast<const uint8_t*>(from);
 }
-HWY_INLINE uint8_t* bytes_of(std::byte* to) { return reinterpret_cast<uint8_t*>(to); }
+[[maybe_unused]] HWY_INLINE uint8_t* bytes_of(std::byte* to) {
+  return reinterpret_cast<uint8_t*>(to);
+}
 
 HWY_INLINE uintptr_t address_of(const void* place) { return reinterpret_cast<uintptr_t>(place); }
 
