@@ -2,9 +2,23 @@
 
 #include "src/core/error.h"
 #include "src/core/float_mode.h"
+#include "src/core/sanitizer.h"
 #include "src/core/system.h"
 
 namespace weft {
+namespace {
+
+// Under AddressSanitizer an arena is poisoned, but for the temporaries of the step that is running.
+void mark_temporaries(const Step& step, std::span<const BufferPtr> arenas,
+                      void (*mark)(const void*, size_t)) {
+  if constexpr (!kAddressSanitizer) return;
+  for (const Temporary& temporary : step.temporaries) {
+    mark(arenas[temporary.arena]->host() + temporary.offset_bytes,
+         static_cast<size_t>(temporary.bytes));
+  }
+}
+
+}  // namespace
 
 int64_t Executable::total_arena_bytes() const {
   int64_t total = 0;
@@ -20,6 +34,7 @@ void Workspace::reserve(const Executable& executable) {
     if (arena && arena->bytes() >= executable.arena_bytes[index]) continue;
     arena = nullptr;  // first, so that the old and the new never count together
     arena = device_.allocate(executable.arena_bytes[index]);
+    if (device_.is_host()) poison(arena->host(), static_cast<size_t>(arena->bytes()));
   }
 }
 
@@ -47,9 +62,11 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
     const std::span<Binding> bound(bindings_.data(), step.operands.size());
     for (size_t i = 0; i < bound.size(); ++i) bound[i] = resolve(step.operands[i]);
     const int64_t start_ns = times.empty() ? 0 : now_ns();
+    mark_temporaries(step, arenas_, unpoison);
     step.kernel->run({bound.first(step.input_count),
                       bound.subspan(step.input_count, bound.size() - step.input_count - 1),
                       bound.back(), queue_});
+    mark_temporaries(step, arenas_, poison);
     if (times.empty()) continue;
     queue_.finish();
     if (times[index].start_ns == 0) times[index].start_ns = start_ns;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/compiler/memory_plan.h"
 #include "src/ir/device.h"
 
 namespace weft {
@@ -34,6 +35,8 @@ struct Step {
   std::vector<Location> operands;  // the inputs, the outputs, and last the scratch
   size_t input_count = 0;
   StepInfo info;
+  // Under AddressSanitizer: the parts of the host's arenas that the step may touch.
+  std::vector<Temporary> temporaries;
 };
 
 // Immutable, and shared between threads.

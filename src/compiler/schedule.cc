@@ -13,6 +13,7 @@
 #include "src/compiler/memory_plan.h"
 #include "src/core/error.h"
 #include "src/core/float_mode.h"
+#include "src/core/sanitizer.h"
 
 namespace weft {
 namespace {
@@ -299,6 +300,9 @@ class Scheduler final : private ConstantInputs {
         if (location.space == Space::kNowhere) continue;
         const Temporary& planned = lifetimes_[location.index];
         const Location& home = homes_[location.index];
+        if (kAddressSanitizer && planned.bytes > 0 && engine_.device.is_host()) {
+          step.temporaries.push_back(planned);
+        }
         location = {home.space, home.space == Space::kArena ? planned.arena : home.index,
                     planned.offset_bytes + location.offset_bytes};
       }

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "src/core/error.h"
+#include "src/core/sanitizer.h"
 
 namespace weft {
 namespace {
@@ -43,7 +44,9 @@ void unmap_large(void* block, size_t bytes) {
 
 class InlineBuffer final : public Buffer {
  public:
-  explicit InlineBuffer(int64_t bytes) : Buffer(data_, bytes) {}
+  explicit InlineBuffer(int64_t bytes) : Buffer(data_, bytes) {
+    poison(host() + bytes, static_cast<size_t>(kInlineBytes - bytes));
+  }
 
  private:
   alignas(8) std::byte data_[kInlineBytes] = {};
@@ -92,7 +95,7 @@ void Allocator::release(Block block) {
   const int64_t budget = std::min(kMaxSpareBytes, limit_bytes_ / 16);
   // A host with its own allocator gets its memory back at once. The lock is never waited for: after
   // a fork its holder may be gone.
-  const bool keep = hooks_.free == nullptr && block.bytes >= kMinSpareBytes;
+  const bool keep = !kAddressSanitizer && hooks_.free == nullptr && block.bytes >= kMinSpareBytes;
   if (!keep || block.bytes > budget || !spares_mutex_.try_lock()) return free_block(block);
 
   const std::lock_guard lock(spares_mutex_, std::adopt_lock);
@@ -128,6 +131,11 @@ void Allocator::trim() {
 void* Allocator::allocate_block(int64_t bytes) const {
   const auto size = static_cast<size_t>(bytes);
   if (hooks_.allocate != nullptr) return hooks_.allocate(hooks_.user_data, size, kAlignment);
+  if constexpr (kAddressSanitizer) {
+    // It sees overruns and late uses only of a block that is exactly one of its own.
+    void* memory = nullptr;
+    return posix_memalign(&memory, kAlignment, size) == 0 ? memory : nullptr;
+  }
   if (size >= kHugePageBytes) return map_large(size);
   // Aligning by hand is several times quicker than aligned_alloc. The byte before the block holds
   // its distance from the start of the allocation.
@@ -139,11 +147,12 @@ void* Allocator::allocate_block(int64_t bytes) const {
 }
 
 void Allocator::free_block(Block block) const {
-  if (hooks_.free != nullptr) {
-    return hooks_.free(hooks_.user_data, block.memory, static_cast<size_t>(block.bytes),
-                       kAlignment);
-  }
   const auto size = static_cast<size_t>(block.bytes);
+  if (hooks_.free != nullptr) {
+    unpoison(block.memory, size);  // the host may use it again
+    return hooks_.free(hooks_.user_data, block.memory, size, kAlignment);
+  }
+  if constexpr (kAddressSanitizer) return std::free(block.memory);
   if (size >= kHugePageBytes) return unmap_large(block.memory, size);
   auto* aligned = static_cast<unsigned char*>(block.memory);
   std::free(aligned - aligned[-1]);

@@ -75,10 +75,11 @@ void Session::target_variables() {
     if (update.buffer.use_count() != 1) {
       update = allocate_tensor(runner_.engine().device, output_descs_[output]);
     }
+    // Dropping a reference synchronises with those who dropped theirs, so their reads come before
+    // this run's writes. A fence would do, but ThreadSanitizer does not see fences.
+    BufferPtr(update.buffer).reset();
     targets_[output++] = &update;
   }
-  // The last holder's reads come before this run's writes.
-  std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 void Session::commit_variables() {

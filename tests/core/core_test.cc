@@ -5,6 +5,7 @@
 
 #include "src/core/allocator.h"
 #include "src/core/error.h"
+#include "src/core/sanitizer.h"
 #include "src/core/shape.h"
 
 namespace weft {
@@ -71,9 +72,24 @@ TEST_CASE("the allocator aligns, counts, reuses and keeps its limit") {
   CHECK_EQ(allocator->bytes_in_use(), kBlock);
   first = nullptr;
   CHECK_EQ(allocator->bytes_in_use(), 0);
-  CHECK(allocator->allocate(kBlock)->host() == address);
+  // AddressSanitizer is given each block back, so that it sees a late use.
+  CHECK_EQ(allocator->allocate(kBlock)->host() == address, !kAddressSanitizer);
   CHECK_EQ(allocator->allocate(20 * kBlock)->bytes(), 20 * kBlock);
   CHECK_EQ(allocator->peak_bytes(), 20 * kBlock);
 }
+
+#ifdef WEFT_ADDRESS_SANITIZER
+TEST_CASE("AddressSanitizer sees the end of a block of any size, and its release") {
+  const auto allocator = std::make_shared<Allocator>(INT64_MAX);
+  for (const int64_t bytes : {1, 20, 57, 1000, 1 << 16, (2 << 20) + 4}) {
+    INFO(bytes);
+    BufferPtr block = allocator->allocate(bytes);
+    std::byte* start = block->host();
+    CHECK(__asan_region_is_poisoned(start, bytes + 1) == start + bytes);
+    block = nullptr;
+    CHECK(__asan_address_is_poisoned(start));
+  }
+}
+#endif
 
 }  // namespace weft
