@@ -3,29 +3,21 @@
 //   eager ELEMENTS
 //
 // Each result is freed before the next call, as numpy frees that of `a + b`. Prints JSON.
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <fstream>
 #include <string>
 #include <vector>
 #include <weft/weft.hpp>
 
+#include "resident_memory.h"
+
 namespace {
+
+using weft_bench::resident_bytes;
 
 constexpr int kBursts = 100;
 constexpr int kBurstCalls = 10000;
-
-long long resident_bytes() {
-  long long total_pages = 0;
-  long long resident_pages = 0;
-  if (!(std::ifstream("/proc/self/statm") >> total_pages >> resident_pages)) {
-    throw std::runtime_error("cannot read /proc/self/statm");
-  }
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 double nanoseconds_per_add(weft_scope* scope, const weft_tensor* a, const weft_tensor* b) {
   const auto start = std::chrono::steady_clock::now();

@@ -2,6 +2,7 @@ executable('eager', 'eager.cc', dependencies: weft_dep)
 executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
 executable('scaling', 'scaling.cc', dependencies: [weft_dep, threads_dep])
 executable('shapes', 'shapes.cc', dependencies: weft_dep)
+executable('soak', 'soak.cc', 'soak_workload.cc', dependencies: [weft_dep, threads_dep])
 executable('train_step', 'train_step.cc', dependencies: weft_dep)
 
 # oneDNN ships no pkg-config file. Without a prefix, the system's folders are searched.

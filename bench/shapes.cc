@@ -1,14 +1,13 @@
 // Runs a text encoder, whose inputs are all i64 [batch, length], at shapes that it has not seen.
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <fstream>
 #include <random>
 #include <string>
 #include <vector>
 #include <weft/weft.hpp>
+
+#include "resident_memory.h"
 
 namespace {
 
@@ -61,12 +60,6 @@ void time_new_lengths(Encoder& encoder, int threads) {
   }
 }
 
-double resident_mib() {
-  double pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
-}
-
 void watch_memory(Encoder& encoder, const weft::Context& context) {
   constexpr int64_t kMaxTokens = 190;
   constexpr size_t kShapes = 1000;
@@ -82,7 +75,8 @@ void watch_memory(Encoder& encoder, const weft::Context& context) {
     encoder.run_ms(shapes.at(done - 1).first, shapes.at(done - 1).second);
     if (done != 1 && done != 20 && done % 200 != 0) continue;
     std::printf("%9zu %12.1f %12.1f\n", done,
-                static_cast<double>(context.info().bytes_in_use) / (1 << 20), resident_mib());
+                static_cast<double>(context.info().bytes_in_use) / (1 << 20),
+                weft_bench::resident_mib());
   }
 }
 

@@ -31,6 +31,10 @@ test_programs += {
     ),
     'dependencies': [api_fixture_dep],
   },
+  'soak': {
+    'sources': files('../../bench/soak_workload.cc', 'soak_test.cc'),
+    'dependencies': [api_test_dep],
+  },
   'host': {
     'sources': files('heap_counter.cc', 'host_test.cc'),
     'dependencies': [api_fixture_dep],
