@@ -179,7 +179,7 @@ Shape shrunk(Random& random, const Shape& shape) {
 
 TEST_CASE("binary ops and where broadcast, over odd and empty extents") {
   Random random(11);
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < scaled_rounds(100); ++round) {
     const int64_t rank = random.integer(0, round % 10 == 0 ? WEFT_MAX_RANK : 4);
     Shape shape = random.shape(rank, round % 7 == 0 ? 0 : 1, rank > 4 ? 2 : 4);
     if (rank > 0) shape[random.integer(0, rank - 1)] = random.integer(1, 37);

@@ -10,6 +10,7 @@
 #include <weft/weft.hpp>
 
 #include "tests/api/data.h"
+#include "tests/support/effort.h"
 
 namespace weft_test {
 

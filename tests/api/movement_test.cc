@@ -145,7 +145,7 @@ TEST_CASE("pad: the five modes on a b c") {
 
 TEST_CASE("pad: every mode and dtype, with negative amounts and any fill") {
   Random random(1);
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < scaled_rounds(200); ++round) {
     const weft_pad_mode mode = round % 5;
     std::vector<Data> inputs = {random_operand(random, 0, round % 20 < 5 ? 6 : 3)};
     const List paddings = random_paddings(random, inputs[0].shape, mode);
@@ -163,7 +163,7 @@ TEST_CASE("pad: every mode and dtype, with negative amounts and any fill") {
 
 TEST_CASE("space_to_batch_nd and batch_to_space_nd: up to seven block axes, every dtype") {
   Random random(2);
-  for (int round = 0; round < 50; ++round) {
+  for (int round = 0; round < scaled_rounds(50); ++round) {
     const Blocks blocks = random_blocks(random);
     INFO("block ", text_of(blocks.block), ", borders ", text_of(blocks.borders));
     const weft_dtype dtype = random.pick(all_dtypes());
@@ -183,7 +183,7 @@ TEST_CASE("space_to_batch_nd and batch_to_space_nd: up to seven block axes, ever
 
 TEST_CASE("flip, transpose and relayout: every rank and dtype") {
   Random random(3);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < scaled_rounds(60); ++round) {
     const Data x = random_operand(random, 0, WEFT_MAX_RANK);
     const auto rank = static_cast<int32_t>(x.shape.size());
     const Layout order = random.permutation(rank);
@@ -220,7 +220,7 @@ List slice_positions(int64_t extent, int64_t start, int64_t stop, int64_t step) 
 
 TEST_CASE("slice follows Python") {
   Random random(4);
-  for (int round = 0; round < 80; ++round) {
+  for (int round = 0; round < scaled_rounds(80); ++round) {
     const Data x = random_operand(random, 1, 4);
     Layout axes = random.permutation(x.shape.size());
     axes.resize(random.integer(1, std::min<int64_t>(std::ssize(axes), 2)));
@@ -258,7 +258,7 @@ TEST_CASE("slice follows Python") {
 
 TEST_CASE("concat: any axis, with empty parts") {
   Random random(5);
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
     const Data whole = random_operand(random, 1, 5);
     const int64_t rank = std::ssize(whole.shape);
     const int64_t axis = random.integer(0, rank - 1);
@@ -281,7 +281,7 @@ TEST_CASE("concat: any axis, with empty parts") {
 
 TEST_CASE("gather: indices of any rank, negative ones too") {
   Random random(6);
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
     const Data x = random_operand(random, 1, 4);
     const auto axis = static_cast<int32_t>(random.integer(0, std::ssize(x.shape) - 1));
     const int64_t n = x.shape[axis];
@@ -303,7 +303,7 @@ TEST_CASE("gather: indices of any rank, negative ones too") {
 
 TEST_CASE("reshape and broadcast, with inferred and kept extents") {
   Random random(7);
-  for (int round = 0; round < 30; ++round) {
+  for (int round = 0; round < scaled_rounds(30); ++round) {
     const Data x = random_operand(random, 2, 5);
     const Shape rest(x.shape.begin() + 1, x.shape.end());
     Data flat = x;

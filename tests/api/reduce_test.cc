@@ -93,7 +93,7 @@ void check_reduce(weft_reduce_op op, const Data& x, const Layout& axes, bool kee
 
 TEST_CASE("reduce and arg_reduce: any axes and dtype") {
   Random random(21);
-  for (int round = 0; round < 125; ++round) {
+  for (int round = 0; round < scaled_rounds(125); ++round) {
     const weft_reduce_op op = WEFT_REDUCE_SUM + round % 5;
     const Shape shape = random_shape(random, round);
     weft_dtype dtype = random.coin() ? WEFT_F32 : random.pick(all_dtypes());
@@ -134,7 +134,7 @@ TEST_CASE("reductions keep a NaN from every lane and tail") {
 
 TEST_CASE("softmax and log_softmax: any axis, large values and NaN") {
   Random random(23);
-  for (int round = 0; round < 30; ++round) {
+  for (int round = 0; round < scaled_rounds(30); ++round) {
     const double offset = round % 3 == 0 ? 200 : 0;
     Data x =
         random.values(random_float(random), random_shape(random, round), offset - 5, offset + 5);
@@ -205,7 +205,7 @@ void check_lrn(const Data& x, const weft_lrn_options& o) {
 
 TEST_CASE("lrn and lrn_grad: any axis, and uneven or wide windows") {
   Random random(24);
-  for (int round = 0; round < 36; ++round) {
+  for (int round = 0; round < scaled_rounds(36); ++round) {
     const Data x = random.values(random_float(random), random_shape(random, round), -2, 2);
     weft_lrn_options options = weft::lrn_options();
     options.axis =
@@ -274,7 +274,7 @@ TEST_CASE("lrn_grad is the derivative of lrn") {
 
 TEST_CASE("batch_norm along any axis") {
   Random random(27);
-  for (int round = 0; round < 24; ++round) {
+  for (int round = 0; round < scaled_rounds(24); ++round) {
     const Data x = random.values(random_float(random), random_shape(random, round));
     const auto axis = static_cast<int32_t>(random.integer(0, std::ssize(x.shape) - 1));
     std::vector<Data> in_data = {x};
@@ -323,7 +323,7 @@ Data matmul(const Data& a, const Data& b) {
 TEST_CASE("matmul: broadcast batches, vectors, empty sums and integers") {
   const Op call = [](Scope s, In in) { return weft_matmul(s, in[0], in[1]); };
   Random random(28);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < scaled_rounds(60); ++round) {
     const weft_dtype dtype = round % 2 == 0 ? WEFT_F32 : all_dtypes()[round / 2 % 12];
     const Shape batch = random.shape(random.integer(0, 2), round % 10 == 0 ? 0 : 1, 3);
     const auto extent = [&] { return random.pick<int64_t>({0, 1, 1, 2, 3, 7, 13, 17, 33}); };

@@ -63,7 +63,7 @@ void check_get_and_set(Random& random, const Tensor& tensor, Data data) {
 TEST_CASE("a tensor of any rank, dtype and layout keeps its logical values") {
   for (const Backend& backend : backends()) {
     Random random(41);
-    for (int round = 0; round < 90; ++round) {
+    for (int round = 0; round < scaled_rounds(90); ++round) {
       const int rank = round % (WEFT_MAX_RANK + 1);
       const Shape shape = random.shape(rank, round % 5 == 0 ? 0 : 1, rank > 5 ? 2 : 4);
       const Data data = random.bits(all_dtypes()[round % 13], shape);

@@ -235,7 +235,7 @@ Conv random_conv(Random& random, int round) {
 
 TEST_CASE("conv2d and its three gradients: every format, padding and grouping") {
   Random random(31);
-  for (int round = 0; round < 96; ++round) {
+  for (int round = 0; round < scaled_rounds(96); ++round) {
     check_conv(random, random_conv(random, round), dtype_for(round), false);
   }
 }
@@ -253,7 +253,7 @@ TEST_CASE("conv2d: layers wide enough for the fast algorithms, and with direct s
 
 TEST_CASE("conv2d is adjoint to its gradients") {
   Random random(33);
-  for (int round = 0; round < 24; ++round) {
+  for (int round = 0; round < scaled_rounds(24); ++round) {
     const Conv conv = random_conv(random, round);
     INFO(conv.geometry.text());
     const weft_conv_options options = conv.options();

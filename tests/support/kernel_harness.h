@@ -7,8 +7,11 @@
 
 #include "src/ir/device.h"
 #include "tests/support/backends.h"
+#include "tests/support/effort.h"
 
 namespace weft::test {
+
+using weft_test::scaled_rounds;
 
 // Seeded, and the same on every platform.
 class Random {

@@ -76,7 +76,7 @@ struct ChainCase {
 TEST_CASE("chains of any convolutions and pools") {
   if (!backends()[0].device->is_host()) return;
   Random random(1);
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
     const ChainCase test(random);
     const double tolerance = 1e-5 * std::max(largest_magnitude(test.result), 10.0);
     for (const Backend& backend : backends()) {

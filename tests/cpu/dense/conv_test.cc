@@ -117,7 +117,7 @@ TEST_CASE("depthwise convolutions with every count of channels") {
 
 TEST_CASE("depthwise 3x3 convolutions with any sides and pads") {
   Random random(12);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < scaled_rounds(60); ++round) {
     CAPTURE(round);
     const int64_t channels = random.integer(2, 40);
     const Dims x = {random.integer(1, 2), random.integer(1, 14), random.integer(1, 30), channels};
@@ -138,7 +138,7 @@ TEST_CASE("depthwise 3x3 convolutions with any sides and pads") {
 
 TEST_CASE("grouped convolutions and channel multipliers") {
   Random random(3);
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
     CAPTURE(round);
     const int64_t channels = random.coin() ? 1 : random.integer(2, 10);
     check_layer(random, random_layer(random, random.integer(2, 9), channels,
@@ -148,7 +148,7 @@ TEST_CASE("grouped convolutions and channel multipliers") {
 
 TEST_CASE("convolutions in f64 and i32") {
   Random random(4);
-  for (int round = 0; round < 36; ++round) {
+  for (int round = 0; round < scaled_rounds(36); ++round) {
     CAPTURE(round);
     const int64_t most = round % 3 == 0 ? 1 : 9;
     Layer layer = random_layer(random, random.integer(1, 7), random.integer(1, most),
@@ -170,7 +170,7 @@ TEST_CASE("convolutions large enough for blocks, chunks, slices and threads") {
 
 TEST_CASE("last layers with few channels") {
   Random random(13);
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
     CAPTURE(round);
     check_layer(random, random_layer(random, random.integer(1, 2), random.integer(2, 50),
                                      random.integer(1, 3)));

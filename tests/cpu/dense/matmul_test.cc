@@ -71,7 +71,7 @@ TEST_CASE("matmul with every shape of tile") {
 
 TEST_CASE("batched matmul with broadcasts and any strides") {
   Random random(2);
-  for (int round = 0; round < 120; ++round) check_random_batch(random, DType::kF32);
+  for (int round = 0; round < scaled_rounds(120); ++round) check_random_batch(random, DType::kF32);
   for (const DType dtype : {DType::kF64, DType::kI32, DType::kI64}) {
     for (int round = 0; round < 15; ++round) check_random_batch(random, dtype);
   }

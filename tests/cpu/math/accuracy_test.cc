@@ -129,10 +129,10 @@ std::string check_bounds(uint64_t seed, int rounds, int64_t samples_per_round) {
   return table;
 }
 
-TEST_CASE("functions keep to their stated errors") { check_bounds(1, 1, 20000); }
+TEST_CASE("functions keep to their stated errors") { check_bounds(1, 1, scaled_rounds(20000)); }
 
 TEST_CASE("functions keep to their stated errors in a dense sweep" * doctest::test_suite("slow")) {
-  std::fputs(check_bounds(uint64_t{1} << 40, 64, 65536).c_str(), stdout);
+  std::fputs(check_bounds(uint64_t{1} << 40, scaled_rounds(64), 65536).c_str(), stdout);
 }
 
 TEST_CASE("pow is exact on the CPU where the result is a small integer") {

@@ -84,7 +84,7 @@ TEST_CASE("each way to broadcast against an image, in both layouts") {
 TEST_CASE("random shapes, strides and orders") {
   Random random(3);
   const DType dtypes[] = {DType::kF32, DType::kU8, DType::kI16, DType::kI64};
-  for (int trial = 0; trial < 240; ++trial) {
+  for (int trial = 0; trial < scaled_rounds(240); ++trial) {
     const auto rank = static_cast<int>(random.integer(0, kMaxRank));
     Dims dims = Dims::filled(rank, 1);
     for (const int64_t axis : random.permutation(rank)) {
@@ -136,7 +136,7 @@ Instruction random_instruction(Random& random, const std::vector<DType>& registe
 
 TEST_CASE("a fused chain gives the values of its ops run one by one") {
   Random random(5);
-  for (int trial = 0; trial < 24; ++trial) {
+  for (int trial = 0; trial < scaled_rounds(24); ++trial) {
     const bool is_largest = trial % 4 == 0;
     const Dims dims = {random.integer(1, 4), random.integer(1, 90), random.integer(1, 9)};
     std::vector<Tensor> inputs;

@@ -80,7 +80,7 @@ TensorDesc random_layout(Random& random, DType dtype, const Dims& dims) {
 
 void check_random_strides(uint64_t seed, int rounds, int64_t max_count) {
   Random random(seed);
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < scaled_rounds(rounds); ++round) {
     Dims dims;
     for (int64_t rank = random.integer(0, 6); rank > 0; --rank) {
       const int64_t room = max_count / dims.product();
@@ -164,7 +164,7 @@ TEST_CASE("copy: transpositions of several tiles") {
 
 TEST_CASE("copy: the regions of pads, block ops and concatenations") {
   Random random(6);
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
     const DType dtype = kOneOfEachSize[round % 4];
     const int64_t block = random.integer(2, 4);
     const Dims dims = {2, random.integer(12, 40), random.integer(24, 90), random.integer(1, 5)};

@@ -106,7 +106,7 @@ void check_pool(Random& random, const PoolGeometry& op, const TensorDesc& x, con
 
 void check_random_pools(uint64_t seed, int rounds, int64_t max_side) {
   Random random(seed);
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < scaled_rounds(rounds); ++round) {
     const Dims x = {random.integer(1, 2), random.integer(1, max_side), random.integer(1, max_side),
                     round % 5 == 0 ? random.integer(32, 83) : random.integer(1, 17)};
     PoolGeometry op{round % 2 == 0 ? PoolKind::kMax : PoolKind::kAverage, {}, random.coin()};

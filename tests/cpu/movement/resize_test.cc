@@ -80,7 +80,7 @@ void check_kernel(Random& random, bool picks, const Dims& input, Dims output) {
 
 TEST_CASE("resize kernel: any taps") {
   Random random(1);
-  for (int round = 0; round < 160; ++round) {
+  for (int round = 0; round < scaled_rounds(160); ++round) {
     const int64_t outer = random.integer(1, 2);
     const int64_t inner = round % 8 == 0 ? random.integer(16, 70) : random.integer(1, 9);
     check_kernel(random, round % 3 == 0,
@@ -180,7 +180,7 @@ TEST_CASE("resize op: any axes of any rank and layout") {
     return tensor;
   };
   Random random(3);
-  for (int round = 0; round < 90; ++round) {
+  for (int round = 0; round < scaled_rounds(90); ++round) {
     const int rank = round % (kMaxRank + 1);
     Dims input;
     Dims output;
