@@ -71,3 +71,10 @@ make_venv() {
     "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" &&
     cp "$2" "$1/requirements.txt"
 }
+
+# Makes Clang the compiler of new build folders. Meson adds ccache only to a compiler that it chose.
+use_clang() {
+  local launcher=
+  if command -v ccache >/dev/null; then launcher="ccache "; fi
+  export CC=${launcher}clang-19 CXX=${launcher}clang++-19
+}
