@@ -63,6 +63,10 @@ weft_deps = [threads_dep, hwy_dep, protozero_dep]
 subdir('src')
 subdir('opencl')
 subdir('capi')
+if meson.is_subproject()
+  # These come last, so that a parent's -ffast-math cannot change what NaN and rounding do.
+  weft_args += ['-fno-fast-math', '-fno-math-errno', '-ffp-contract=off']
+endif
 
 # Each folder is one unit, which builds in a third of the time that its files take one by one. So
 # file-local names must be unique within a folder. -Dunity=off makes a rebuild after an edit quicker.

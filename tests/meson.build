@@ -62,6 +62,7 @@ internal_test_dep = declare_dependency(
 test_programs = {}
 subdir('core')
 subdir('api')
+subdir('abi')
 subdir('compiler')
 subdir('cpu')
 subdir('golden')

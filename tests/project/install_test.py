@@ -4,63 +4,50 @@ import json
 import os
 import re
 import shlex
-import subprocess
+import shutil
+import struct
 import tempfile
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from consumers import MODEL, ROOT, Consumer, InstalledCases, needs, replaced, run, snippets
+
 BUILD = Path(os.environ["BUILD_DIR"])
 OPTIONS = {
     option["name"]: option["value"]
     for option in json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
 }
+VERSION = json.loads((BUILD / "meson-info/intro-projectinfo.json").read_text())["version"]
 
 
-def run(*command, **variables):
-    return subprocess.check_output(command, env=os.environ | variables, text=True)
+class Install(InstalledCases, Consumer):
+    """The tree is not at the prefix that it was built for, so this tests moving it too."""
 
-
-class Install(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        run("meson", "install", "-C", BUILD, "--no-rebuild", DESTDIR=str(cls.folder))
-        cls.prefix = cls.folder / OPTIONS["prefix"].lstrip("/")
-        cls.libraries = cls.prefix / OPTIONS["libdir"]
+        folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory())).resolve()
+        run("meson", "install", "-C", BUILD, "--no-rebuild", env={"DESTDIR": folder})
+        prefix = folder / OPTIONS["prefix"].lstrip("/")
+        cls.libraries = prefix / OPTIONS["libdir"]
+        cls.use_install(prefix, cls.libraries)
+        # Unlike the CMake package, a pkg-config file names its prefix.
+        file = cls.libraries / "pkgconfig/weft.pc"
+        file.write_text(replaced(file.read_text(), "prefix=/", f"prefix={folder}/"))
 
-    def pkg_config(self, *arguments):
-        prefix = f"--define-variable=prefix={self.prefix}"
-        path = str(self.libraries / "pkgconfig")
-        return shlex.split(run("pkg-config", prefix, *arguments, "weft", PKG_CONFIG_PATH=path))
-
-    def build_example(self, flags):
-        program = self.folder / "minimal"
-        if OPTIONS["b_sanitize"] != "none":
-            flags = [*flags, f"-fsanitize={OPTIONS['b_sanitize']}"]
-        strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
-        run("cc", *strict, ROOT / "examples/minimal.c", "-o", program, *flags)
-        return program
-
-    def check_example(self, program, **variables):
-        model = ROOT / "examples/fashion_mnist/model.onnx"
-        self.assertEqual(run(program, model, **variables), "trousers\n")
-
-    def test_a_c_program_links_the_shared_library(self):
-        program = self.build_example(self.pkg_config("--cflags", "--libs"))
-        self.assertIn("libweft.so.0", run("readelf", "--dynamic", program))
-        self.check_example(program, LD_LIBRARY_PATH=str(self.libraries))
-
-    def test_a_c_program_links_the_static_library(self):
-        flags = self.pkg_config("--cflags", "--libs", "--static")
-        program = self.build_example(["-l:libweft.a" if f == "-lweft" else f for f in flags])
-        self.assertNotIn("libweft", run("readelf", "--dynamic", program))
-        self.check_example(program)
+    def test_cpp_with_either_library(self):
+        self.write("main.cc", snippets("C++", "cpp")[0])
+        compile_line = "c++ -std=c++17 -Wall -Wextra -Werror -c main.cc $(pkg-config --cflags weft)"
+        self.run_here("sh", "-ec", compile_line)
+        for line, origin in zip(snippets("pkg-config", "sh"), [self.prefix, None], strict=True):
+            program = self.build_with_shell(replaced(line, "cc main.c", "c++ main.o"))
+            self.check_linkage(program, origin)
+            self.assertRegex(self.run_here(program, MODEL), r"^f32\[1,10\] {{-?\d")
 
     def test_the_command_runs_from_where_it_is_installed(self):
-        version = self.pkg_config("--modversion")[0]
+        self.assertEqual(self.run_here("pkg-config", "--modversion", "weft"), f"{VERSION}\n")
         command = self.prefix / OPTIONS["bindir"] / "weft"
-        self.assertEqual(run(command, "--version", LD_LIBRARY_PATH=""), f"weft {version}\n")
+        output = self.run_here(command, "--version", LD_LIBRARY_PATH="")
+        self.assertEqual(output, f"weft {VERSION}\n")
 
     def test_exactly_the_declared_functions_are_exported(self):
         headers = (self.prefix / OPTIONS["includedir"] / "weft").glob("*.h")
@@ -71,6 +58,82 @@ class Install(unittest.TestCase):
         # Some linkers also define a symbol for each version.
         exported = re.findall(r" [^A] (\S+)$", symbols, re.M)
         self.assertEqual({name.partition("@@weft_")[0] for name in exported}, declared)
+
+    def find_package(self, arguments="", before=""):
+        """What find_package(weft ARGUMENTS) gives: weft::weft's library, or why there is none."""
+        self.write(
+            "CMakeLists.txt",
+            f"""cmake_minimum_required(VERSION 3.19)
+            project(app C)
+            {before}
+            find_package(weft {arguments} QUIET NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
+            if(weft_FOUND)
+              find_package(weft REQUIRED)
+              get_target_property(result weft::weft INTERFACE_LINK_LIBRARIES)
+            else()
+              set(result "not found. ${{weft_NOT_FOUND_MESSAGE}}")
+            endif()
+            file(WRITE result "${{result}}")""",
+        )
+        self.run_here("cmake", "-S.", "-Bbuild", "-GNinja", "-Werror=dev", "-Uweft_*")
+        return (self.project / "result").read_text().strip()
+
+    @needs("cmake")
+    def test_cmake_takes_any_release_that_is_new_enough(self):
+        for request in ["", "0.0.1", f"{VERSION} EXACT", f"0.0.1...{VERSION}", "0.0.1...<999"]:
+            self.assertEqual(self.find_package(request), "weft::shared", request)
+        for request in ["999", "0.0.1 EXACT", f"0.0.1...<{VERSION}", "0.0.1...0.0.2"]:
+            self.assertEqual(self.find_package(request), "not found.", request)
+        other_pointers = f"set(CMAKE_SIZEOF_VOID_P {12 - struct.calcsize('P')})"
+        self.assertEqual(self.find_package(before=other_pointers), "not found.")
+
+    @needs("cmake")
+    def test_cmake_says_why_a_component_is_missing(self):
+        self.assertEqual(self.find_package("COMPONENTS shared static"), "weft::shared")
+        self.assertEqual(self.find_package("OPTIONAL_COMPONENTS other"), "weft::shared")
+        self.assertIn("weft::other is not installed", self.find_package("COMPONENTS other"))
+        if self.run_here("pkg-config", "--print-requires-private", "weft").strip():
+            hide_libraries = "set(CMAKE_FIND_LIBRARY_SUFFIXES .none)"
+            self.assertEqual(self.find_package("", hide_libraries), "weft::shared")
+            result = self.find_package("COMPONENTS static", hide_libraries)
+            self.assertRegex(result, r"weft::static needs lib\w+, which was not found")
+
+
+class Subproject(Consumer):
+    """Only configures; tests/project/consumer_test.py builds one."""
+
+    def test_a_debug_project_gets_a_fast_library_and_nothing_else(self):
+        self.write("meson.build", snippets("Meson", "meson")[0])
+        shutil.copytree(
+            ROOT,
+            self.project / "subprojects/weft",
+            ignore=shutil.ignore_patterns(".*", "build", "build-*", "target"),
+        )
+        hostile = ["-Dcpp_std=c++11", "-Dcpp_eh=none", "-Dcpp_rtti=false", "-Dcpp_args=-ffast-math"]
+        options = ["--force-fallback-for=weft", "--fatal-meson-warnings", "--buildtype=debug"]
+        self.run_here("meson", "setup", "build", *options, *hostile)
+
+        def introspect(name):
+            return json.loads((self.project / f"build/meson-info/intro-{name}.json").read_text())
+
+        self.assertEqual(introspect("tests"), [])
+        programs = [t["name"] for t in introspect("targets") if t["type"] == "executable"]
+        self.assertEqual(programs, ["app"])
+
+        units = json.loads((self.project / "build/compile_commands.json").read_text())
+        units = [unit for unit in units if unit["output"].startswith("subprojects/weft/")]
+        self.assertEqual(sum("src_ops" in unit["output"] for unit in units), 1)
+        for unit in units:
+            flags = shlex.split(unit["command"])
+            for pattern, allowed in [
+                ("-O.", ["-O2", "-Os"]),
+                ("-std=.*", ["-std=c++20"]),
+                ("-f(no-)?fast-math", ["-fno-fast-math"]),
+                ("-ffp-contract=.*", ["-ffp-contract=off"]),
+            ]:
+                last = [flag for flag in flags if re.fullmatch(pattern, flag)][-1]
+                self.assertIn(last, allowed, unit["file"])
+            self.assertFalse({"-fno-exceptions", "-fno-rtti"} & set(flags), unit["file"])
 
 
 if __name__ == "__main__":

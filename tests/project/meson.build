@@ -15,7 +15,8 @@ foreach demo : [['demo', 'Demo', 'project'], ['demo_training', 'FullTraining', '
   )
 endforeach
 
-if get_option('default_library') == 'both' and not meson.is_cross_build()
+# These build programs with the system's plain compiler, and run them.
+if not meson.is_cross_build() and get_option('b_sanitize') == 'none' and library_kind == 'both'
   test(
     'install',
     python,
@@ -23,6 +24,6 @@ if get_option('default_library') == 'both' and not meson.is_cross_build()
     env: {'BUILD_DIR': meson.project_build_root()},
     depends: [libweft.get_shared_lib(), libweft.get_static_lib(), weft_command],
     suite: 'project',
-    timeout: 300,
+    timeout: 600,
   )
 endif
