@@ -1,5 +1,5 @@
 // The memory layout of DLPack's structs. Its own header is not used, because distributions ship
-// versions from before the read-only flag; the tests compare the two.
+// versions from before the read-only flag; the tests exchange tensors with numpy.
 #pragma once
 
 #include <cstdint>

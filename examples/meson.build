@@ -2,11 +2,15 @@ fashion_model = files('fashion_mnist/model.onnx')
 fashion_classify = disabler()
 fashion_train = disabler()
 fine_tune = disabler()
+embedding_examples = []
 if meson.is_subproject()
   subdir_done()
 endif
 
 executable('minimal', 'minimal.c', dependencies: weft_dep)
+foreach name : ['audio', 'camera', 'life', 'ragged_flip']
+  embedding_examples += executable(name, 'embedding' / name + '.c', dependencies: weft_dep)
+endforeach
 
 if_found = {'required': false, 'disabler': true}
 fashion_deps = [weft_dep, dependency('zlib', kwargs: if_found)]

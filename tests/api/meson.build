@@ -13,6 +13,7 @@ test_programs += {
   'api': {
     'sources': files(
       'abi_test.cc',
+      'dlpack_test.cc',
       'graph_test.cc',
       'invalid_test.cc',
       'model_test.cc',
@@ -54,3 +55,13 @@ test(
   timeout: 300,
 )
 test_programs += {'batch': {'sources': files('batch_test.cc'), 'dependencies': [api_fixture_dep]}}
+
+if get_option('default_library') == 'both' and get_option('b_sanitize') == 'none'
+  test(
+    'dlpack_numpy',
+    find_program('../onnx/with_packages.sh'),
+    args: [files('dlpack_numpy_test.py'), libweft.get_shared_lib()],
+    suite: 'slow',
+    timeout: 900,
+  )
+endif

@@ -2,6 +2,16 @@
 python = find_program('python3')
 test('scripts', python, args: files('scripts_test.py'), suite: 'project')
 
+test(
+  'examples',
+  python,
+  args: [files('examples_test.py'), meson.project_build_root() / 'examples', test_cache],
+  env: {'HAS_OPENCL': opencl_dep.found().to_string()},
+  depends: embedding_examples,
+  suite: 'project',
+  timeout: 300,
+)
+
 foreach demo : [['demo', 'Demo', 'project'], ['demo_training', 'FullTraining', 'slow']]
   test(
     demo[0],
