@@ -16,7 +16,7 @@ python.PyCapsule_New.restype = py_object
 
 # The suffix of weft's functions, the name of the capsule, and the version to ask numpy for.
 FORMS = [("", b"dltensor_versioned", (1, 0)), ("_legacy", b"dltensor", None)]
-DTYPES = "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 ?".split()
+DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"]
 
 
 def call(name, *arguments):
