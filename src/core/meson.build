@@ -4,6 +4,7 @@ weft_sources += files(
   'cgroup.cc',
   'dtype.cc',
   'error.cc',
+  'file_kind.cc',
   'float_mode.cc',
   'fork_safe.cc',
   'hash.cc',

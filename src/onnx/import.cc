@@ -34,13 +34,19 @@ Program import_memory(std::span<const std::byte> data, const ImportOptions& opti
 }
 
 NamedTensor parse_tensor(std::span<const std::byte> data, Allocator& allocator) {
+  const Source source(data);
   try {
     if (data.empty()) fail(Code::kInvalidModel, "it is empty");
-    const Source source(data);
     ReadWindow window(source);
     const TensorProto proto = read_tensor_header(Message(window, {0, source.bytes()}));
     return {proto.name, read_tensor(proto, source, allocator)};
   } catch (const Error& error) {
+    // Stray bytes may read as a feature that weft lacks.
+    const bool is_misread =
+        error.code() == Code::kInvalidModel || error.code() == Code::kUnsupported;
+    if (const auto kind = is_misread ? source.kind() : std::nullopt) {
+      fail(Code::kInvalidModel, "not an ONNX tensor, but ", kind->text);
+    }
     fail(error.code(), "cannot read the ONNX tensor: ", error.what());
   }
 }

@@ -1,5 +1,4 @@
 weft_sources += files(
-  'file_kind.cc',
   'graph_importer.cc',
   'import.cc',
   'model_proto.cc',

@@ -6,7 +6,6 @@
 
 #include "src/core/error.h"
 #include "src/ir/program.h"
-#include "src/onnx/file_kind.h"
 
 namespace weft::onnx {
 namespace {
@@ -275,9 +274,10 @@ ModelProto read_model(const Source& source) {
   try {
     return ModelReader(source).read();
   } catch (const Error& error) {
-    const char* kind = error.code() == Code::kInvalidModel ? other_file_kind(source) : nullptr;
-    if (kind == nullptr) throw;
-    fail(Code::kInvalidModel, "not an ONNX model, but ", kind);
+    const auto kind = error.code() == Code::kInvalidModel ? source.kind() : std::nullopt;
+    if (!kind) throw;
+    fail(Code::kInvalidModel, "not an ONNX model, but ", kind->text,
+         kind->is_foreign_model ? "; export or convert the model to ONNX first" : "");
   }
 }
 

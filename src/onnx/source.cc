@@ -79,6 +79,12 @@ void Source::read(ByteRange range, void* target) const {
   }
 }
 
+std::optional<FileKind> Source::kind() const {
+  std::string head(static_cast<size_t>(std::min<int64_t>(bytes_, kFileHeadBytes)), '\0');
+  read({0, std::ssize(head)}, head.data());
+  return file_kind(head);
+}
+
 void Source::check_unchanged() const {
   if (!is_file()) return;
   struct stat status{};

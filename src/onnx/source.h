@@ -7,9 +7,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "src/core/file_kind.h"
 
 namespace weft::onnx {
 
@@ -30,6 +33,8 @@ class Source {
   int64_t bytes() const { return bytes_; }
   bool is_file() const { return file_.number >= 0; }
   void read(ByteRange range, void* target) const;
+  // What it looks like, for an error's message.
+  std::optional<FileKind> kind() const;
 
   // Fails if the file was written to after it was opened.
   void check_unchanged() const;

@@ -236,9 +236,10 @@ ConstantPtr TensorStore::external_constant(const TensorProto& proto) {
   const ExternalFiles::File file = external_files_.open(proto.location);
   const int64_t offset = proto.external_offset;
   if (offset > file.source->bytes() || bytes > file.source->bytes() - offset) {
+    const std::optional<FileKind> kind = file.source->kind();
     fail(Code::kInvalidModel, "the external data ", Quoted{proto.location},
          " is truncated: it has ", file.source->bytes(), " bytes, but ", bytes,
-         " should start at byte ", offset);
+         " should start at byte ", offset, kind ? "; it looks like " + kind->text : "");
   }
   const auto load = [desc, offset, source = file.source, allocator = allocator_] {
     return read_raw(desc, *source, offset, *allocator);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
@@ -13,6 +14,7 @@
 
 #include "src/core/atomic_file.h"
 #include "src/core/error.h"
+#include "src/core/file_kind.h"
 #include "src/train/safetensors.h"
 
 namespace weft::train {
@@ -130,6 +132,11 @@ Tensors read_tensors(const std::string& path, Device& host) {
   uint64_t header_bytes = 0;
   file.read(0, &header_bytes, sizeof header_bytes);
   if (header_bytes > safetensors::kMaxHeaderBytes) {
+    std::string head(static_cast<size_t>(std::min<int64_t>(file_bytes, kFileHeadBytes)), '\0');
+    file.read(0, head.data(), head.size());
+    if (const std::optional<FileKind> kind = file_kind(head)) {
+      fail(Code::kInvalidModel, "it is not a weft checkpoint, but ", kind->text);
+    }
     fail(Code::kInvalidModel, "it is damaged or not a safetensors file: its header would take ",
          header_bytes, " bytes, above the limit of ", safetensors::kMaxHeaderBytes);
   }

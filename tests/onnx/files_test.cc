@@ -6,6 +6,8 @@ namespace {
 
 using weft::Model;
 
+constexpr const char* kLfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\n";
+
 // Large enough to stay in the file until a shape is compiled.
 const Data& weights() {
   static const Data data = Random(1).values(WEFT_F32, {1000});
@@ -80,6 +82,8 @@ TEST_CASE("external data that is missing, short or misdescribed is named") {
   const auto check = [&](const std::string& file, const Names& words, weft_status code) {
     check_throws([&] { Model::load(any_context(), folder.write("m.onnx", file)); }, words, code);
   };
+  folder.write("pointer.bin", kLfsPointer);
+  check(external_model("pointer.bin"), {"pointer.bin", "Git LFS"}, WEFT_ERROR_INVALID_MODEL);
   check(external_model("gone.bin"), {"gone.bin", "'w'"}, WEFT_ERROR_IO);
   check(external_model("w.bin", "1"), {"w.bin", "truncated"}, WEFT_ERROR_INVALID_MODEL);
   check(external_model("w.bin", "9223372036854775807"), {"truncated"}, WEFT_ERROR_INVALID_MODEL);
@@ -115,13 +119,32 @@ TEST_CASE("a file that is no model is named for what it is") {
   };
   check(folder.path("none"), "No such file", WEFT_ERROR_IO);
   check(folder.path(""), "folder", WEFT_ERROR_IO);
+  const std::string zeros(300, '\0');
   const std::pair<std::string, std::string> contents[] = {
       {"", "empty"},
-      {"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS"},
+      {kLfsPointer, "Git LFS"},
       {"<!DOCTYPE html><html></html>", "web page"},
-      {"PK\x03\x04 and so on", "zip archive"}};
+      {"\xef\xbb\xbf\r\n\r\n<html></html>", "web page"},
+      {R"({"error":"Not found"})", "JSON text"},
+      {"Entry not found\n", "'Entry not found'"},
+      {std::string("\x1c\0\0\0TFL3", 8) + zeros, "TFLite"},
+      {"PK\x03\x04" + zeros, "PyTorch"},
+      {"\x80\x02\x8a\x0al\xfc\x9c" + zeros, "PyTorch"},
+      {"GGUF\x03" + zeros, "GGUF"},
+      {"\x02" + zeros.substr(0, 7) + "{}", "safetensors"},
+      {"\x1f\x8b\x08" + zeros, "gzip"},
+      {"model.onnx" + zeros.substr(0, 247) + "ustar" + zeros, "tar archive"},
+      {"\x89HDF\r\n" + zeros, "HDF5"}};
   for (const auto& [bytes, word] : contents) {
     check(folder.write("m.onnx", bytes), word, WEFT_ERROR_INVALID_MODEL);
+    if (bytes.empty()) continue;
+    check_refusal(bytes, {word}, WEFT_ERROR_INVALID_MODEL);
+    const auto parse = [&file = bytes] {
+      weft::Tensor tensor;
+      weft::check(
+          weft_tensor_parse_onnx(any_context(), file.data(), file.size(), tensor.put(), nullptr));
+    };
+    check_throws(parse, {word}, WEFT_ERROR_INVALID_MODEL);
   }
 }
 

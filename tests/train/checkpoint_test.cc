@@ -110,6 +110,8 @@ TEST_CASE("a damaged or newer checkpoint is an error and changes nothing") {
   check_refused(replaced(good, R"("weft.format":"1")", R"("weft.format":"2")"), "newer format 2",
                 WEFT_ERROR_UNSUPPORTED);
   check_refused(with_header("{}"), "not a weft checkpoint");
+  check_refused("version https://git-lfs.github.com/spec/v1\n", "Git LFS");
+  check_refused("PK\x03\x04 and so on", "PyTorch");
   check_refused(with_header(std::string(100000, '[')), "out of place");
   check_refused(std::string(16, '\xff'), "limit");
   const std::string entry = R"({"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}})";

@@ -77,29 +77,16 @@ std::vector<Binding> bind_inputs(const Model& model, const InputSettings& settin
 
 // ---- Files ----
 
-// Files that people pass by mistake.
-const char* other_format(std::string_view bytes) {
-  if (bytes.starts_with("PK\3\4")) return "a zip archive, such as .npz or a PyTorch file";
-  if (bytes.starts_with("version https://git-lfs")) return "a Git LFS pointer, not the file itself";
-  if (bytes.starts_with("GIF8")) return "a GIF image";
-  if (bytes.starts_with("BM")) return "a BMP image";
-  if (bytes.starts_with("II*") || bytes.starts_with({"MM\0*", 4})) return "a TIFF image";
-  if (bytes.starts_with("RIFF")) return "a WebP, WAV or AVI file";
-  if (bytes.size() > 8 && bytes.substr(4, 4) == "ftyp") return "a HEIC, AVIF or MP4 file";
-  return nullptr;
-}
-
 HostArray parse_tensor(std::string_view bytes) {
   if (is_npy(bytes)) return parse_npy(bytes);
   try {
     return HostOps().parse_onnx(bytes);
   } catch (const Error& error) {
-    // A TensorProto has no signature, so other formats are named only once it has failed.
-    if (const char* other = other_format(bytes)) {
-      throw Failure(format("it is %s; weft reads .npy, ONNX .pb, PNG, JPEG, PPM and PGM", other));
+    // A TensorProto has no signature, so any other file ends up here.
+    if (error.code() == WEFT_ERROR_INVALID_MODEL) {
+      throw Failure(format("it is not .npy, PNG, JPEG, PPM or PGM; %s", error.what()));
     }
-    throw Failure(
-        format("it is not .npy, PNG, JPEG, PPM or PGM, and as an ONNX tensor: %s", error.what()));
+    throw;
   }
 }
 
