@@ -41,6 +41,11 @@ class TensorFiles(CommandTest):
         data = npy("i64", [2], extremes)
         self.assertEqual(self.read_back(data, dtype="i32"), ("i32", [2], extremes))
 
+    def test_numpys_default_dtypes_become_any_other_that_holds_their_values(self):
+        for source, target in [("i64", "f32"), ("f64", "i64"), ("f64", "bool"), ("i64", "bool")]:
+            data = npy(source, [3], [1, 0, 1])
+            self.assertEqual(self.read_back(data, dtype=target), (target, [3], [1, 0, 1]))
+
     def test_a_value_that_does_not_fit_is_named(self):
         for source, number, target in [
             ("i64", 2**31, "i32"),
@@ -48,11 +53,17 @@ class TensorFiles(CommandTest):
             ("i64", -1, "u64"),
             ("u64", 2**63, "i64"),
             ("f32", 70000, "f16"),
+            ("i64", 2**24 + 1, "f32"),
+            ("i64", 2**53 + 1, "f64"),
+            ("i64", 2, "bool"),
+            ("f64", 0.5, "i64"),
+            ("f64", float("nan"), "i32"),
+            ("f64", 256, "u8"),
         ]:
             data = npy(source, [1, 2], [0, number])
             self.assert_refuses(data, str(number), "[0,1]", target, dtype=target)
 
-    def test_floats_and_integers_do_not_stand_for_each_other(self):
+    def test_other_floats_and_integers_do_not_stand_for_each_other(self):
         self.assert_refuses(npy("u8", [1], [1]), "dtype", "u8", "f32")
         self.assert_refuses(npy("f32", [1], [1]), "dtype", "f32", "i64", dtype="i64")
 
@@ -78,10 +89,18 @@ class TensorFiles(CommandTest):
             self.assert_refuses(npy_with_header(header, bytes(4)), words)
 
     def test_other_formats_are_named(self):
-        self.assert_refuses(b"PK\3\4" + bytes(30), ".npz")
-        self.assert_refuses(b"GIF89a" + bytes(30), "GIF")
-        self.assert_refuses(b"version https://git-lfs.github.com/spec/v1\n", "Git LFS")
-        self.assert_refuses(b"1, 2, 3\n", ".npy", "PNG")
+        for data, words in [
+            (b"PK\3\4" + bytes(30), ".npz"),
+            (b"GIF89a" + bytes(30), "GIF"),
+            (b"BMF" + bytes(30), "BMP"),
+            (b"II*\0\x08" + bytes(30), "TIFF"),
+            (b"RIFF\x24\0\0\0WEBPVP8 " + bytes(30), "WebP"),
+            (b"\0\0\0\x18ftypheic" + bytes(30), "HEIC"),
+            (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+            (b"<!DOCTYPE html>\n<title>403</title>", "web page"),
+            (b"1, 2, 3\n", "'1, 2, 3'"),
+        ]:
+            self.assert_refuses(data, words, ".npy, PNG")
 
 
 if __name__ == "__main__":

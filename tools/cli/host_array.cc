@@ -123,15 +123,21 @@ HostArray cast(HostArray array, weft_dtype dtype) {
 HostArray convert(HostArray array, weft_dtype dtype) {
   if (array.dtype == dtype) return array;
   const bool floats = is_float(array.dtype) && is_float(dtype);
-  if (!floats && !(is_integer(array.dtype) && is_integer(dtype))) {
+  const bool integers = is_integer(array.dtype) && is_integer(dtype);
+  // Any other dtype was chosen, and may mean something else: u8 pixels are not yet scaled floats.
+  const bool is_numpys_default = array.dtype == WEFT_F64 || array.dtype == WEFT_I64;
+  if (!floats && !integers && !is_numpys_default) {
     throw Failure(format("it holds %s values, but the input takes %s", weft_dtype_name(array.dtype),
                          weft_dtype_name(dtype)));
   }
   HostArray result = cast(array, dtype);
   for (size_t i = 0; i < array.size(); ++i) {
-    // Wrapping changes an integer by half its size or more, which a double always shows.
-    const bool kept = floats ? std::isinf(result.number(i)) == std::isinf(array.number(i))
-                             : result.number(i) == array.number(i);
+    const double before = array.number(i);
+    const double after = result.number(i);
+    // Wrapping changes an integer by half its size or more, which a double always shows. It shows
+    // rounding only below 2^53.
+    const bool kept = floats ? std::isinf(after) == std::isinf(before)
+                             : after == before && (integers || std::abs(before) < 0x1p53);
     if (!kept) {
       throw Failure(format("the value %s at %s does not fit the input's dtype, %s",
                            array.text(i).c_str(), index_text(array.shape, i).c_str(),

@@ -68,7 +68,8 @@ class HostOps {
 
 // As weft_cast.
 HostArray cast(HostArray array, weft_dtype dtype);
-// Floats to floats and integers to integers; fails on a value outside the range of `dtype`.
+// Floats to floats, and integers to integers; fails on a value outside the range of `dtype`. f64
+// and i64 also convert to any other dtype that holds each value exactly.
 HostArray convert(HostArray array, weft_dtype dtype);
 
 }  // namespace weft::cli

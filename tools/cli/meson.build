@@ -17,30 +17,36 @@ cli_adapters = static_library(
   override_options: ['optimization=0'],
 )
 
-# The command carries its own copy of the library, so it runs from wherever it is installed.
-weft_command = executable(
-  'weft',
-  'bench.cc',
-  'check.cc',
-  'devices.cc',
-  'files.cc',
+# The readers of its input files, which work from memory.
+cli_file_sources = files(
   'host_array.cc',
   'image.cc',
   'image_jpeg.cc',
   'image_png.cc',
   'image_pnm.cc',
+  'labels.cc',
+  'npy.cc',
+  'text.cc',
+)
+cli_file_deps = [png_dep, jpeg_dep, dependency('iconv')]
+
+# The command carries its own copy of the library, so it runs from wherever it is installed.
+weft_command = executable(
+  'weft',
+  cli_file_sources,
+  'bench.cc',
+  'check.cc',
+  'devices.cc',
+  'files.cc',
   'info.cc',
   'inputs.cc',
-  'labels.cc',
   'main.cc',
-  'npy.cc',
   'preprocess.cc',
   'profile.cc',
   'progress.cc',
   'run.cc',
   'runtime.cc',
   'test_case.cc',
-  'text.cc',
   'tune.cc',
   include_directories: public_include,
   link_with: [
@@ -48,7 +54,7 @@ weft_command = executable(
     get_option('default_library') == 'both' ? libweft.get_static_lib() : libweft,
   ],
   link_args: cpp.get_supported_link_arguments('-Wl,--gc-sections'),
-  dependencies: [png_dep, jpeg_dep, dependency('iconv')],
+  dependencies: cli_file_deps,
   override_options: ['optimization=1'],
   install: true,
 )
