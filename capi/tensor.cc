@@ -5,6 +5,7 @@
 #include "src/core/fork_safe.h"
 #include "src/onnx/import.h"
 #include "src/runtime/literal.h"
+#include "src/runtime/tensor_text.h"
 
 using namespace weft;
 using namespace weft::capi;

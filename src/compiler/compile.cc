@@ -1,7 +1,6 @@
 #include "src/compiler/compile.h"
 
 #include "src/compiler/passes.h"
-#include "src/compiler/training_passes.h"
 
 namespace weft {
 namespace {
@@ -22,7 +21,7 @@ Executable compile(Graph graph, const Engine& engine, const CompileOptions& opti
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
     if (engine.device.is_host()) graph = recognize_layers(graph, engine);
-    graph = simplify(graph, engine);
+    graph = simplify(graph, engine, weights);
     if (engine.device.is_host()) graph = recognize_quantized_layers(std::move(graph), engine);
     fuse_epilogues(graph, engine);
     fuse_batch_norm(graph);

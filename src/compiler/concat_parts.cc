@@ -11,10 +11,6 @@ TensorDesc ConcatPart::place_in(const TensorDesc& whole, const Dims& dims) const
 }
 
 std::map<ValueId, ConcatPart> find_concat_parts(const Graph& graph) {
-  const auto producer_of = [&](ValueId id) {
-    const int32_t producer = graph.values[id].producer;
-    return producer >= 0 ? &graph.nodes[producer] : nullptr;
-  };
   std::map<ValueId, ConcatPart> parts;
   for (const Node& node : graph.nodes) {
     const auto* concat = std::get_if<Concat>(&node.op);
@@ -24,11 +20,11 @@ std::map<ValueId, ConcatPart> find_concat_parts(const Graph& graph) {
       const Dims& dims = graph.values[id].desc.dims;
       ConcatPart part{node.outputs[0], concat->axis, position, Dims::iota(dims.size())};
       position += dims[concat->axis];
-      const Node* producer = producer_of(id);
+      const Node* producer = graph.producer(id);
       if (const auto* transpose = producer ? std::get_if<Transpose>(&producer->op) : nullptr) {
         part.permutation = transpose->permutation;
         id = producer->inputs[0];
-        producer = producer_of(id);
+        producer = graph.producer(id);
       }
       if (producer && !is_view(producer->op) && !std::holds_alternative<Concat>(producer->op)) {
         parts.emplace(id, part);

@@ -88,9 +88,8 @@ void EagerBuilder::emit_kernel(const Primitive& op, Operands inputs, std::span<V
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (std::holds_alternative<Elementwise>(op)) {
       broadcast_in_place(sources[i].desc, outputs[0].dims());
-    } else if (const auto wanted = required_layout(op, i, descs[i], order)) {
-      const bool will_do = i == 0 && engine_.device.is_host() && converts_in_bands(op, descs[0]);
-      if (!will_do) sources[i] = convert(sources[i], *wanted);
+    } else if (const auto wanted = required_layout(engine_.device, op, i, descs[i], order)) {
+      sources[i] = convert(sources[i], *wanted);
     }
   }
   SmallVector<Tensor, 2> results(outputs.size());

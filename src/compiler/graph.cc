@@ -68,6 +68,16 @@ std::vector<int> count_users(const Graph& graph) {
   return users;
 }
 
+const Instruction* single_instruction(const Node& node) {
+  const auto* program = std::get_if<Elementwise>(&node.op);
+  return program != nullptr && program->length == 1 ? program->code.data() : nullptr;
+}
+
+std::optional<double> scalar_constant(GraphBuilder& b, const Value& value) {
+  if (!value.constant || value.count() != 1) return std::nullopt;
+  return load_as_double(value.dtype(), b.host(value).data());
+}
+
 void GraphBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> outputs) {
   if (outputs[0].count() == 0) {
     for (Value& output : outputs) output = constant(allocate_host(output.dtype(), output.dims()));

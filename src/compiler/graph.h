@@ -1,6 +1,7 @@
 // A graph of primitives with static shapes, and the builder that makes one.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct Graph {
   std::vector<ValueId> outputs;
 
   Value value(ValueId id) const;
+  // Null for an input or a constant.
+  const Node* producer(ValueId id) const {
+    return values[id].producer >= 0 ? &nodes[values[id].producer] : nullptr;
+  }
 };
 
 // Drops the nodes that no output needs.
@@ -70,5 +75,10 @@ class GraphBuilder : public Builder {
   Engine engine_;
   std::string_view label_;
 };
+
+// The one instruction of a node that is an unfused elementwise op; otherwise null.
+const Instruction* single_instruction(const Node& node);
+// The value of a constant that holds one element.
+std::optional<double> scalar_constant(GraphBuilder& b, const Value& value);
 
 }  // namespace weft

@@ -106,6 +106,22 @@ bool takes_any_strides(const Primitive& op) {
   return std::holds_alternative<Elementwise>(op) || is_movement(op);
 }
 
+bool is_host_conv(const Device& device, const Primitive& op) {
+  return device.is_host() && std::holds_alternative<Conv>(op);
+}
+
+// True if these [N,H,W,C] images are some adjacent channels of row-major ones.
+bool is_channel_range(const TensorDesc& images) {
+  int64_t pixel_stride = images.dims[3];
+  for (int axis = 0; axis < 3; ++axis) {
+    if (images.dims[axis] > 1) pixel_stride = images.strides[axis];
+  }
+  if (pixel_stride < images.dims[3]) return false;
+  const Dims& dims = images.dims;
+  const Dims strides = {dims[1] * dims[2] * pixel_stride, dims[2] * pixel_stride, pixel_stride, 1};
+  return images.same_strides({images.dtype, dims, strides});
+}
+
 }  // namespace
 
 std::optional<View> apply_view(const Primitive& op, const TensorDesc& input, const Dims& dims) {
@@ -130,10 +146,14 @@ Dims choose_order(const Primitive& op, std::span<const TensorDesc> inputs, int r
   return axes != 0 ? order_along(inputs[0], axes) : Dims::iota(rank);
 }
 
-std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
+std::optional<TensorDesc> required_layout(const Device& device, const Primitive& op, size_t index,
                                           const TensorDesc& input, const Dims& order) {
   if (takes_any_strides(op)) return std::nullopt;
   if (std::holds_alternative<Attention>(op) && (index > 0 || input.strides.back() == 1)) {
+    return std::nullopt;
+  }
+  if (is_host_conv(device, op) && index == 0 &&
+      (is_channel_range(input) || converts_in_bands(op, input))) {
     return std::nullopt;
   }
   const bool is_matmul = std::holds_alternative<MatMul>(op);
@@ -148,15 +168,9 @@ std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
   return input.same_strides(wanted) ? std::nullopt : std::optional(wanted);
 }
 
-bool is_channel_range(const TensorDesc& images) {
-  int64_t pixel_stride = images.dims[3];
-  for (int axis = 0; axis < 3; ++axis) {
-    if (images.dims[axis] > 1) pixel_stride = images.strides[axis];
-  }
-  if (pixel_stride < images.dims[3]) return false;
-  const Dims& dims = images.dims;
-  const Dims strides = {dims[1] * dims[2] * pixel_stride, dims[2] * pixel_stride, pixel_stride, 1};
-  return images.same_strides({images.dtype, dims, strides});
+bool writes_with_gaps(const Device& device, const Primitive& op, const TensorDesc& place) {
+  return is_host_conv(device, op) && !std::get<Conv>(op).epilogue.has_residual &&
+         is_channel_range(place);
 }
 
 void broadcast_in_place(TensorDesc& desc, const Dims& dims) {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "src/ir/primitive.h"
+#include "src/ir/device.h"
 
 namespace weft {
 
@@ -24,12 +24,11 @@ std::optional<View> apply_view(const Primitive& op, const TensorDesc& input, con
 Dims choose_order(const Primitive& op, std::span<const TensorDesc> inputs, int rank);
 
 // The layout that an input must be converted to, if its own will not do.
-std::optional<TensorDesc> required_layout(const Primitive& op, size_t index,
+std::optional<TensorDesc> required_layout(const Device& device, const Primitive& op, size_t index,
                                           const TensorDesc& input, const Dims& order);
 
-// True if these [N,H,W,C] images are some adjacent channels of row-major ones. The CPU's Conv takes
-// such an x, and such a y unless it has a residual.
-bool is_channel_range(const TensorDesc& images);
+// True if the kernel can write its result to `place`, a part of a larger tensor that has gaps.
+bool writes_with_gaps(const Device& device, const Primitive& op, const TensorDesc& place);
 
 // Gives an operand of the same rank the extents `dims`, with stride 0 where it had extent 1.
 void broadcast_in_place(TensorDesc& desc, const Dims& dims);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "src/compiler/graph.h"
+#include "src/compiler/rebuild.h"
 
 namespace weft {
 
@@ -18,31 +18,22 @@ struct Monomial {
 };
 
 // Each question takes kNoValue too, and then finds nothing.
-class Patterns {
+class Patterns : public Rebuilder {
  public:
-  Patterns(const Graph& source, GraphBuilder& builder)
-      : source_(source),
-        builder_(builder),
-        users_(count_users(source)),
-        rebuilt_(source.values.size()) {}
+  Patterns(const Graph& source, Graph& result, GraphBuilder& builder)
+      : Rebuilder(source, result, builder), users_(count_users(source)) {}
 
-  GraphBuilder& builder() const { return builder_; }
-  // What stands for a value of the source in the new graph.
-  Value rebuilt(ValueId id) const;
-  void set_rebuilt(ValueId id, Value value) { rebuilt_[id] = std::move(value); }
-
-  const Dims& dims(ValueId id) const { return source_.values[id].desc.dims; }
-  DType dtype(ValueId id) const { return source_.values[id].desc.dtype; }
-  bool is_constant(ValueId id) const { return source_.values[id].constant != nullptr; }
+  const Dims& dims(ValueId id) const { return source().values[id].desc.dims; }
+  DType dtype(ValueId id) const { return source().values[id].desc.dtype; }
+  bool is_constant(ValueId id) const { return source().values[id].constant != nullptr; }
   bool has_one_user(ValueId id) const { return id != kNoValue && users_[id] == 1; }
   std::optional<double> scalar(ValueId id) const;
 
   // The node that computes a value, if it is of this kind.
   template <class Op>
   const Node* producer(ValueId id) const {
-    if (id == kNoValue || source_.values[id].producer < 0) return nullptr;
-    const Node& node = source_.nodes[source_.values[id].producer];
-    return std::holds_alternative<Op>(node.op) ? &node : nullptr;
+    const Node* node = id != kNoValue ? source().producer(id) : nullptr;
+    return node != nullptr && std::holds_alternative<Op>(node->op) ? node : nullptr;
   }
   // An operand of the elementwise op that computes a value, if that is `op`.
   ValueId operand(ValueId id, ElementOp op, size_t index = 0) const;
@@ -54,19 +45,11 @@ class Patterns {
  private:
   void multiply_by(Monomial& product, ValueId id, int depth) const;
 
-  const Graph& source_;
-  GraphBuilder& builder_;
   std::vector<int> users_;
-  std::vector<Value> rebuilt_;
 };
 
 // A new graph, in which what `rule` gives, unless that is absent, replaces a node's only output.
 Graph rewrite_graph(const Graph& graph, const Engine& engine,
                     FunctionRef<Value(const Patterns&, const Node&)> rule);
-
-// The rules. Each gives the replacement of an f32 value, or an absent value.
-Value match_gelu(const Patterns& p, ValueId y);
-Value match_layer_norm(const Patterns& p, ValueId y);
-Value match_attention(const Patterns& p, ValueId y);
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/compiler/passes.h"
 #include "src/compiler/pattern.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/rearrange.h"
@@ -203,7 +204,7 @@ Value emit_attention(const Patterns& p, const Scores& scores, const Value& v, co
                           std::span(operands).first(mask ? 4 : 3), DType::kF32, dims);
 }
 
-}  // namespace
+// ---- The rules. Each gives the replacement of an f32 value, or an absent value. ----
 
 // x / 2 * (1 + erf(x / sqrt(2))), or with tanh(sqrt(2 / pi) * (x + 0.044715 x^3)) for the erf.
 Value match_gelu(const Patterns& p, ValueId y) {
@@ -276,6 +277,23 @@ Value match_attention(const Patterns& p, ValueId y) {
   const Value nothing =
       ops::reduce(b, ReduceOp::kSum, ops::mul(b, v, 0.0), axis_bit(last - 1), true);
   return ops::where(b, p.rebuilt(is_blind), nothing, result);
+}
+
+// A rule may match part of a pattern before a later node completes it; that work is then dead.
+Value first_match(const Patterns& p, const Node& node) {
+  const ValueId y = node.outputs[0];
+  if (p.dtype(y) != DType::kF32) return {};
+  for (const auto rule : {match_gelu, match_layer_norm, match_attention}) {
+    if (Value replacement = rule(p, y)) return replacement;
+  }
+  return {};
+}
+
+}  // namespace
+
+Graph recognize_layers(const Graph& graph, const Engine& engine) {
+  return rewrite_graph(graph, engine,
+                       [](const Patterns& p, const Node& node) { return first_match(p, node); });
 }
 
 }  // namespace weft

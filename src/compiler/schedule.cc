@@ -129,10 +129,6 @@ class Scheduler final : private ConstantInputs {
                                   source.offset_bytes + view->offset_bytes, nullptr, source.writer};
   }
 
-  bool takes_channel_range(const Primitive& op, const TensorDesc& images) const {
-    return engine_.device.is_host() && std::holds_alternative<Conv>(op) && is_channel_range(images);
-  }
-
   // The first part that goes into a concatenation's block settles its layout.
   Operand add_result(const Primitive& op, ValueId id, const Dims& order) {
     const TensorDesc dense = graph_.values[id].desc.dense(order);
@@ -145,10 +141,7 @@ class Scheduler final : private ConstantInputs {
                          : graph_.values[part.whole].desc.dense(part.whole_order(order));
     const TensorDesc place = part.place_in(whole_desc, dense.dims);
     const bool is_contiguous = place.same_strides(dense);
-    if (!is_contiguous &&
-        (!takes_channel_range(op, place) || std::get<Conv>(op).epilogue.has_residual)) {
-      return add_temporary(dense);
-    }
+    if (!is_contiguous && !writes_with_gaps(engine_.device, op, place)) return add_temporary(dense);
     if (whole.block < 0) whole = add_temporary(whole_desc);
     return {is_contiguous ? dense : place, whole.block,
             part.position * whole_desc.strides[part.axis] * size_of(dense.dtype), nullptr,
@@ -196,11 +189,9 @@ class Scheduler final : private ConstantInputs {
         if (input.constant) input.desc = input.desc.dense(order);
         store(input);
         broadcast_in_place(input.desc, dims);
-      } else if (const auto wanted = required_layout(node.op, i, input.desc, order)) {
-        const bool will_do =
-            i == 0 && !input.constant && engine_.device.is_host() &&
-            (takes_channel_range(node.op, input.desc) || converts_in_bands(node.op, input.desc));
-        if (!will_do) input = convert(node.inputs[i], *wanted);
+      } else if (const auto wanted =
+                     required_layout(engine_.device, node.op, i, input.desc, order)) {
+        input = convert(node.inputs[i], *wanted);
       }
       descs[i] = input.desc;
     }

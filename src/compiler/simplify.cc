@@ -7,6 +7,7 @@
 #include <map>
 
 #include "src/compiler/passes.h"
+#include "src/compiler/rebuild.h"
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/reduce.h"
@@ -36,18 +37,12 @@ Dims realign(const Dims& operand, const Dims& from, const Dims& to) {
   return result;
 }
 
-std::vector<const Value*> pointers_to(const std::vector<Value>& values) {
-  std::vector<const Value*> pointers;
-  pointers.reserve(values.size());
-  for (const Value& value : values) pointers.push_back(&value);
-  return pointers;
-}
-
 class Simplifier final : public GraphBuilder {
  public:
-  using GraphBuilder::emit;
-  using GraphBuilder::GraphBuilder;
+  Simplifier(Graph& graph, const Engine& engine, WeightCache& weights)
+      : GraphBuilder(graph, engine), weights_(weights) {}
 
+  using GraphBuilder::emit;
   void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) override {
     Hash key = hash_of(op).add(outputs[0].dims());
     for (const Value* input : inputs) {
@@ -80,12 +75,11 @@ class Simplifier final : public GraphBuilder {
 
   template <class Op>
   std::optional<Match<Op>> produced_by(const Value& value) const {
-    const int32_t producer = value.constant ? -1 : graph().values[value.id].producer;
-    const Op* op = producer >= 0 ? std::get_if<Op>(&graph().nodes[producer].op) : nullptr;
+    const Node* node = value.constant ? nullptr : graph().producer(value.id);
+    const Op* op = node != nullptr ? std::get_if<Op>(&node->op) : nullptr;
     if (op == nullptr) return std::nullopt;
     Match<Op> match{*op, {}};
-    for (const ValueId id : graph().nodes[producer].inputs)
-      match.inputs.push_back(graph().value(id));
+    for (const ValueId id : node->inputs) match.inputs.push_back(graph().value(id));
     return match;
   }
 
@@ -127,7 +121,8 @@ class Simplifier final : public GraphBuilder {
     for (const Value* input : inputs) {
       if (!wide.emplace_back(before_narrowing(*input))) return {};
     }
-    return ops::narrow(*this, emit(op, pointers_to(wide), DType::kF32, output.dims), output.dtype);
+    return ops::narrow(*this, emit(op, ops::pointers_to(wide), DType::kF32, output.dims),
+                       output.dtype);
   }
 
   Value rewrite_elementwise(const Elementwise& program, Operands inputs, const TensorDesc& output) {
@@ -154,7 +149,8 @@ class Simplifier final : public GraphBuilder {
     const Dims inverse = inverse_permutation(transpose->op.permutation);
     std::vector<Value> sources;
     for (const Value* input : inputs) sources.push_back(ops::transpose(*this, *input, inverse));
-    const Value result = emit(program, pointers_to(sources), dtype, transpose->inputs[0].dims());
+    const Value result =
+        emit(program, ops::pointers_to(sources), dtype, transpose->inputs[0].dims());
     return ops::transpose(*this, result, transpose->op.permutation);
   }
 
@@ -178,7 +174,7 @@ class Simplifier final : public GraphBuilder {
         return {};
       }
     }
-    return ops::reshape(*this, emit(program, pointers_to(sources), dtype, dims), main.dims());
+    return ops::reshape(*this, emit(program, ops::pointers_to(sources), dtype, dims), main.dims());
   }
 
   bool is_computed(const Value& value) const {
@@ -210,8 +206,10 @@ class Simplifier final : public GraphBuilder {
   bool is_known_finite(const Value& weights) {
     if (!is_float(weights.dtype())) return true;
     if (!weights.constant) return false;
-    const Value zeros = ops::mul(*this, weights, 0.0);
-    return scalar_constant(*this, ops::reduce(*this, ReduceOp::kSum, zeros, ~0U, false)) == 0.0;
+    return weights_.is_finite(weights.constant->key, [&] {
+      const Value zeros = ops::mul(*this, weights, 0.0);
+      return scalar_constant(*this, ops::reduce(*this, ReduceOp::kSum, zeros, ~0U, false)) == 0.0;
+    });
   }
 
   // A zero pad of height and width becomes the convolution's own padding. Pools are left alone:
@@ -271,46 +269,20 @@ class Simplifier final : public GraphBuilder {
     return ops::slice(*this, dilated, kept);
   }
 
+  WeightCache& weights_;
   std::map<Hash, std::vector<Value>> emitted_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Graph simplify(const Graph& graph, const Engine& engine) {
+Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights) {
   Graph result;
-  result.values.reserve(graph.values.size());
-  result.nodes.reserve(graph.nodes.size());
-  Simplifier b(result, engine);
-  std::vector<Value> renamed(graph.values.size());
-  const auto lookup = [&](ValueId id) {
-    return graph.values[id].constant ? Value::of(graph.values[id].constant) : renamed[id];
-  };
-  for (const ValueId input : graph.inputs) renamed[input] = b.add_input(graph.values[input].desc);
-  for (const Node& node : graph.nodes) {
-    std::vector<Value> inputs;
-    for (const ValueId input : node.inputs) inputs.push_back(lookup(input));
-    std::vector<Value> outputs(node.outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i].tensor.desc = graph.values[node.outputs[i]].desc;
-    }
-    b.set_label(node.label);
-    b.emit(node.op, pointers_to(inputs), outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) renamed[node.outputs[i]] = std::move(outputs[i]);
-  }
-  for (const ValueId output : graph.outputs) b.add_output(lookup(output));
-  remove_dead_nodes(result);
+  Simplifier b(result, engine, weights);
+  Rebuilder(graph, result, b).run([](Builder&, const Node&, std::span<const Value>) {
+    return std::vector<Value>();
+  });
   return result;
-}
-
-const Instruction* single_instruction(const Node& node) {
-  const auto* program = std::get_if<Elementwise>(&node.op);
-  return program != nullptr && program->length == 1 ? program->code.data() : nullptr;
-}
-
-std::optional<double> scalar_constant(GraphBuilder& b, const Value& value) {
-  if (!value.constant || value.count() != 1) return std::nullopt;
-  return load_as_double(value.dtype(), b.host(value).data());
 }
 
 }  // namespace weft

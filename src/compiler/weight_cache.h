@@ -1,4 +1,4 @@
-// The device buffers made from a model's constants, shared by all of its executables.
+// What is made from a model's constants, shared by all of its executables.
 #pragma once
 
 #include <map>
@@ -20,12 +20,22 @@ class WeightCache {
     return buffer;
   }
 
+  // Remembered, because `test` reads the whole constant, perhaps from its file.
+  bool is_finite(const Hash& key, FunctionRef<bool()> test) {
+    const auto found = finite_.find(key);
+    return found != finite_.end() ? found->second : finite_.emplace(key, test()).first->second;
+  }
+
   void forget_unused() {
+    // A constant that each replay makes anew may have a new key each time.
+    constexpr size_t kMaxRemembered = 4096;
+    if (finite_.size() > kMaxRemembered) finite_.clear();
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
   }
 
  private:
   std::map<Hash, std::weak_ptr<Buffer>> entries_;
+  std::map<Hash, bool> finite_;
 };
 
 }  // namespace weft

@@ -44,11 +44,9 @@ std::vector<Value> plain_gradients(Builder& b, std::span<const Value> in, float 
 // Each output is like one of `likes`.
 std::vector<Value> emit_like(Builder& b, const Primitive& op, std::span<const Value> inputs,
                              std::initializer_list<const Value*> likes) {
-  std::vector<const Value*> operands;
-  for (const Value& input : inputs) operands.push_back(&input);
   std::vector<Value> outputs;
   for (const Value* like : likes) outputs.emplace_back().tensor.desc = like->desc().dense();
-  b.emit(op, operands, outputs);
+  b.emit(op, pointers_to(inputs), outputs);
   return outputs;
 }
 

@@ -6,6 +6,13 @@
 #include "src/ops/views.h"
 
 namespace weft::ops {
+namespace {
+
+Value flip_sign_bit(Builder& b, const Value& x) {
+  return binary(b, ElementOp::kXor, x, static_cast<double>(INT64_MIN));
+}
+
+}  // namespace
 
 Value constant(Builder& b, DType dtype, const Dims& dims, const void* data) {
   Tensor host = b.allocate_host(dtype, dims);
@@ -28,6 +35,13 @@ Value iota(Builder& b, int64_t count) {
   Tensor host = b.allocate_host(DType::kI64, {count});
   std::iota(host.data<int64_t>(), host.data<int64_t>() + count, int64_t{0});
   return b.constant(std::move(host));
+}
+
+std::vector<const Value*> pointers_to(std::span<const Value> values) {
+  std::vector<const Value*> pointers;
+  pointers.reserve(values.size());
+  for (const Value& value : values) pointers.push_back(&value);
+  return pointers;
 }
 
 int resolve_axis(const char* op, int64_t axis, int rank) {
@@ -81,6 +95,13 @@ Value narrow(Builder& b, const Value& x, DType dtype) {
   Elementwise program;
   program.append({.op = ElementOp::kCast, .dtype = dtype, .is_narrowing = true});
   return b.emit(program, {&x}, dtype, x.dims());
+}
+
+Value widen_ordered(Builder& b, const Value& x) {
+  return x.dtype() == DType::kU64 ? flip_sign_bit(b, widen(b, x)) : widen(b, x);
+}
+Value narrow_ordered(Builder& b, const Value& x, DType dtype) {
+  return narrow(b, dtype == DType::kU64 ? flip_sign_bit(b, x) : x, dtype);
 }
 
 }  // namespace weft::ops

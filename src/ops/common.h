@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <span>
+#include <vector>
 
 #include "src/core/error.h"
 #include "src/ir/builder.h"
@@ -25,6 +26,9 @@ Value full(Builder& b, DType dtype, const Dims& dims, double value);
 // i64 [count]: 0, 1, 2, ...
 Value iota(Builder& b, int64_t count);
 
+// For Builder::emit.
+std::vector<const Value*> pointers_to(std::span<const Value> values);
+
 // Turns an axis in [-rank, rank) into one in [0, rank).
 int resolve_axis(const char* op, int64_t axis, int rank);
 // The same for a list, in which no axis may repeat.
@@ -41,5 +45,8 @@ DType compute_dtype(DType dtype);
 Value widen(Builder& b, const Value& x);
 // Casts a result that was computed from widened operands back to their dtype.
 Value narrow(Builder& b, const Value& x, DType dtype);
+// The same two for ops that compare: u64 is shifted, so that it keeps its order as i64.
+Value widen_ordered(Builder& b, const Value& x);
+Value narrow_ordered(Builder& b, const Value& x, DType dtype);
 
 }  // namespace weft::ops

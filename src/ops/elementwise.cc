@@ -15,17 +15,21 @@ Primitive single(ElementOp op, DType dtype, float alpha = 0, float beta = 0) {
 
 }  // namespace
 
-Dims broadcast_shapes(const char* op, const Dims& x, const Dims& y) {
+std::optional<Dims> common_shape(const Dims& x, const Dims& y) {
   const Dims& shorter = x.size() < y.size() ? x : y;
   Dims result = x.size() < y.size() ? y : x;
   for (int axis = 0; axis < shorter.size(); ++axis) {
     int64_t& extent = result[result.size() - shorter.size() + axis];
     if (extent == 1) extent = shorter[axis];
-    if (shorter[axis] != extent && shorter[axis] != 1) {
-      invalid(op, ": shapes ", x, " and ", y, " do not broadcast");
-    }
+    if (shorter[axis] != extent && shorter[axis] != 1) return std::nullopt;
   }
   return result;
+}
+
+Dims broadcast_shapes(const char* op, const Dims& x, const Dims& y) {
+  const std::optional<Dims> dims = common_shape(x, y);
+  if (!dims) invalid(op, ": shapes ", x, " and ", y, " do not broadcast");
+  return *dims;
 }
 
 Value unary(Builder& b, ElementOp op, const Value& x, float alpha, float beta) {

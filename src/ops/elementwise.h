@@ -1,6 +1,8 @@
 // Elementwise ops. Operands broadcast as in numpy, and share one dtype.
 #pragma once
 
+#include <optional>
+
 #include "src/ops/common.h"
 
 namespace weft::ops {
@@ -32,6 +34,8 @@ Value div(Builder& b, const Value& x, const Y& y) {
   return binary(b, ElementOp::kDiv, x, y);
 }
 
+// The shape that both broadcast to: nothing, or an error, if there is none.
+std::optional<Dims> common_shape(const Dims& x, const Dims& y);
 Dims broadcast_shapes(const char* op, const Dims& x, const Dims& y);
 
 }  // namespace weft::ops

@@ -195,8 +195,7 @@ class Rules {
     return narrow(b_, b_.emit(back, {&wide}, wide.dtype(), x_.dims()), x_.dtype());
   }
 
-  Value operator()(const LrnGrad& /*op*/) { return {}; }
-  Value operator()(const ArgReduce& /*op*/) { return {}; }
+  // The other primitives have none.
   template <class Other>
   Value operator()(const Other& /*op*/) {
     return {};

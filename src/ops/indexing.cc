@@ -1,7 +1,5 @@
 #include "src/ops/indexing.h"
 
-#include "src/ops/elementwise.h"
-
 namespace weft::ops {
 namespace {
 
@@ -23,9 +21,6 @@ Dims indexed_shape(const char* op, const Value& x, const Value& indices, int axi
   return TensorDesc::row_major(x.dtype(), dims, op).dims;
 }
 
-// Turns the order of u64 values into that of their bits as i64, and back.
-Value flip_top_bit(Builder& b, const Value& x) { return binary(b, ElementOp::kXor, x, 0x1p63); }
-
 }  // namespace
 
 Value gather(Builder& b, const Value& x, const Value& indices, int64_t axis) {
@@ -44,12 +39,11 @@ Value scatter(Builder& b, const Value& x, const Value& indices, const Value& upd
   if (op == ScatterOp::kReplace) {
     return b.emit(primitive, {&x, &indices, &updates}, x.dtype(), x.dims());
   }
-  const bool flips = x.dtype() == DType::kU64 && (op == ScatterOp::kMax || op == ScatterOp::kMin);
-  const Value data = widen(b, flips ? flip_top_bit(b, x) : x);
-  const Value news = widen(b, flips ? flip_top_bit(b, updates) : updates);
-  const Value result =
-      narrow(b, b.emit(primitive, {&data, &indices, &news}, data.dtype(), x.dims()), x.dtype());
-  return flips ? flip_top_bit(b, result) : result;
+  const bool compares = op == ScatterOp::kMax || op == ScatterOp::kMin;
+  const Value data = compares ? widen_ordered(b, x) : widen(b, x);
+  const Value news = compares ? widen_ordered(b, updates) : widen(b, updates);
+  const Value result = b.emit(primitive, {&data, &indices, &news}, data.dtype(), x.dims());
+  return compares ? narrow_ordered(b, result, x.dtype()) : narrow(b, result, x.dtype());
 }
 
 }  // namespace weft::ops

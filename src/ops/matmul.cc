@@ -24,15 +24,12 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
   }
   if (y.rank() == 1) return squeeze(b, matmul(b, x, unsqueeze(b, y, 1)), x.rank() - 1);
 
-  for (int back = 3; back <= std::min(x.rank(), y.rank()); ++back) {
-    const int64_t left = x.dim(x.rank() - back);
-    const int64_t right = y.dim(y.rank() - back);
-    if (left != right && left != 1 && right != 1) {
-      invalid("matmul: the batch axes of ", x.dims(), " and ", y.dims(), " do not broadcast");
-    }
+  const std::optional<Dims> batch =
+      common_shape(x.dims().slice(0, x.rank() - 2), y.dims().slice(0, y.rank() - 2));
+  if (!batch) {
+    invalid("matmul: the batch axes of ", x.dims(), " and ", y.dims(), " do not broadcast");
   }
-  Dims dims =
-      broadcast_shapes("matmul", x.dims().slice(0, x.rank() - 2), y.dims().slice(0, y.rank() - 2));
+  Dims dims = *batch;
   dims.push_back(x.dim(x.rank() - 2));
   dims.push_back(y.dims().back());
   if (depth == 0) return full(b, x.dtype(), dims, 0);

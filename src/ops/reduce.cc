@@ -8,18 +8,6 @@
 namespace weft::ops {
 namespace {
 
-Value flip_sign_bit(Builder& b, const Value& x) {
-  return binary(b, ElementOp::kXor, x, static_cast<double>(INT64_MIN));
-}
-
-// widen and narrow for ops that compare: u64 is shifted so that it keeps its order as i64.
-Value widen_ordered(Builder& b, const Value& x) {
-  return x.dtype() == DType::kU64 ? flip_sign_bit(b, widen(b, x)) : widen(b, x);
-}
-Value narrow_ordered(Builder& b, const Value& x, DType dtype) {
-  return narrow(b, dtype == DType::kU64 ? flip_sign_bit(b, x) : x, dtype);
-}
-
 double empty_result(ReduceOp op, DType dtype) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   switch (op) {

@@ -2,9 +2,6 @@
 // and device. `op` starts the message of an error.
 #pragma once
 
-#include <span>
-#include <string>
-
 #include "src/compiler/engine.h"
 
 namespace weft {
@@ -33,9 +30,5 @@ Tensor element_at(const char* op, const Tensor& tensor, const Dims& index, DType
 // By dtype, shape and bits, whatever the layouts.
 bool tensors_equal(const Engine& engine, const Tensor& a, const Tensor& b);
 uint64_t hash_tensor(const Engine& engine, const Tensor& tensor);
-
-// f32[2,3] {{1, 2, 3}, {4, 5, 6}}. Fails if the text is sure to be longer than `max_bytes`.
-std::string format_tensor(const Engine& engine, const Tensor& tensor, bool with_layout,
-                          int64_t max_bytes);
 
 }  // namespace weft

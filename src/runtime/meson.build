@@ -12,5 +12,6 @@ weft_sources += files(
   'segment.cc',
   'segment_cache.cc',
   'session.cc',
+  'tensor_text.cc',
   'variables.cc',
 )

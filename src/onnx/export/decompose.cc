@@ -1,6 +1,6 @@
 #include "src/onnx/export/decompose.h"
 
-#include "src/compiler/training_passes.h"
+#include "src/compiler/rebuild.h"
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"

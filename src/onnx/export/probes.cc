@@ -117,9 +117,10 @@ class Prober {
       trace_below_runs(traces);
       check_branches(traces);
     }
+    WeightCache weights;
     for (Trace& probe : traces) {
       remove_dead_nodes(probe.graph);
-      probe.graph = simplify(probe.graph, engine_);
+      probe.graph = simplify(probe.graph, engine_, weights);
       fuse_epilogues(probe.graph, engine_);
       probe.graph = decompose(probe.graph, engine_);
     }
