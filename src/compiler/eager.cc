@@ -40,6 +40,7 @@ Tensor evaluate(const Engine& engine, const Constant& constant) {
 }
 
 void EagerBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> outputs) {
+  engine_.throw_if_cancelled();
   if (outputs[0].count() == 0) {
     for (Value& output : outputs) output.tensor.buffer = engine_.device.allocate(0);
   } else if (is_view(op)) {

@@ -1,5 +1,6 @@
 #include "src/compiler/engine.h"
 
+#include "src/core/error.h"
 #include "src/core/float_mode.h"
 #include "src/core/small_vector.h"
 
@@ -13,6 +14,11 @@ Tensor allocate_like(Device& device, const TensorDesc& desc) {
 }
 
 }  // namespace
+
+void Engine::throw_if_cancelled() const {
+  if (cancelled == nullptr || !cancelled->load(std::memory_order_relaxed)) return;
+  fail(Code::kCancelled, "the run was cancelled");
+}
 
 void copy_bytes(const Engine& engine, const Tensor& source, const Tensor& target) {
   const auto [first, count] = byte_range(source.desc);

@@ -15,8 +15,10 @@ struct Engine {
   Device& host;
   Queue& host_queue;
   std::atomic<uint64_t>* conversions = nullptr;  // counts the layout conversions of eager calls
+  const std::atomic<bool>* cancelled = nullptr;  // of the session that the work is for
 
-  Engine on_host() const { return {host, host_queue, host, host_queue}; }
+  Engine on_host() const { return {host, host_queue, host, host_queue, nullptr, cancelled}; }
+  void throw_if_cancelled() const;
   // Can the device's kernels use this tensor where it is?
   bool reaches(const Tensor& tensor) const { return tensor.buffer->on_host() == device.is_host(); }
 };

@@ -1,6 +1,5 @@
 #include "src/compiler/executable.h"
 
-#include "src/core/error.h"
 #include "src/core/float_mode.h"
 #include "src/core/sanitizer.h"
 #include "src/core/system.h"
@@ -33,8 +32,8 @@ void Workspace::reserve(const Executable& executable) {
     BufferPtr& arena = arenas_[index];
     if (arena && arena->bytes() >= executable.arena_bytes[index]) continue;
     arena = nullptr;  // first, so that the old and the new never count together
-    arena = device_.allocate(executable.arena_bytes[index]);
-    if (device_.is_host()) poison(arena->host(), static_cast<size_t>(arena->bytes()));
+    arena = engine_.device.allocate(executable.arena_bytes[index]);
+    if (engine_.device.is_host()) poison(arena->host(), static_cast<size_t>(arena->bytes()));
   }
 }
 
@@ -57,7 +56,7 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
 
   const KernelFloatMode float_mode;
   for (size_t index = 0; index < executable.steps.size(); ++index) {
-    throw_if_cancelled();
+    engine_.throw_if_cancelled();
     const Step& step = executable.steps[index];
     const std::span<Binding> bound(bindings_.data(), step.operands.size());
     for (size_t i = 0; i < bound.size(); ++i) bound[i] = resolve(step.operands[i]);
@@ -65,17 +64,13 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
     mark_temporaries(step, arenas_, unpoison);
     step.kernel->run({bound.first(step.input_count),
                       bound.subspan(step.input_count, bound.size() - step.input_count - 1),
-                      bound.back(), queue_});
+                      bound.back(), engine_.queue});
     mark_temporaries(step, arenas_, poison);
     if (times.empty()) continue;
-    queue_.finish();
+    engine_.queue.finish();
     if (times[index].start_ns == 0) times[index].start_ns = start_ns;
     times[index].duration_ns += now_ns() - start_ns;
   }
-}
-
-void Workspace::throw_if_cancelled() const {
-  if (cancelled_.load(std::memory_order_relaxed)) fail(Code::kCancelled, "the run was cancelled");
 }
 
 }  // namespace weft

@@ -1,12 +1,11 @@
 // A compiled graph: a flat list of prepared kernels over planned memory.
 #pragma once
 
-#include <atomic>
 #include <string>
 #include <vector>
 
+#include "src/compiler/engine.h"
 #include "src/compiler/memory_plan.h"
-#include "src/ir/device.h"
 
 namespace weft {
 
@@ -58,20 +57,16 @@ struct StepTime {
 // One caller's working memory. It grows to fit each executable that it runs.
 class Workspace {
  public:
-  Workspace(Device& device, Queue& queue, const std::atomic<bool>& cancelled)
-      : device_(device), queue_(queue), cancelled_(cancelled) {}
+  explicit Workspace(const Engine& engine) : engine_(engine) {}
 
   void reserve(const Executable& executable);
   // Launches every step, without waiting for the queue. Allocates nothing after `reserve`. If
   // `times` has an entry per step, it waits after each step and adds up its duration there.
   void run(const Executable& executable, std::span<const Binding> inputs,
            std::span<const Binding> outputs, std::span<StepTime> times = {});
-  void throw_if_cancelled() const;
 
  private:
-  Device& device_;
-  Queue& queue_;
-  const std::atomic<bool>& cancelled_;
+  Engine engine_;
   std::vector<BufferPtr> arenas_;
   std::vector<Binding> bindings_;
 };

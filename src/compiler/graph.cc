@@ -6,6 +6,7 @@
 #include "src/compiler/eager.h"
 #include "src/core/error.h"
 #include "src/ir/program.h"
+#include "src/ops/memory_charge.h"
 
 namespace weft {
 namespace {
@@ -78,7 +79,21 @@ std::optional<double> scalar_constant(GraphBuilder& b, const Value& value) {
   return load_as_double(value.dtype(), b.host(value).data());
 }
 
+// One call may unroll into any number of primitives.
+void GraphBuilder::count_work() {
+  constexpr int64_t kMaxPrimitives = 4 * kMaxCalls;
+  constexpr int64_t kPrimitivesPerCheck = 1 << 14;
+  constexpr int64_t kBytesPerPrimitive = 2 << 10;  // at the peak of a compilation
+  engine_.throw_if_cancelled();
+  if (++work_ > kMaxPrimitives) {
+    fail(Code::kLimit, "the model expands past the limit of ", kMaxPrimitives, " primitives");
+  }
+  if (work_ % kPrimitivesPerCheck != 0) return;
+  ops::charge_memory(*this, work_, kBytesPerPrimitive, "the compiled graph");
+}
+
 void GraphBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> outputs) {
+  count_work();
   if (outputs[0].count() == 0) {
     for (Value& output : outputs) output = constant(allocate_host(output.dtype(), output.dims()));
     return;
@@ -86,9 +101,6 @@ void GraphBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> o
   if (outputs.size() == 1 && should_fold(inputs, outputs[0].desc())) {
     outputs[0] = fold(op, inputs, outputs[0].desc());
     return;
-  }
-  if (graph_.nodes.size() >= 4 * kMaxCalls) {
-    fail(Code::kLimit, "the model expands past the limit of ", 4 * kMaxCalls, " primitives");
   }
   Node node{op, {}, {}, label_};
   for (const Value* input : inputs) node.inputs.push_back(id_of(*input));
@@ -100,6 +112,10 @@ void GraphBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> o
 }
 
 Value GraphBuilder::fold(const Primitive& op, Operands inputs, const TensorDesc& output) {
+  // A chain that doubles at each step fails here, and not once its links have filled the memory.
+  constexpr int64_t kMinCheckedBytes = int64_t{256} << 20;
+  if (output.bytes() >= kMinCheckedBytes)
+    ops::charge_memory(*this, 1, output.bytes(), "a constant");
   Constant::Expression expression{op, {}};
   for (const Value* input : inputs) expression.inputs.push_back(input->constant);
   const bool small =
@@ -121,6 +137,7 @@ Tensor GraphBuilder::host(const Value& value) {
 }
 
 std::vector<Value> GraphBuilder::call(const Program& program, std::span<const Value> inputs) {
+  count_work();
   const std::string_view outer_label = label_;
   std::vector<Value> slots = bind_slots(program, inputs);
   for (const Call& step : program.calls) {

@@ -68,12 +68,14 @@ class GraphBuilder : public Builder {
   const Graph& graph() const { return graph_; }
 
  private:
+  void count_work();
   ValueId add_value(GraphValue value);
   Value fold(const Primitive& op, Operands inputs, const TensorDesc& output);
 
   Graph& graph_;
   Engine engine_;
   std::string_view label_;
+  int64_t work_ = 0;  // primitives, folded or not, and inlined programs
 };
 
 // The one instruction of a node that is an unfused elementwise op; otherwise null.

@@ -42,6 +42,7 @@ class Scheduler final : private ConstantInputs {
       operands_[id] = {graph_.values[id].desc, add_block({Space::kInput, static_cast<int32_t>(i)})};
     }
     for (const Node& node : graph_.nodes) {
+      engine_.throw_if_cancelled();
       label_ = node.label;
       if (is_view(node.op)) {
         add_view(node);

@@ -30,12 +30,16 @@ class WeightCache {
     // A constant that each replay makes anew may have a new key each time.
     constexpr size_t kMaxRemembered = 4096;
     if (finite_.size() > kMaxRemembered) finite_.clear();
+    // Only once the table has doubled, since a model may compile very many segments.
+    if (entries_.size() <= 2 * last_size_) return;
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+    last_size_ = entries_.size();
   }
 
  private:
   std::map<Hash, std::weak_ptr<Buffer>> entries_;
   std::map<Hash, bool> finite_;
+  size_t last_size_ = 0;
 };
 
 }  // namespace weft

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "src/core/secret_hash.h"
+
 namespace weft {
 namespace {
 
@@ -10,12 +12,12 @@ namespace {
 constexpr int64_t kMaxHashedBytes = int64_t{64} << 10;
 
 Hash key_of_type(const TensorDesc& desc) {
-  return Hash().add(static_cast<uint64_t>(desc.dtype)).add(desc.dims);
+  return secret_hash().add(static_cast<uint64_t>(desc.dtype)).add(desc.dims);
 }
 
 Hash unique_key() {
   static std::atomic<uint64_t> next = 0;
-  return Hash().add("unique").add(next.fetch_add(1, std::memory_order_relaxed));
+  return secret_hash().add("unique").add(next.fetch_add(1, std::memory_order_relaxed));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "src/core/error.h"
+#include "src/core/secret_hash.h"
 
 namespace weft {
 namespace {
@@ -168,7 +169,7 @@ std::string epilogue_name(const Primitive& op) {
 }
 
 Hash hash_of(const Primitive& op) {
-  Hash hash;
+  Hash hash = secret_hash();
   hash.add(op.index());
   std::visit(AttributeHasher(hash), op);
   return hash;

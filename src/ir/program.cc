@@ -98,10 +98,7 @@ std::vector<Value> bind_slots(const Program& program, std::span<const Value> inp
   return slots;
 }
 
-void replay_call(Builder& b, const Call& call, std::vector<Value>& slots) {
-  std::vector<Value> inputs;
-  inputs.reserve(call.inputs.size());
-  for (const Slot slot : call.inputs) inputs.push_back(slot == kNoSlot ? Value() : slots[slot]);
+std::vector<Value> apply_call(Builder& b, const Call& call, std::span<const Value> inputs) {
   std::vector<Value> outputs(call.outputs.size());
   try {
     call.replay(b, inputs, outputs);
@@ -109,6 +106,14 @@ void replay_call(Builder& b, const Call& call, std::vector<Value>& slots) {
     if (!call.label_errors || error.code() == Code::kCancelled) throw;
     fail(error.code(), call.label, ": ", error.what());
   }
+  return outputs;
+}
+
+void replay_call(Builder& b, const Call& call, std::vector<Value>& slots) {
+  std::vector<Value> inputs;
+  inputs.reserve(call.inputs.size());
+  for (const Slot slot : call.inputs) inputs.push_back(slot == kNoSlot ? Value() : slots[slot]);
+  std::vector<Value> outputs = apply_call(b, call, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (call.outputs[i] != kNoSlot) slots[call.outputs[i]] = std::move(outputs[i]);
   }

@@ -77,6 +77,8 @@ void require_tensor_output(const Port& port, const Value& value);
 
 // A value for each slot, with the inputs and constants set.
 std::vector<Value> bind_slots(const Program& program, std::span<const Value> inputs);
+// Gives a value for each of the call's outputs.
+std::vector<Value> apply_call(Builder& b, const Call& call, std::span<const Value> inputs);
 // Reads the call's inputs from `slots` and, if it succeeds, writes its outputs there.
 void replay_call(Builder& b, const Call& call, std::vector<Value>& slots);
 std::vector<Value> outputs_of(const Program& program, const std::vector<Value>& slots);

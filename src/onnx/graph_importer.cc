@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "src/onnx/expansion.h"
 #include "src/onnx/rules.h"
 #include "src/onnx/schedule.h"
 
@@ -14,7 +15,6 @@ namespace {
 struct ModelState {
   const ModelProto& model;
   TensorStore& tensors;
-  size_t node_count = 0;
   std::set<std::string> missing_ops;
   std::string first_refusal;  // of something other than an op
 };
@@ -47,9 +47,13 @@ struct Frame {
   }
 };
 
+// Each step that the node becomes gets a copy, so a long name is cut.
 std::string label_of(const NodeProto& node) {
+  constexpr size_t kMaxNameBytes = 200;
   const bool is_named = !node.name.empty() || node.outputs.empty();
-  return cat(printable(node.op_type), " ", Quoted{is_named ? node.name : node.outputs[0]});
+  const std::string_view name = is_named ? node.name : node.outputs[0];
+  return cat(printable(node.op_type), " ", Quoted{name.substr(0, kMaxNameBytes)},
+             name.size() > kMaxNameBytes ? "..." : "");
 }
 
 Port port_of(const ValueInfoProto& info, Slot slot) {
@@ -96,11 +100,7 @@ class Scope final : public Surroundings {
       : state_(state), frame_(frame), opset_(default_opset(state.model.opsets, 0)) {}
   // A scope inside `parent`, which it does not see yet.
   Scope(const Scope& parent, Frame& frame)
-      : state_(parent.state_), frame_(frame), opset_(parent.opset_), depth_(parent.depth_ + 1) {
-    if (depth_ > kMaxNesting) {
-      fail(Code::kLimit, "subgraphs and functions nest deeper than the limit of ", kMaxNesting);
-    }
-  }
+      : state_(parent.state_), frame_(frame), opset_(parent.opset_), depth_(parent.depth_ + 1) {}
 
   void import_inputs(const GraphProto& graph);
   void import_outputs(const GraphProto& graph, std::span<const ValueInfoProto> outputs);
@@ -230,10 +230,6 @@ Subgraph Scope::import_subgraph(const GraphProto& graph, std::vector<Slot>& inpu
 
 void Scope::import_nodes(std::span<const NodeProto> nodes,
                          std::span<const std::string_view> results) {
-  state_.node_count += nodes.size();
-  if (state_.node_count > kMaxCalls) {
-    fail(Code::kLimit, "its functions expand to more nodes than the limit of ", kMaxCalls);
-  }
   const Schedule schedule = schedule_nodes(nodes, results);
   std::vector<bool> wanted;
   for (const NodeProto* node : schedule.nodes) {
@@ -244,7 +240,6 @@ void Scope::import_nodes(std::span<const NodeProto> nodes,
     try {
       import_node(*node, wanted);
     } catch (const Error& error) {
-      if (error.code() == Code::kLimit && depth_ > 0) throw;
       const std::string message = cat(label_of(*node), ": ", error.what());
       if (error.code() != Code::kUnsupported) fail(error.code(), message);
       // Carry on, to find every missing op.
@@ -259,10 +254,8 @@ void Scope::define_placeholders(const NodeProto& proto) {
 }
 
 void Scope::import_node(const NodeProto& proto, const std::vector<bool>& wanted) {
-  const auto& functions = state_.model.functions;
-  if (!functions.empty()) {
-    const auto function = functions.find({proto.domain, proto.op_type, proto.overload});
-    if (function != functions.end()) return inline_function(function->second, proto, wanted);
+  if (const FunctionProto* function = state_.model.function_of(proto)) {
+    return inline_function(*function, proto, wanted);
   }
   std::string name = proto.domain.empty() ? proto.op_type : cat(proto.domain, ".", proto.op_type);
   const FoundRule found = find_rule(name);
@@ -322,10 +315,6 @@ void Scope::inline_function(const FunctionProto& function, const NodeProto& prot
   if (proto.inputs.size() > function.inputs.size() || wanted.size() > function.outputs.size()) {
     bad_model("it has more inputs or outputs than its function");
   }
-  // What a call costs counts too, or a few nested calls of wide functions could take for ever.
-  state_.node_count += (function.inputs.size() + function.attribute_names.size() +
-                        function.default_attributes.size()) /
-                       16;
   Arguments arguments;
   for (const std::string& name : function.attribute_names) arguments[name] = nullptr;
   for (const AttributeProto& given : function.default_attributes) arguments[given.name] = &given;
@@ -408,6 +397,7 @@ std::vector<ValueInfoProto> choose_outputs(const GraphProto& graph,
 
 Program import_graph(const ModelProto& model, TensorStore& tensors,
                      std::span<const std::string> output_names) {
+  check_expansion(model);
   const std::vector<ValueInfoProto> outputs = choose_outputs(model.graph, output_names);
   ModelState state{model, tensors};
   Frame frame;

@@ -1,4 +1,5 @@
 weft_sources += files(
+  'expansion.cc',
   'graph_importer.cc',
   'import.cc',
   'model_proto.cc',

@@ -107,6 +107,7 @@ class ModelReader {
   void read_function(Message message, ModelProto& model);
   GraphProto read_graph(Message message);
   std::shared_ptr<const GraphProto> read_subgraph(Message message);
+  size_t count_nodes(Message message, uint32_t field);
   NodeProto read_node(Message message);
   AttributeProto read_attribute(Message message);
   AttributeType read_attribute_value(const Message& message, AttributeProto& attribute);
@@ -161,10 +162,17 @@ AttributeProto ModelReader::read_attribute(Message message) {
   return attribute;
 }
 
-NodeProto ModelReader::read_node(Message message) {
-  if (++node_count_ > kMaxCalls) {
+// Counting first refuses too many nodes before they take any memory.
+size_t ModelReader::count_nodes(Message message, uint32_t field) {
+  const size_t before = node_count_;
+  while (message.next()) {
+    if (message.field() != field || ++node_count_ <= kMaxCalls) continue;
     fail(Code::kLimit, "the model has more nodes than the limit of ", kMaxCalls);
   }
+  return node_count_ - before;
+}
+
+NodeProto ModelReader::read_node(Message message) {
   NodeProto node;
   while (message.next()) {
     switch (message.field()) {
@@ -183,6 +191,7 @@ NodeProto ModelReader::read_node(Message message) {
 
 GraphProto ModelReader::read_graph(Message message) {
   GraphProto graph;
+  graph.nodes.reserve(count_nodes(message, 1));
   while (message.next()) {
     switch (message.field()) {
       case 1: graph.nodes.push_back(read_node(message.message())); break;
@@ -208,6 +217,7 @@ std::shared_ptr<const GraphProto> ModelReader::read_subgraph(Message message) {
 
 void ModelReader::read_function(Message message, ModelProto& model) {
   FunctionProto function;
+  function.nodes.reserve(count_nodes(message, 7));
   std::string domain;
   std::string name;
   std::string overload;
@@ -279,6 +289,11 @@ ModelProto read_model(const Source& source) {
     fail(Code::kInvalidModel, "not an ONNX model, but ", kind->text,
          kind->is_foreign_model ? "; export or convert the model to ONNX first" : "");
   }
+}
+
+const FunctionProto* ModelProto::function_of(const NodeProto& node) const {
+  const auto found = functions.find(std::tie(node.domain, node.op_type, node.overload));
+  return found == functions.end() ? nullptr : &found->second;
 }
 
 void for_each_read(const NodeProto& node, FunctionRef<void(const std::string&)> visit) {

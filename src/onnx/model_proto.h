@@ -82,8 +82,11 @@ struct ModelProto {
   GraphProto graph;
   Opsets opsets;
   // By domain, name and overload.
-  std::map<std::tuple<std::string, std::string, std::string>, FunctionProto> functions;
+  std::map<std::tuple<std::string, std::string, std::string>, FunctionProto, std::less<>> functions;
   std::vector<std::pair<std::string, std::string>> metadata;
+
+  // Null if the node calls none.
+  const FunctionProto* function_of(const NodeProto& node) const;
 };
 
 // If the source is some other well-known kind of file, the error says which.

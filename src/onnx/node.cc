@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "src/onnx/model_proto.h"
+#include "src/ops/memory_charge.h"
+#include "src/ops/views.h"
 
 namespace weft::onnx {
 namespace {
@@ -167,6 +169,14 @@ double host_real(Builder& b, const Value& value, const char* name) {
   require_one_element(value, name);
   const Tensor host = b.host(value);
   return load_as_double(host.dtype(), host.data());
+}
+
+Value bounded_broadcast(Builder& b, const Value& x, const Dims& dims) {
+  constexpr int64_t kMinCheckedBytes = int64_t{1} << 20;
+  Value result = ops::broadcast(b, x, dims);
+  const int64_t bytes = result.desc().bytes();
+  if (bytes >= kMinCheckedBytes) ops::charge_memory(b, 1, bytes, cat(result.desc()).c_str());
+  return result;
 }
 
 Dims to_shape(const Ints& extents, const char* name) {

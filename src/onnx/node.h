@@ -150,6 +150,9 @@ template <class... Args>
 Ints host_ints(Builder& b, const Value& value, const char* name);
 int64_t host_int(Builder& b, const Value& value, const char* name);
 double host_real(Builder& b, const Value& value, const char* name);
+// A broadcast takes no memory, but one of terabytes would keep its reader busy for days. So it must
+// fit the memory limit as if it were stored.
+Value bounded_broadcast(Builder& b, const Value& x, const Dims& dims);
 // A list of extents, none negative.
 Dims to_shape(const Ints& extents, const char* name);
 

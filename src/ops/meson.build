@@ -13,6 +13,7 @@ weft_sources += files(
   'indexing.cc',
   'lookup.cc',
   'matmul.cc',
+  'memory_charge.cc',
   'movement.cc',
   'normalize.cc',
   'pool.cc',

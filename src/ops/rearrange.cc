@@ -1,5 +1,6 @@
 #include "src/ops/rearrange.h"
 
+#include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
 #include "src/ops/views.h"
 
@@ -33,6 +34,7 @@ Value pick(Builder& b, const Value& x, int axis, int64_t index) {
 }
 
 std::vector<Value> split(Builder& b, const Value& x, int axis, std::span<const int64_t> sizes) {
+  charge_memory(b, std::ssize(sizes), sizeof(Value), "split: the list of parts");
   std::vector<Value> parts;
   int64_t start = 0;
   for (const int64_t size : sizes) {

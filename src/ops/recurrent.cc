@@ -4,6 +4,7 @@
 
 #include "src/ops/elementwise.h"
 #include "src/ops/matmul.h"
+#include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
@@ -218,6 +219,7 @@ RecurrentResults RecurrentLayer::apply(Builder& b, const RecurrentOperands& oper
   const Value is_live = in[kIsLive];
   const int64_t length = steps > kMaxUnrolledSteps ? kStepsPerStretch : steps;
   const int64_t stretches = ceil_div(steps, length);
+  charge_memory(b, stretches, sizeof(Value), "recurrent: the sequence");
   std::vector<Value> parts(static_cast<size_t>(stretches));
   for (int64_t i = 0; i < stretches; ++i) {
     const int64_t index = options_.reverse ? stretches - 1 - i : i;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/ops/elementwise.h"
+#include "src/ops/memory_charge.h"
 #include "src/ops/views.h"
 
 namespace weft::ops {
@@ -188,9 +189,10 @@ TapsPtr taps_of(Builder& b, const Value& x, int axis, const Sampler& sampler) {
     fail(Code::kLimit, "resize: axis ", axis, " of ", x.dims(), " needs ", sampler.most_taps(),
          " taps; the limits are ", kMaxTaps, " taps and an extent of ", INT32_MAX);
   }
-  // The table must fit in the memory limit, although it is not kept in a tensor.
-  b.allocate_host(DType::kI32, {static_cast<int64_t>(sampler.most_taps()), 4});
-  return std::make_shared<ResizeTaps>(sampler.taps());
+  constexpr int64_t kBytesPerTap = 16;
+  const auto taps = static_cast<int64_t>(sampler.most_taps());
+  BufferPtr charge = charge_memory(b, taps, kBytesPerTap, "resize: the table of taps");
+  return share_with_charge(sampler.taps(), std::move(charge));
 }
 
 std::vector<Step> plan_steps(Builder& b, const Value& x, std::span<const ResizeAxis> axes,

@@ -4,6 +4,7 @@
 
 #include "src/core/small_vector.h"
 #include "src/core/system.h"
+#include "src/ops/memory_charge.h"
 
 namespace weft {
 namespace {
@@ -11,12 +12,12 @@ namespace {
 // A loop whose shapes change at every step must not keep all that it compiles alive.
 constexpr size_t kMaxSegmentsOnRecord = 256;
 
-Value resolve_result(const Value& result, std::span<const Tensor> outputs) {
+Value resolve_result(Builder& b, const Value& result, std::span<const Tensor> outputs) {
   if (result.id >= 0) return Value::of(outputs[result.id]);
   if (!result.items) return result;
   std::vector<Value> items;
-  for (const Value& item : *result.items) items.push_back(resolve_result(item, outputs));
-  return Value::sequence(std::move(items));
+  for (const Value& item : *result.items) items.push_back(resolve_result(b, item, outputs));
+  return ops::make_sequence(b, std::move(items));
 }
 
 }  // namespace
@@ -65,7 +66,9 @@ void Runner::run_segment(const SegmentPtr& segment, std::vector<Value>& slots) {
     outputs.emplace_back(binding_of(results.emplace_back(allocate_tensor(engine().device, desc))));
   }
   launch_segment(segment, inputs, outputs);
-  for (const auto& [slot, result] : segment->results) slots[slot] = resolve_result(result, results);
+  for (const auto& [slot, result] : segment->results) {
+    slots[slot] = resolve_result(*this, result, results);
+  }
 }
 
 std::vector<Value> Runner::run(const Program& program, std::vector<Value> slots, Stage first) {
@@ -82,7 +85,7 @@ std::vector<Value> Runner::run(const Program& program, std::vector<Value> slots,
         release_dead(input.slot, next_call);
     }
     while (next_call < stage.end_call) {
-      throw_if_cancelled();
+      engine().throw_if_cancelled();
       const Call& step = program.calls[next_call++];
       replay_call(*this, step, slots);
       for (const Slot slot : step.inputs) release_dead(slot, next_call);
@@ -94,7 +97,7 @@ std::vector<Value> Runner::run(const Program& program, std::vector<Value> slots,
 }
 
 std::vector<Value> Runner::call(const Program& program, std::span<const Value> inputs) {
-  throw_if_cancelled();
+  engine().throw_if_cancelled();
   std::vector<Value> slots = bind_slots(program, inputs);
   if (program.calls.empty()) return outputs_of(program, slots);
   Stage first = cache_.next_stage(engine(), program, 0, slots);

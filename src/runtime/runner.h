@@ -12,8 +12,8 @@ namespace weft {
 
 class Runner final : public EagerBuilder {
  public:
-  Runner(const Engine& engine, SegmentCache& cache, const std::atomic<bool>& cancelled)
-      : EagerBuilder(engine), cache_(cache), workspace_(engine.device, engine.queue, cancelled) {}
+  Runner(const Engine& engine, SegmentCache& cache)
+      : EagerBuilder(engine), cache_(cache), workspace_(engine) {}
 
   // Starts a new record.
   void begin_run();
@@ -31,7 +31,6 @@ class Runner final : public EagerBuilder {
   // Lets go of what `emit` has kept.
   void end_run() { viewed_constants_.clear(); }
 
-  void throw_if_cancelled() const { workspace_.throw_if_cancelled(); }
   void set_profiling(bool enabled) { is_profiling_ = enabled; }
 
   // The distinct segments of the last run, and their steps in that order.

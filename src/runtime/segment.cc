@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "src/core/error.h"
+#include "src/ops/memory_charge.h"
 
 namespace weft {
 namespace {
@@ -21,19 +23,21 @@ class Tracer final : public GraphBuilder {
         graph_(graph),
         request_(request),
         engine_(engine),
-        segment_(segment),
-        slots_(request.slots.size()),
-        is_bound_(request.slots.size()) {}
+        segment_(segment) {}
 
   // False, with nothing noted, if the call cannot be part of this segment.
-  bool try_call(const Call& call) {
+  bool try_call(size_t index) {
+    const Call& call = request_.program.calls[index];
     const size_t inputs = segment_.inputs.size();
     const size_t constants = segment_.constants.size();
     const size_t contents = segment_.contents.size();
+    std::vector<Value> results;
     try {
-      for (const Slot slot : call.inputs) bind(slot);
+      std::vector<Value> operands;
+      operands.reserve(call.inputs.size());
+      for (const Slot slot : call.inputs) operands.push_back(bind(slot));
       set_label(call.label);
-      replay_call(*this, call, slots_);
+      results = apply_call(*this, call, operands);
     } catch (const NeedsRunTime&) {
       graph_.inputs.resize(inputs);
       segment_.inputs.resize(inputs);
@@ -41,17 +45,20 @@ class Tracer final : public GraphBuilder {
       segment_.contents.resize(contents);
       return false;
     }
-    for (const Slot slot : call.outputs) {
-      if (slot != kNoSlot) is_bound_[slot] = true;
+    for (const Slot slot : call.inputs) {
+      if (slot != kNoSlot && request_.uses.last_reader[slot] == index) live_.erase(slot);
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (call.outputs[i] != kNoSlot) live_[call.outputs[i]] = std::move(results[i]);
     }
     return true;
   }
 
   void output_whole_model() {
     for (const Port& port : request_.program.outputs) {
-      bind(port.slot);
-      require_tensor_output(port, slots_[port.slot]);
-      add_output(slots_[port.slot]);
+      const Value value = bind(port.slot);
+      require_tensor_output(port, value);
+      add_output(value);
     }
   }
 
@@ -59,19 +66,18 @@ class Tracer final : public GraphBuilder {
     for (size_t index = request_.first_call; index < segment_.end_call; ++index) {
       for (const Slot slot : request_.program.calls[index].outputs) {
         if (slot == kNoSlot || request_.uses.last_reader[slot] < segment_.end_call) continue;
-        segment_.results.emplace_back(slot, as_result(slots_[slot]));
+        segment_.results.emplace_back(slot, as_result(bind(slot)));
       }
     }
   }
 
   Tensor host(const Value& value) override {
     constexpr int64_t kMaxContentBytes = 1024;
-    const auto input = std::ranges::find(graph_.inputs, value.id);
-    if (value.constant || input == graph_.inputs.end()) return GraphBuilder::host(value);
+    const Slot slot = input_slot_of(value);
+    if (slot == kNoSlot) return GraphBuilder::host(value);
     if (!request_.may_read_contents || value.desc().bytes() > kMaxContentBytes)
       throw NeedsRunTime{};
     // A copy, because the caller may keep it as a constant.
-    const Slot slot = segment_.inputs[input - graph_.inputs.begin()].slot;
     Tensor copy = allocate_host(value.dtype(), value.dims());
     copy_tensor(engine_, request_.slots[slot].tensor, copy);
     segment_.contents.push_back({slot, content_of(engine_, copy)});
@@ -81,18 +87,24 @@ class Tracer final : public GraphBuilder {
   std::vector<Value> gradients(const Value& y, std::span<const Value> xs) override {
     const std::vector<bool> is_hidden = slots_with_hidden_uses();
     for (const Value& x : xs) {
-      const size_t input = std::ranges::find(graph_.inputs, x.id) - graph_.inputs.begin();
-      const bool is_input = !x.constant && input < graph_.inputs.size();
-      if (is_input && is_hidden[segment_.inputs[input].slot]) return Builder::gradients(y, xs);
+      const Slot slot = input_slot_of(x);
+      if (slot != kNoSlot && is_hidden[slot]) return Builder::gradients(y, xs);
     }
     return GraphBuilder::gradients(y, xs);
   }
 
  private:
+  // kNoSlot unless the value is an input of the graph. Their ids rise.
+  Slot input_slot_of(const Value& value) const {
+    const auto input = std::ranges::lower_bound(graph_.inputs, value.id);
+    if (value.constant || input == graph_.inputs.end() || *input != value.id) return kNoSlot;
+    return segment_.inputs[input - graph_.inputs.begin()].slot;
+  }
+
   // The graph shows neither what earlier segments did nor what the host read, so a gradient would
   // lose those paths in silence.
   std::vector<bool> slots_with_hidden_uses() const {
-    std::vector<bool> is_hidden(slots_.size());
+    std::vector<bool> is_hidden(request_.slots.size());
     for (const Call& call : std::span(request_.program.calls).first(request_.first_call)) {
       for (const Slot slot : call.inputs) {
         if (slot != kNoSlot) is_hidden[slot] = true;
@@ -102,27 +114,26 @@ class Tracer final : public GraphBuilder {
     return is_hidden;
   }
 
-  // Brings a slot that was set before the segment into the graph.
-  void bind(Slot slot) {
-    if (slot == kNoSlot || is_bound_[slot]) return;
+  // The slot's value. One that was set before the segment is brought into the graph.
+  Value bind(Slot slot) {
+    if (slot == kNoSlot) return {};
+    if (const auto found = live_.find(slot); found != live_.end()) return found->second;
     const Value& given = request_.slots[slot];
     // A sequence may grow with each step of a loop, and every length would be compiled anew.
     if (given.items) throw NeedsRunTime{};
     if (given.tensor.buffer) {
-      slots_[slot] = add_input(given.desc());
       segment_.inputs.push_back({slot, given.desc()});
-    } else {
-      slots_[slot] = given;
-      if (!request_.uses.is_constant[slot]) segment_.constants.push_back({slot, given.constant});
+      return live_[slot] = add_input(given.desc());
     }
-    is_bound_[slot] = true;
+    if (!request_.uses.is_constant[slot]) segment_.constants.push_back({slot, given.constant});
+    return live_[slot] = given;
   }
 
   Value as_result(const Value& value) {
     if (value.items) {
       std::vector<Value> items;
       for (const Value& item : *value.items) items.push_back(as_result(item));
-      return Value::sequence(std::move(items));
+      return ops::make_sequence(*this, std::move(items));
     }
     if (!value) return value;
     if (value.constant) return Value::of(value.constant);
@@ -135,8 +146,8 @@ class Tracer final : public GraphBuilder {
   const SegmentRequest& request_;
   const Engine& engine_;
   Segment& segment_;
-  std::vector<Value> slots_;
-  std::vector<bool> is_bound_;
+  // Not a list of all slots, which each of a long model's many segments would have to make.
+  std::unordered_map<Slot, Value> live_;
   std::map<ValueId, int32_t> output_indices_;
 };
 
@@ -178,7 +189,7 @@ SegmentPtr compile_segment(const SegmentRequest& request, const Engine& engine,
   {
     Tracer tracer(graph, request, engine, *segment);
     size_t& end = segment->end_call = request.first_call;
-    while (end < calls.size() && tracer.try_call(calls[end])) ++end;
+    while (end < calls.size() && tracer.try_call(end)) ++end;
     segment->is_whole = request.is_top_level && request.first_call == 0 && end == calls.size();
     if (!segment->is_whole && end == request.first_call) return nullptr;
     segment->is_whole ? tracer.output_whole_model() : tracer.output_live_slots();

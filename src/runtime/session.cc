@@ -8,8 +8,8 @@
 namespace weft {
 namespace {
 
-Engine with_queue(const Engine& shared, Queue& queue) {
-  return {shared.device, queue, shared.host, shared.host_queue};
+Engine session_engine(const Engine& shared, Queue& queue, const std::atomic<bool>& cancelled) {
+  return {shared.device, queue, shared.host, shared.host_queue, nullptr, &cancelled};
 }
 
 bool overlap(const Tensor& a, const Tensor& b) {
@@ -45,7 +45,7 @@ Session::Session(Model& model)
     : model_(model),
       program_(model.program()),
       queue_(model.context()->engine().device.create_queue()),
-      runner_(with_queue(model.context()->engine(), *queue_), model.segments(), cancelled_),
+      runner_(session_engine(model.context()->engine(), *queue_, cancelled_), model.segments()),
       variable_values_(model.variables().read.size()),
       variable_updates_(model.variables().assigned.size()),
       inputs_(program_.inputs.size()),
@@ -184,7 +184,7 @@ void Session::launch_whole() {
 // Nothing may still be queued when a run returns, even with an error: the caller's tensors may go.
 void Session::finish_after(FunctionRef<void()> work) {
   try {
-    runner_.throw_if_cancelled();
+    runner_.engine().throw_if_cancelled();
     work();
     runner_.end_run();
   } catch (...) {

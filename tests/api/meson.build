@@ -7,7 +7,14 @@ api_fixture = static_library(
   override_options: ['optimization=1'],
   build_by_default: false,
 )
-api_fixture_dep = declare_dependency(link_with: api_fixture, dependencies: api_test_dep)
+onnx_writer = static_library(
+  'onnx_writer',
+  '../onnx/onnx_writer.cc',
+  include_directories: [root_include, public_include],
+  override_options: test_options,
+  build_by_default: false,
+)
+api_fixture_dep = declare_dependency(link_with: [onnx_writer, api_fixture], dependencies: api_test_dep)
 
 test_programs += {
   'api': {

@@ -82,8 +82,7 @@ class QuantizedNet {
     for (const TensorDesc& desc : executable.outputs) {
       bindings.push_back(binding_of(outputs.emplace_back(guarded_tensor(desc))));
     }
-    const std::atomic<bool> cancelled = false;
-    Workspace workspace(device_, *queue_, cancelled);
+    Workspace workspace(engine_);
     workspace.reserve(executable);
     workspace.run(executable, std::span(bindings).first(inputs_.size()),
                   std::span(bindings).subspan(inputs_.size()));

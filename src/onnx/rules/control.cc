@@ -1,9 +1,11 @@
 // Ops that run subgraphs. A branch is inlined once its condition is known. A loop runs eagerly, and
 // the runtime compiles its body once for each set of shapes.
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "src/onnx/rules.h"
+#include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
@@ -54,6 +56,9 @@ class StepStack {
     }
     constexpr int64_t kMaxCopiedBytes = int64_t{16} << 10;
     if (step_.bytes() > kMaxCopiedBytes) {
+      // An endless loop may give one tensor again and again, which takes no new memory.
+      if (std::has_single_bit(large_.size()))
+        charge_memory(b, count_, step_.bytes(), "a scan output");
       large_.push_back(step);
     } else if (step_.bytes() > 0) {
       copy_in(b, step);
@@ -222,6 +227,8 @@ ReplayFn sequence_map_rule(Node& node) {
   return [=](Builder& b, Inputs in, Outputs out) {
     const size_t length = require_sequence(in[0]).size();
     Values arguments = arguments_for(body, in);
+    charge_memory(b, static_cast<int64_t>(length), std::ssize(out) * int64_t{sizeof(Value)},
+                  "the list of results");
     std::vector<Values> sequences(out.size());
     for (size_t item = 0; item < length; ++item) {
       for (size_t i = 0; i < count; ++i) {
@@ -233,7 +240,7 @@ ReplayFn sequence_map_rule(Node& node) {
         sequences[i].push_back(require_tensor(results[i], "each output of the body"));
       }
     }
-    for (size_t i = 0; i < out.size(); ++i) out[i] = Value::sequence(std::move(sequences[i]));
+    for (size_t i = 0; i < out.size(); ++i) out[i] = make_sequence(b, std::move(sequences[i]));
   };
 }
 

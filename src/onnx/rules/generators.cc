@@ -51,7 +51,7 @@ ReplayFn constant_of_shape_rule(Node& node) {
   if (value && value->desc.count() != 1) bad_model("its value ", value->desc, " is not one number");
   return [=](Builder& b, Inputs in, Outputs out) {
     const Value fill = value ? reshape(b, Value::of(value), {}) : scalar(b, DType::kF32, 0);
-    out[0] = broadcast(b, fill, to_shape(host_ints(b, in[0], "the shape"), "the shape"));
+    out[0] = bounded_broadcast(b, fill, to_shape(host_ints(b, in[0], "the shape"), "the shape"));
   };
 }
 

@@ -1,6 +1,7 @@
 // Sequences and optionals. Both exist only while a program is replayed: a sequence is a list of
 // values, a full optional is its content, and an empty one is an absent value.
 #include "src/onnx/rules.h"
+#include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
@@ -28,9 +29,9 @@ ReplayFn empty_rule(Node& node) {
 }
 
 ReplayFn construct_rule(Node&) {
-  return [](Builder&, Inputs in, Outputs out) {
+  return [](Builder& b, Inputs in, Outputs out) {
     for (const Value& item : in) require_tensor(item, "each item");
-    out[0] = Value::sequence({in.begin(), in.end()});
+    out[0] = make_sequence(b, {in.begin(), in.end()});
   };
 }
 
@@ -52,7 +53,7 @@ ReplayFn insert_rule(Node&) {
     Values items = require_sequence(in[0]);
     const int64_t position = position_in(b, in[2], std::ssize(items), std::ssize(items));
     items.insert(items.begin() + position, require_tensor(in[1], "the item"));
-    out[0] = Value::sequence(std::move(items));
+    out[0] = make_sequence(b, std::move(items));
   };
 }
 
@@ -60,7 +61,7 @@ ReplayFn erase_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
     Values items = require_sequence(in[0]);
     items.erase(items.begin() + position_in(b, in[1], std::ssize(items), std::ssize(items) - 1));
-    out[0] = Value::sequence(std::move(items));
+    out[0] = make_sequence(b, std::move(items));
   };
 }
 
@@ -96,7 +97,7 @@ ReplayFn split_to_items_rule(Node& node) {
     for (Value& part : parts) {
       if (drops_axis) part = squeeze(b, part, axis);
     }
-    out[0] = Value::sequence(std::move(parts));
+    out[0] = make_sequence(b, std::move(parts));
   };
 }
 

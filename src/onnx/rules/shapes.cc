@@ -97,7 +97,7 @@ ReplayFn transpose_rule(Node& node) {
 ReplayFn expand_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
     const Dims shape = to_shape(host_ints(b, in[1], "shape"), "shape");
-    out[0] = broadcast(b, in[0], broadcast_shapes("expand", in[0].dims(), shape));
+    out[0] = bounded_broadcast(b, in[0], broadcast_shapes("expand", in[0].dims(), shape));
   };
 }
 
