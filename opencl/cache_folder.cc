@@ -1,18 +1,15 @@
 #include "opencl/cache_folder.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
 
 #include "src/core/atomic_file.h"
 #include "src/core/error.h"
+#include "src/core/input_file.h"
 
 namespace weft::opencl {
 namespace {
 
-constexpr off_t kMaxFileBytes = off_t{256} << 20;
+constexpr int64_t kMaxFileBytes = int64_t{256} << 20;
 
 std::string hex_of(const Hash& hash) {
   std::string text;
@@ -26,35 +23,18 @@ std::string checksum_line(Hash key, std::string_view contents) {
   return hex_of(key.add(contents)) + "\n";
 }
 
-class InputFile {
- public:
-  // Without O_NONBLOCK, a pipe in the file's place would make this wait for ever.
-  explicit InputFile(const std::string& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  // Empty on any failure.
-  std::string read_all() const {
-    struct stat file{};
-    if (descriptor_ < 0 || fstat(descriptor_, &file) != 0) return {};
-    if (!S_ISREG(file.st_mode) || file.st_size > kMaxFileBytes) return {};
-    std::string bytes(static_cast<size_t>(file.st_size), '\0');
-    for (size_t done = 0; done < bytes.size();) {
-      const ssize_t count = read(descriptor_, &bytes[done], bytes.size() - done);
-      if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) return {};
-      done += static_cast<size_t>(count);
-    }
+// Empty on any failure.
+std::string read_or_nothing(const std::string& path) {
+  try {
+    const InputFile file(path);
+    if (file.bytes() > kMaxFileBytes) return {};
+    std::string bytes(static_cast<size_t>(file.bytes()), '\0');
+    file.read(0, bytes.data(), file.bytes());
     return bytes;
+  } catch (const Error&) {
+    return {};
   }
-
- private:
-  int descriptor_;
-};
+}
 
 // A failure shows when the file is written. Programs are code, so only their owner may add any.
 void make_folders(const std::string& path) {
@@ -71,7 +51,7 @@ std::string CacheFolder::path_of(const Hash& key, std::string_view extension) co
 
 std::optional<std::string> CacheFolder::read(const Hash& key, std::string_view extension) const {
   if (!is_set()) return std::nullopt;
-  std::string bytes = InputFile(path_of(key, extension)).read_all();
+  std::string bytes = read_or_nothing(path_of(key, extension));
   const size_t checksum_bytes = checksum_line(key, "").size();
   if (bytes.size() < checksum_bytes) return std::nullopt;
   const size_t size = bytes.size() - checksum_bytes;

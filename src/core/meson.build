@@ -8,6 +8,7 @@ weft_sources += files(
   'float_mode.cc',
   'fork_safe.cc',
   'hash.cc',
+  'input_file.cc',
   'shape.cc',
   'system.cc',
   'tensor.cc',

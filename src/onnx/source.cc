@@ -1,15 +1,10 @@
 #include "src/onnx/source.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <system_error>
 
 #include "src/core/error.h"
@@ -18,14 +13,8 @@ namespace weft::onnx {
 namespace {
 
 constexpr size_t kMaxOpenFiles = 32;
-constexpr int64_t kFileTimeTickNs = 10'000'000;
 
 std::string last_error() { return std::generic_category().message(errno); }
-
-int64_t to_ns(const timespec& time) {
-  // Unsigned, because a file may claim any date.
-  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
-}
 
 // Empty if the path does not exist.
 std::string real_path(const std::string& path) {
@@ -44,66 +33,15 @@ bool lies_inside(const std::string& path, const std::string& folder) {
 
 }  // namespace
 
-Source::Descriptor::~Descriptor() {
-  if (number >= 0) close(number);
-}
-
-Source::Source(const std::string& path) : path_(path) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  file_.number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  struct stat status{};
-  if (file_.number < 0 || fstat(file_.number, &status) != 0) {
-    fail(Code::kIo, "cannot open ", Quoted{path}, ": ", last_error());
-  }
-  if (S_ISDIR(status.st_mode)) fail(Code::kIo, Quoted{path}, " is a folder, not a file");
-  if (!S_ISREG(status.st_mode)) fail(Code::kIo, Quoted{path}, " is not a regular file");
-  bytes_ = status.st_size;
-  modified_ns_ = to_ns(status.st_mtim);
-}
-
 void Source::read(ByteRange range, void* target) const {
-  if (!is_file()) {
-    if (range.bytes > 0) std::memcpy(target, memory_ + range.offset, range.bytes);
-    return;
-  }
-  for (int64_t done = 0; done < range.bytes;) {
-    const auto wanted = static_cast<size_t>(std::min<int64_t>(range.bytes - done, 1 << 30));
-    const ssize_t got =
-        pread(file_.number, static_cast<char*>(target) + done, wanted, range.offset + done);
-    if (got == 0) fail_changed();
-    if (got > 0) {
-      done += got;
-    } else if (errno != EINTR) {
-      fail(Code::kIo, "cannot read ", Quoted{path_}, ": ", last_error());
-    }
-  }
+  if (file_) return file_->read(range.offset, target, range.bytes);
+  if (range.bytes > 0) std::memcpy(target, memory_.data() + range.offset, range.bytes);
 }
 
 std::optional<FileKind> Source::kind() const {
-  std::string head(static_cast<size_t>(std::min<int64_t>(bytes_, kFileHeadBytes)), '\0');
-  read({0, std::ssize(head)}, head.data());
-  return file_kind(head);
-}
-
-void Source::check_unchanged() const {
-  if (!is_file()) return;
-  struct stat status{};
-  if (fstat(file_.number, &status) != 0) {
-    fail(Code::kIo, "cannot read ", Quoted{path_}, ": ", last_error());
-  }
-  if (status.st_size != bytes_ || to_ns(status.st_mtim) != modified_ns_) fail_changed();
-}
-
-void Source::settle() const {
-  timespec now{};
-  if (!is_file() || clock_gettime(CLOCK_REALTIME, &now) != 0) return;
-  if (modified_ns_ > to_ns(now) || modified_ns_ <= to_ns(now) - kFileTimeTickNs) return;
-  const timespec wait{0, static_cast<long>(modified_ns_ + kFileTimeTickNs - to_ns(now))};
-  nanosleep(&wait, nullptr);
-}
-
-void Source::fail_changed() const {
-  fail(Code::kIo, Quoted{path_}, " has changed since the model was loaded; load it again");
+  if (file_) return file_->kind();
+  return file_kind(
+      {reinterpret_cast<const char*>(memory_.data()), std::min(memory_.size(), kFileHeadBytes)});
 }
 
 ExternalFiles ExternalFiles::inside(const std::string& folder) {

@@ -1,6 +1,4 @@
 // Where a model's bytes come from: the caller's memory, an open file, or external data beside it.
-//
-// Files are read with pread and never mapped, because truncating a mapped file kills its reader.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "src/core/file_kind.h"
+#include "src/core/input_file.h"
 
 namespace weft::onnx {
 
@@ -26,38 +24,25 @@ struct ByteRange {
 class Source {
  public:
   // Borrows the memory.
-  explicit Source(std::span<const std::byte> memory)
-      : memory_(memory.data()), bytes_(static_cast<int64_t>(memory.size())) {}
-  explicit Source(const std::string& path);
+  explicit Source(std::span<const std::byte> memory) : memory_(memory) {}
+  explicit Source(const std::string& path) : file_(path) {}
 
-  int64_t bytes() const { return bytes_; }
-  bool is_file() const { return file_.number >= 0; }
+  bool is_file() const { return file_.has_value(); }
+
+  // As for an InputFile. Memory does not change.
+  int64_t bytes() const { return file_ ? file_->bytes() : std::ssize(memory_); }
   void read(ByteRange range, void* target) const;
-  // What it looks like, for an error's message.
   std::optional<FileKind> kind() const;
-
-  // Fails if the file was written to after it was opened.
-  void check_unchanged() const;
-  // File times are coarse. This waits out the tick in which a fresh file was written, so that
-  // check_unchanged notices any write from now on.
-  void settle() const;
+  void check_unchanged() const {
+    if (file_) file_->check_unchanged();
+  }
+  void settle() const {
+    if (file_) file_->settle();
+  }
 
  private:
-  struct Descriptor {
-    Descriptor() = default;
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor();
-    int number = -1;
-  };
-
-  [[noreturn]] void fail_changed() const;
-
-  const std::byte* memory_ = nullptr;
-  int64_t bytes_ = 0;
-  Descriptor file_;
-  std::string path_;
-  int64_t modified_ns_ = 0;
+  std::span<const std::byte> memory_;
+  std::optional<InputFile> file_;
 };
 
 using SourcePtr = std::shared_ptr<const Source>;

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from peer_runs import run_peer, run_weft
+from peer_runs import run_peer
+from weft_runs import run_weft
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 from harness import CACHE, obtain_model

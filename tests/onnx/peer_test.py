@@ -10,8 +10,9 @@ import onnx
 from conformance import DEVICE_NAME, needs_device
 from onnx import helper
 from onnxruntime import quantization
-from peer_runs import run_peer, run_weft
+from peer_runs import run_peer
 from random_graph import RandomGraph
+from weft_runs import run_weft
 
 GRAPHS = 300 if DEVICE_NAME == "cpu" else 50
 
