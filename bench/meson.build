@@ -1,4 +1,15 @@
 executable('eager', 'eager.cc', dependencies: weft_dep)
+executable(
+  'limits',
+  'limits.cc',
+  '../tests/api/data.cc',
+  '../tests/onnx/hostile_models.cc',
+  '../tests/onnx/large_models.cc',
+  '../tests/onnx/onnx_writer.cc',
+  include_directories: root_include,
+  dependencies: weft_dep,
+  override_options: ['optimization=0'],
+)
 executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
 executable('scaling', 'scaling.cc', dependencies: [weft_dep, threads_dep])
 executable('shapes', 'shapes.cc', dependencies: weft_dep)

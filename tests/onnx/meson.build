@@ -9,6 +9,11 @@ test_programs += {
     ),
     'dependencies': [api_fixture_dep],
   },
+  'limits': {
+    'sources': files('hostile_models.cc', 'large_models.cc', 'limits_test.cc', 'onnx_file.cc'),
+    'dependencies': [api_fixture_dep],
+    'cpp_args': get_option('b_sanitize') == 'none' ? [] : ['-DWEFT_TEST_SANITIZED'],
+  },
   'onnx_table': {
     'sources': files('op_table_test.cc'),
     'dependencies': [internal_test_dep],
