@@ -202,30 +202,80 @@ HWY_INLINE void store_steps(Floats steps, int32_t zero_point, std::byte* target,
                       reinterpret_cast<uint8_t*>(target), count);
 }
 
+// One vector of a block's columns.
+class Columns {
+ public:
+  HWY_INLINE Columns(const Finishing& f, int64_t first, size_t count)
+      : sums_(f.sums + first),
+        stride_(f.sums_stride),
+        scale_(simd::load_partial(FloatTag(), f.scales + first, count)),
+        bias_(simd::load_partial(FloatTag(), f.biases + first, count)) {
+    const WordTag d;
+    const Words excess =
+        hn::Mul(simd::load_partial(d, f.weight_sums + first, count), hn::Set(d, f.zero));
+    offset_ = hn::Sub(simd::load_partial(d, f.offsets + first, count), excess);
+  }
+
+  HWY_INLINE Words sum(int64_t pixel) const {
+    return hn::Add(hn::LoadU(WordTag(), sums_ + pixel * stride_), offset_);
+  }
+  HWY_INLINE Floats scaled(int64_t pixel) const {
+    return hn::MulAdd(hn::ConvertTo(FloatTag(), sum(pixel)), scale_, bias_);
+  }
+
+ private:
+  const int32_t* sums_;
+  int64_t stride_;
+  Floats scale_;
+  Floats bias_;
+  Words offset_;
+};
+
 // Calls `store(sums, scaled sums, element index, count)` for each vector of the block.
 template <class Store>
-HWY_INLINE void for_each_sum(const Finishing& f, const Store& store) {
-  const WordTag d;
+HWY_INLINE void for_each_sum(const Finishing& f, const Store& store, int64_t first_pixel = 0) {
   const QuantizedConv::Range range = f.op->range;
   for_vectors(f.columns, kLanes, [&](int64_t column, size_t count) HWY_ATTR {
-    const Words excess =
-        hn::Mul(simd::load_partial(d, f.weight_sums + column, count), hn::Set(d, f.zero));
-    const Words offset = hn::Sub(simd::load_partial(d, f.offsets + column, count), excess);
-    const Floats scale = simd::load_partial(FloatTag(), f.scales + column, count);
-    const Floats bias = simd::load_partial(FloatTag(), f.biases + column, count);
+    const Columns columns(f, column, count);
 #pragma GCC unroll 2
-    for (int64_t pixel = 0; pixel < f.pixels; ++pixel) {
-      const Words sum = hn::Add(hn::LoadU(d, f.sums + pixel * f.sums_stride + column), offset);
-      const Floats scaled = hn::MulAdd(hn::ConvertTo(FloatTag(), sum), scale, bias);
-      store(sum, bounded(scaled, range), pixel * f.output_stride + column, count);
+    for (int64_t pixel = first_pixel; pixel < f.pixels; ++pixel) {
+      store(columns.sum(pixel), bounded(columns.scaled(pixel), range),
+            pixel * f.output_stride + column, count);
     }
   });
+}
+
+// Stores `steps_of(scaled sums, element index, count)` for each vector of the block, as bytes.
+template <class Steps>
+HWY_INLINE void finish_bytes(const Finishing& f, const Steps& steps_of) {
+  const int32_t zero_point = f.op->zero_point;
+  int64_t pixel = 0;
+#if HWY_TARGET == HWY_AVX2
+  if (f.columns == 2 * kLanes) {
+    const QuantizedConv::Range range = f.op->range;
+    const Columns halves[2] = {{f, 0, kLanes}, {f, kLanes, kLanes}};
+    for (; pixel + 2 <= f.pixels; pixel += 2) {
+      Floats steps[4];
+      WEFT_UNROLLED
+      for (int i = 0; i < 4; ++i) {
+        steps[i] = steps_of(bounded(halves[i % 2].scaled(pixel + i / 2), range),
+                            (pixel + i / 2) * f.output_stride + i % 2 * kLanes, kLanes);
+      }
+      std::byte* target = f.output + pixel * f.output_stride;
+      store_two_pixels(steps, zero_point, target, target + f.output_stride);
+    }
+    if (pixel == f.pixels) return;
+  }
+#endif
+  const auto store = [&](Words, Floats value, int64_t index, size_t count) HWY_ATTR {
+    store_steps(steps_of(value, index, count), zero_point, f.output + index, count);
+  };
+  for_each_sum(f, store, pixel);
 }
 
 HWY_FLATTEN void finish(const Finishing& given) {
   // Copies, since a store of bytes could otherwise change any field.
   const Finishing f = given;
-  const int32_t zero_point = f.op->zero_point;
   const FloatTag d;
   if (f.dtype == DType::kI32) {
     for_each_sum(f, [&](Words sum, Floats, int64_t index, size_t count) HWY_ATTR {
@@ -236,19 +286,18 @@ HWY_FLATTEN void finish(const Finishing& given) {
       simd::store_partial(value, d, reinterpret_cast<float*>(f.output) + index, count);
     });
   } else if (f.residual == nullptr) {
-    for_each_sum(f, [&](Words, Floats steps, int64_t index, size_t count)
-                        HWY_ATTR { store_steps(steps, zero_point, f.output + index, count); });
+    finish_bytes(f, [](Floats steps, int64_t, size_t) HWY_ATTR { return steps; });
   } else {
     const QuantizedConv::Residual sum = f.op->residual.value_or(QuantizedConv::Residual());
     const int32_t flip = f.residual_is_signed ? 0x80 : 0;
     const Words flips = hn::Set(WordTag(), flip);
     const Words zero = hn::Set(WordTag(), sum.zero_point + flip);
-    for_each_sum(f, [&](Words, Floats steps, int64_t index, size_t count) HWY_ATTR {
+    finish_bytes(f, [&](Floats steps, int64_t index, size_t count) HWY_ATTR {
       const Floats own = hn::Sub(hn::Add(steps, hn::Set(d, kRounder)), hn::Set(d, kRounder));
       const Floats other = load_centered(f.residual + index, count, flips, zero);
       const Floats total =
           hn::MulAdd(own, hn::Set(d, sum.own_scale), hn::Mul(other, hn::Set(d, sum.other_scale)));
-      store_steps(bounded(total, sum.range), zero_point, f.output + index, count);
+      return bounded(total, sum.range);
     });
   }
 }

@@ -59,6 +59,27 @@ struct Pairs {
   }
 };
 
+#if HWY_TARGET == HWY_AVX2
+// Rounds two vectors for each of two pixels, adds the zero point, and stores each pixel's 16 bytes.
+// The results must fit their dtype. AVX2 takes half as long to narrow four vectors together as to
+// narrow each alone.
+HWY_INLINE void store_two_pixels(const hn::Vec256<float> (&steps)[4], int32_t zero_point,
+                                 std::byte* first, std::byte* second) {
+  const auto pixel = [&](int at) HWY_ATTR {
+    const __m256i both = _mm256_packs_epi32(_mm256_cvtps_epi32(steps[at].raw),
+                                            _mm256_cvtps_epi32(steps[at + 1].raw));
+    const __m256i shifted =
+        _mm256_add_epi16(both, _mm256_set1_epi16(static_cast<int16_t>(zero_point)));
+    return _mm256_and_si256(shifted, _mm256_set1_epi16(0xFF));
+  };
+  const __m256i bytes = _mm256_packus_epi16(pixel(0), pixel(2));
+  const __m128i low = _mm256_castsi256_si128(bytes);
+  const __m128i high = _mm256_extracti128_si256(bytes, 1);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(first), _mm_unpacklo_epi32(low, high));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(second), _mm_unpackhi_epi32(low, high));
+}
+#endif
+
 #undef WEFT_HAS_QUADS
 #define WEFT_HAS_QUADS \
   (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64))
