@@ -86,15 +86,17 @@ std::optional<ScaledSteps> through_views(GraphBuilder& b, const ConstantPtr& con
   return std::nullopt;
 }
 
+const Node* view_behind(const Patterns& p, ValueId id) {
+  return p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
+}
+
 // A constant, or the cast of a value that is only known at run time.
 Value find_zero_point(const Patterns& p, ValueId id, DType dtype) {
   const std::optional<double> known = id == kNoValue ? 0.0 : p.scalar(id);
   if (known) return fits_8_bit(*known, dtype) ? ops::scalar(p.builder(), dtype, *known) : Value();
   if (p.dims(id).product() != 1) return {};
   for (int views = 0; views < kMaxViews; ++views) {
-    const Node* view =
-        p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
-    if (view != nullptr) id = view->inputs[0];
+    if (const Node* view = view_behind(p, id)) id = view->inputs[0];
   }
   const ValueId source = p.operand(id, ElementOp::kCast);
   if (source == kNoValue || p.dtype(source) != dtype) return {};
@@ -116,8 +118,7 @@ std::optional<QuantizedActivation> find_quantized_activation(const Patterns& p, 
   };
   std::vector<const Node*> views;
   while (views.size() < kMaxViews) {
-    const Node* view =
-        p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
+    const Node* view = view_behind(p, id);
     if (view == nullptr) break;
     views.push_back(view);
     step_back(view->inputs[0]);

@@ -44,11 +44,14 @@ const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
   return plain != nullptr ? &plain->depthwise : nullptr;
 }
 
-int64_t Target::threads_for(double multiply_adds) const {
+int64_t threads_for_vectors(double vectors, const ThreadPool& pool) {
   // A few microseconds, below which handing work over costs more than it saves.
   constexpr double kVectorsPerThread = 12000;
-  const double useful = multiply_adds / static_cast<double>(f32.dense.lanes) / kVectorsPerThread;
-  return static_cast<int64_t>(std::clamp<double>(useful, 1, machine.pool.threads()));
+  return static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool.threads()));
+}
+
+int64_t Target::threads_for(double multiply_adds) const {
+  return threads_for_vectors(multiply_adds / static_cast<double>(f32.dense.lanes), machine.pool);
 }
 
 int64_t cache_block_bytes() {

@@ -140,6 +140,9 @@ struct Target {
   int64_t threads_for(double multiply_adds) const;
 };
 
+// How many threads to cut this many multiply-adds of whole vectors for.
+int64_t threads_for_vectors(double vectors, const ThreadPool& pool);
+
 // The bytes that a block of operands may take if it is to stay in a core's own cache.
 int64_t cache_block_bytes();
 

@@ -135,8 +135,6 @@ class QuantizedConvKernel final : public Kernel {
   void plan_tasks() {
     constexpr int64_t kMinBandPixels = kBlockPixels;
     constexpr int64_t kMaxBandPixels = 20 * kBlockPixels;
-    // A few microseconds, below which handing work over costs more than it saves.
-    constexpr double kVectorsPerThread = 12000;
     const int64_t rows = shape_.rows.outputs;
     const int64_t row_pixels = shape_.columns.outputs;
     const int64_t row_bytes = width_ * pixel_bytes_ * (shape_.rows.window.stride / row_step_);
@@ -147,8 +145,7 @@ class QuantizedConvKernel final : public Kernel {
     const int64_t pixel_vectors = weights_.panel_bytes / kWordBytes / weights_.lanes;
     const double vectors =
         static_cast<double>(shape_.images * rows * row_pixels) * static_cast<double>(pixel_vectors);
-    const auto threads =
-        static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool_.threads()));
+    const int64_t threads = dense::threads_for_vectors(vectors, pool_);
     // Cutting the pixels makes each thread read all the weights, from a cache that they share.
     // Cutting the weights passes the images between the cores' own caches, which is dearer.
     constexpr int64_t kImageByteCost = 4;
