@@ -110,6 +110,8 @@ class StepWriter {
                  ")0 ? b : c;");
     }
     const Expression both = info_of(op).arity == 1 ? unary_expression(op) : binary_expression(op);
+    if (both.for_floats == nullptr)
+      fail(Code::kInternal, "opencl: ", info_of(op).name, " has no expression");
     const bool differs = !is_float(operand) && both.for_integers != nullptr;
     const std::string_view text = differs ? both.for_integers : both.for_floats;
     const size_t last = text.rfind(';') + 1;

@@ -46,14 +46,6 @@ HWY_INLINE hn::Vec<D> load_partial(D d, const hn::TFromD<D>* from, size_t count)
 #endif
 }
 
-// The same with the other lanes taken from `fill`.
-template <class D>
-HWY_INLINE hn::Vec<D> load_partial_or(hn::Vec<D> fill, D d, const hn::TFromD<D>* from,
-                                      size_t count) {
-  if (HWY_LIKELY(count >= kLanesOf<D>)) return hn::LoadU(d, from);
-  return hn::IfThenElse(hn::FirstN(d, count), load_partial(d, from, count), fill);
-}
-
 // Stores the first `count` lanes, or all if there are fewer.
 template <class D>
 HWY_INLINE void store_partial(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "src/cpu/dense/panels.h"
+#include "src/cpu/dense/direct.h"
 #include "src/cpu/math/axis_loops.h"
 
 namespace weft::cpu {
@@ -38,11 +38,7 @@ struct Matrices {
   }
 
   int64_t offset_of(int64_t head, const Dims& batch) const {
-    int64_t offset = 0;
-    for (int axis = batch.size() - 1; axis >= 0; head /= batch[axis--]) {
-      offset += head % batch[axis] * batch_strides[axis];
-    }
-    return offset;
+    return dense::offset_at(head, batch, batch_strides);
   }
 
   Dims batch_strides;

@@ -217,6 +217,13 @@ struct OnBools : std::conditional_t<std::is_base_of_v<Predicate, Op>, Predicate,
   }
 };
 
+// The ops whose loop for floats is the functor of the same name.
+// clang-format off
+#define WEFT_BINARY_FUNCTORS(X) \
+  X(Add) X(Sub) X(Mul) X(Div) X(FloorDiv) X(Mod) X(Fmod) X(Maximum) X(Minimum) \
+  X(SquaredDifference) X(Atan2) X(Prelu) X(Equal) X(NotEqual) X(Less) X(LessEqual)
+// clang-format on
+
 }  // namespace weft::cpu::HWY_NAMESPACE::functors
 HWY_AFTER_NAMESPACE();
 

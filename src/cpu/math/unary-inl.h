@@ -303,6 +303,15 @@ struct LogicalNot : NanAware {
   }
 };
 
+// The ops whose loop for floats is the functor of the same name.
+// clang-format off
+#define WEFT_UNARY_FUNCTORS(X) \
+  X(Neg) X(Abs) X(Sign) X(Floor) X(Ceil) X(Round) X(Trunc) X(Sqrt) X(Rsqrt) X(Reciprocal) X(Exp) \
+  X(Expm1) X(Log) X(Log1p) X(Erf) X(Asin) X(Acos) X(Atan) X(Sinh) X(Cosh) X(Tanh) X(Asinh) \
+  X(Acosh) X(Atanh) X(Relu) X(Clamp) X(LeakyRelu) X(Elu) X(Sigmoid) X(HardSigmoid) X(Softplus) \
+  X(Silu) X(HardSwish) X(Gelu) X(GeluTanh) X(IsNan) X(IsInf)
+// clang-format on
+
 }  // namespace weft::cpu::HWY_NAMESPACE::functors
 HWY_AFTER_NAMESPACE();
 

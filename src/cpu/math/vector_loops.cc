@@ -197,29 +197,17 @@ Loop float_loop(ElementOp op) {
   switch (op) {
 #define WEFT_CASE(name) \
   case ElementOp::k##name: return loop<name, T>();
-    // clang-format off
-    WEFT_CASE(Neg) WEFT_CASE(Abs) WEFT_CASE(Sign) WEFT_CASE(Floor) WEFT_CASE(Ceil) WEFT_CASE(Round)
-    WEFT_CASE(Trunc) WEFT_CASE(Sqrt) WEFT_CASE(Rsqrt) WEFT_CASE(Reciprocal) WEFT_CASE(Exp)
-    WEFT_CASE(Expm1) WEFT_CASE(Log) WEFT_CASE(Log1p) WEFT_CASE(Erf) WEFT_CASE(Asin) WEFT_CASE(Acos)
-    WEFT_CASE(Atan) WEFT_CASE(Sinh) WEFT_CASE(Cosh) WEFT_CASE(Tanh) WEFT_CASE(Asinh)
-    WEFT_CASE(Acosh) WEFT_CASE(Atanh) WEFT_CASE(Relu) WEFT_CASE(Clamp) WEFT_CASE(LeakyRelu)
-    WEFT_CASE(Elu) WEFT_CASE(Sigmoid) WEFT_CASE(HardSigmoid) WEFT_CASE(Softplus) WEFT_CASE(Silu)
-    WEFT_CASE(HardSwish) WEFT_CASE(Gelu) WEFT_CASE(GeluTanh) WEFT_CASE(IsNan) WEFT_CASE(IsInf)
-    WEFT_CASE(Add) WEFT_CASE(Sub) WEFT_CASE(Mul) WEFT_CASE(Div) WEFT_CASE(FloorDiv) WEFT_CASE(Mod)
-    WEFT_CASE(Fmod) WEFT_CASE(Maximum) WEFT_CASE(Minimum) WEFT_CASE(SquaredDifference)
-    WEFT_CASE(Atan2) WEFT_CASE(Prelu) WEFT_CASE(Equal) WEFT_CASE(NotEqual) WEFT_CASE(Less)
-    WEFT_CASE(LessEqual)
-    // clang-format on
+    WEFT_UNARY_FUNCTORS(WEFT_CASE)
+    WEFT_BINARY_FUNCTORS(WEFT_CASE)
 #undef WEFT_CASE
-                                                      case ElementOp::kSin:
-    return loop<Circular<vec::Circular::kSin>, T>();
-  case ElementOp::kCos: return loop<Circular<vec::Circular::kCos>, T>();
-  case ElementOp::kTan: return loop<Circular<vec::Circular::kTan>, T>();
-  case ElementOp::kPow: return {run_pow<Pow, T>, kLanesFor<T>, LoopCost::kPolynomial};
-  case ElementOp::kPowPropagateNan:
-    return {run_pow<PowPropagateNan, T>, kLanesFor<T>, LoopCost::kPolynomial};
-  case ElementOp::kSelect: return {run_select<hwy::MakeUnsigned<T>>, kLanesFor<T>};
-    default : return {};
+    case ElementOp::kSin: return loop<Circular<vec::Circular::kSin>, T>();
+    case ElementOp::kCos: return loop<Circular<vec::Circular::kCos>, T>();
+    case ElementOp::kTan: return loop<Circular<vec::Circular::kTan>, T>();
+    case ElementOp::kPow: return {run_pow<Pow, T>, kLanesFor<T>, LoopCost::kPolynomial};
+    case ElementOp::kPowPropagateNan:
+      return {run_pow<PowPropagateNan, T>, kLanesFor<T>, LoopCost::kPolynomial};
+    case ElementOp::kSelect: return {run_select<hwy::MakeUnsigned<T>>, kLanesFor<T>};
+    default: return {};
   }
 }
 

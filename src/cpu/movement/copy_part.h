@@ -22,7 +22,6 @@ class CopyPart {
   int input() const { return input_; }
   int64_t bytes() const { return bytes_; }
   std::span<const CopyLoop> digits() const { return std::span(digits_).first(digit_count_); }
-  int row_digit() const { return row_digit_; }
   int64_t min_tile_rows() const { return min_tile_rows_; }
   // A transposing tile's source and target fit in the first-level cache together. The others are
   // read once, and only need to outweigh the cost of starting them.
