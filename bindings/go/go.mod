@@ -1,0 +1,3 @@
+module weft.invalid/weft
+
+go 1.19
