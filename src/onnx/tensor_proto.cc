@@ -4,6 +4,7 @@
 #include <cstring>
 #include <iterator>
 
+#include "src/core/bools.h"
 #include "src/core/error.h"
 
 namespace weft::onnx {
@@ -88,13 +89,6 @@ TensorDesc embedded_desc_of(const TensorProto& proto) {
     fail_size(desc, proto.listed_bytes);
   }
   return desc;
-}
-
-void normalise_bools(const Tensor& tensor) {
-  if (tensor.dtype() != DType::kBool) return;
-  for (uint8_t& value : std::span(tensor.data<uint8_t>(), static_cast<size_t>(tensor.count()))) {
-    value = value != 0 ? 1 : 0;
-  }
 }
 
 Tensor read_raw(const TensorDesc& desc, const Source& source, int64_t offset,

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "src/core/atomic_file.h"
+#include "src/core/bools.h"
 #include "src/core/error.h"
 #include "src/core/input_file.h"
 #include "src/train/crc32.h"
@@ -75,6 +76,7 @@ Tensors read_tensors(const InputFile& file, Device& host) {
   if (checksum_of(tensors) != header.metadata[kChecksumKey]) {
     fail(Code::kInvalidModel, "it is damaged: its contents do not match their checksum");
   }
+  for (const auto& [name, tensor] : tensors) normalise_bools(tensor);
   return tensors;
 }
 
