@@ -71,6 +71,7 @@ subdir('onnx')
 subdir('train')
 subdir('cli')
 subdir('bindings')
+subdir('fuzz')
 subdir('docs')
 subdir('project')
 

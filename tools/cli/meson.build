@@ -18,7 +18,8 @@ cli_adapters = static_library(
 )
 
 # The readers of its input files, which work from memory.
-cli_file_sources = files(
+cli_files = static_library(
+  'cli_files',
   'host_array.cc',
   'image.cc',
   'image_jpeg.cc',
@@ -27,13 +28,14 @@ cli_file_sources = files(
   'labels.cc',
   'npy.cc',
   'text.cc',
+  include_directories: public_include,
+  dependencies: [png_dep, jpeg_dep, dependency('iconv')],
+  override_options: ['optimization=1'],
 )
-cli_file_deps = [png_dep, jpeg_dep, dependency('iconv')]
 
 # The command carries its own copy of the library, so it runs from wherever it is installed.
 weft_command = executable(
   'weft',
-  cli_file_sources,
   'bench.cc',
   'check.cc',
   'devices.cc',
@@ -51,10 +53,10 @@ weft_command = executable(
   include_directories: public_include,
   link_with: [
     cli_adapters,
+    cli_files,
     get_option('default_library') == 'both' ? libweft.get_static_lib() : libweft,
   ],
   link_args: cpp.get_supported_link_arguments('-Wl,--gc-sections'),
-  dependencies: cli_file_deps,
   override_options: ['optimization=1'],
   install: true,
 )
