@@ -3,13 +3,12 @@
 //   eager ELEMENTS
 //
 // Each result is freed before the next call, as numpy frees that of `a + b`. Prints JSON.
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <string>
 #include <vector>
 #include <weft/weft.hpp>
 
+#include "measure.h"
 #include "resident_memory.h"
 
 namespace {
@@ -20,13 +19,13 @@ constexpr int kBursts = 100;
 constexpr int kBurstCalls = 10000;
 
 double nanoseconds_per_add(weft_scope* scope, const weft_tensor* a, const weft_tensor* b) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int call = 0; call < kBurstCalls; ++call) {
-    if (weft_binary(scope, WEFT_ADD, a, b) == nullptr) throw std::runtime_error("an add failed");
-    weft_scope_reset(scope);
-  }
-  const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-  return time.count() / kBurstCalls;
+  const double ms = weft_bench::time_ms([&] {
+    for (int call = 0; call < kBurstCalls; ++call) {
+      if (weft_binary(scope, WEFT_ADD, a, b) == nullptr) throw std::runtime_error("an add failed");
+      weft_scope_reset(scope);
+    }
+  });
+  return ms * 1e6 / kBurstCalls;
 }
 
 void run(int64_t elements) {
@@ -48,20 +47,15 @@ void run(int64_t elements) {
   const long long before = resident_bytes();
   for (double& time : times) time = nanoseconds_per_add(scope, a, b);
   const long long growth = resident_bytes() - before;
-  std::ranges::sort(times);
   std::printf("{\"calls\": %d, \"ns\": %.1f, \"growth_bytes\": %lld}\n", kBursts * kBurstCalls,
-              times[kBursts / 2], growth);
+              weft_bench::median(times), growth);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
+  return weft_bench::exit_status("eager", [&] {
     if (argc != 2) throw std::runtime_error("usage: eager ELEMENTS");
     run(std::stoll(argv[1]));
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "eager: %s\n", error.what());
-    return 1;
-  }
+  });
 }

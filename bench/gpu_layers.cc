@@ -6,9 +6,10 @@
 // holds the layer kQueuedRuns times. The peer uses its quickest algorithm and memory format.
 #include "gpu_layers.h"
 
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
+
+#include "measure.h"
 
 namespace layers {
 namespace {
@@ -84,10 +85,7 @@ std::vector<Problem> device_problems(const std::vector<std::string>& texts) {
   std::vector<Problem> problems = problems_matching({});
   for (const Layer& layer : kMatmuls) problems.push_back({layer, Op::kConv, 1});
   std::erase_if(problems, [&](const Problem& problem) {
-    const auto names = [&](const std::string& text) {
-      return name_of(problem).find(text) != std::string::npos;
-    };
-    return problem.op >= Op::kLrn || (!texts.empty() && std::ranges::none_of(texts, names));
+    return problem.op >= Op::kLrn || !weft_bench::is_selected(name_of(problem), texts);
   });
   return problems;
 }
@@ -125,12 +123,8 @@ void time_layers(const char* id, const char* cache_folder, const std::vector<std
 }  // namespace layers
 
 int main(int argc, char** argv) {
-  try {
+  return weft_bench::exit_status("gpu_layers", [&] {
     if (argc < 3) throw std::runtime_error("usage: gpu_layers opencl:N CACHE_FOLDER [TEXT]...");
     layers::time_layers(argv[1], argv[2], {argv + 3, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "gpu_layers: %s\n", error.what());
-    return 1;
-  }
+  });
 }

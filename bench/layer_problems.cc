@@ -1,9 +1,9 @@
 // The layers that are benchmarked, weft's form of each, and how they are timed.
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 #include "layers.h"
+#include "measure.h"
 
 namespace layers {
 namespace {
@@ -25,19 +25,11 @@ constexpr int64_t kTrainingBatch = 8;
 
 // Adds the times of a few runs, after one that warms the caches.
 void time_runs(const Runner& runner, std::vector<double>& times_ms) {
-  using Clock = std::chrono::steady_clock;
   constexpr double kRoundMs = 10;
   runner.run();
   for (double total_ms = 0; total_ms < kRoundMs; total_ms += times_ms.back()) {
-    const Clock::time_point start = Clock::now();
-    runner.run();
-    times_ms.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    times_ms.push_back(weft_bench::time_ms(runner.run));
   }
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
 }
 
 }  // namespace
@@ -57,9 +49,7 @@ std::vector<Problem> problems_matching(const std::vector<std::string>& texts) {
   }
   for (const Op op : {Op::kLrn, Op::kLrnGradient}) problems.push_back({kLrn, op, kTrainingBatch});
   std::erase_if(problems, [&](const Problem& problem) {
-    return !texts.empty() && std::ranges::none_of(texts, [&](const std::string& text) {
-      return name_of(problem).find(text) != std::string::npos;
-    });
+    return !weft_bench::is_selected(name_of(problem), texts);
   });
   if (problems.empty()) throw std::runtime_error("no row has such a name");
   return problems;
@@ -145,7 +135,7 @@ std::vector<double> median_times_ms(const std::vector<Runner>& runners, int roun
     for (size_t i = 0; i < runners.size(); ++i) time_runs(runners[i], times_ms[i]);
   }
   std::vector<double> medians(runners.size());
-  std::ranges::transform(times_ms, medians.begin(), median);
+  std::ranges::transform(times_ms, medians.begin(), weft_bench::median);
   return medians;
 }
 

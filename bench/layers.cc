@@ -11,6 +11,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "measure.h"
+
 namespace layers {
 namespace {
 
@@ -92,11 +94,5 @@ void run(std::vector<std::string> arguments) {
 }  // namespace layers
 
 int main(int argc, char** argv) {
-  try {
-    layers::run({argv + 1, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "layers: %s\n", error.what());
-    return 1;
-  }
+  return weft_bench::exit_status("layers", [&] { layers::run({argv + 1, argv + argc}); });
 }

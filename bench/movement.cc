@@ -7,10 +7,10 @@
 // bursts of the op alternate with bursts of a memcpy that reads and writes as many bytes in all,
 // and a row gives each side's median. memcpy always has one thread, and so has weft by default.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstring>
 
+#include "measure.h"
 #include "movement_cases.h"
 
 namespace movement {
@@ -20,11 +20,6 @@ struct Options {
   bool json = false;
   int threads = 1;
   std::vector<std::string> filters;
-
-  bool selects(const std::string& name) const {
-    const auto is_in_name = [&](const std::string& text) { return name.find(text) != name.npos; };
-    return filters.empty() || std::ranges::any_of(filters, is_in_name);
-  }
 };
 
 Options parse_options(int argc, char** argv) {
@@ -48,16 +43,9 @@ Options parse_options(int argc, char** argv) {
 void time_burst(const std::function<void()>& call, int calls, std::vector<double>& times_us) {
   constexpr int kWarmUpCalls = 2;
   for (int i = -kWarmUpCalls; i < calls; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    call();
-    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-    if (i >= 0) times_us.push_back(time.count());
+    const double ms = weft_bench::time_ms(call);
+    if (i >= 0) times_us.push_back(ms * 1000);
   }
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
 }
 
 struct Timing {
@@ -78,7 +66,7 @@ Timing time_beside_memcpy(const weft::Context& context, const Workload& work, in
     time_burst([&] { work.run(); }, calls, weft_us);
     time_burst([&] { std::memcpy(to.data(), from.data(), bytes_moved / 2); }, calls, memcpy_us);
   }
-  return {median(weft_us), median(memcpy_us)};
+  return {weft_bench::median(weft_us), weft_bench::median(memcpy_us)};
 }
 
 // Returns the bytes of the results.
@@ -111,7 +99,8 @@ void run(const Options& options) {
   context_options.threads = options.threads;
   const weft::Context context = weft::Context::create(context_options);
   std::vector<Case> cases = all_cases();
-  std::erase_if(cases, [&](const Case& row) { return !options.selects(row.name); });
+  std::erase_if(
+      cases, [&](const Case& row) { return !weft_bench::is_selected(row.name, options.filters); });
   if (cases.empty()) throw std::runtime_error("no row's name contains the given text");
 
   if (!options.json) {
@@ -137,11 +126,6 @@ void run(const Options& options) {
 }  // namespace movement
 
 int main(int argc, char** argv) {
-  try {
-    movement::run(movement::parse_options(argc, argv));
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "movement: %s\n", error.what());
-    return 1;
-  }
+  return weft_bench::exit_status("movement",
+                                 [&] { movement::run(movement::parse_options(argc, argv)); });
 }

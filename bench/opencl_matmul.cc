@@ -11,6 +11,7 @@
 
 #include "fma_peak.h"
 #include "layers.h"
+#include "measure.h"
 
 #if WEFT_HAS_CLBLAST
 #include <clblast_c.h>
@@ -128,12 +129,8 @@ void time_matmul(const char* cache_folder, int64_t side) {
 }  // namespace layers
 
 int main(int argc, char** argv) {
-  try {
+  return weft_bench::exit_status("opencl_matmul", [&] {
     if (argc < 2) throw std::runtime_error("usage: opencl_matmul CACHE_FOLDER [SIDE]");
     layers::time_matmul(argv[1], argc > 2 ? std::stoi(argv[2]) : 512);
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "opencl_matmul: %s\n", error.what());
-    return 1;
-  }
+  });
 }

@@ -3,7 +3,6 @@
 // A ratio is taken within each round, between turns of about the same length, and the median round
 // is reported. A machine whose speed drifts then slows both sides alike.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <filesystem>
 #include <future>
@@ -12,6 +11,8 @@
 #include <string>
 #include <vector>
 #include <weft/weft.hpp>
+
+#include "measure.h"
 
 namespace {
 
@@ -39,13 +40,14 @@ class Caller {
   }
 
   double seconds_for(int64_t runs) const {
-    const auto start = std::chrono::steady_clock::now();
-    for (int64_t run = 0; run < runs; ++run) {
-      if (model_.run(inputs_).at(0).hash() != expected_hash_) {
-        throw std::runtime_error("a result differs from that of the first run");
+    const auto run_all = [&] {
+      for (int64_t run = 0; run < runs; ++run) {
+        if (model_.run(inputs_).at(0).hash() != expected_hash_) {
+          throw std::runtime_error("a result differs from that of the first run");
+        }
       }
-    }
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    return weft_bench::time_ms(run_all) / 1000;
   }
 
   double runs_per_second(double seconds) const {
@@ -80,11 +82,6 @@ class Caller {
   uint64_t expected_hash_ = 0;
 };
 
-double median_round(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 double joint_runs_per_second(const Caller& first, const Caller& second, double seconds) {
   auto second_rate =
       std::async(std::launch::async, [&] { return second.runs_per_second(seconds); });
@@ -108,7 +105,8 @@ void compare_callers(const std::filesystem::path& path, int rounds, double secon
     apart.push_back(joint_runs_per_second(first, stranger, seconds) / alone.back());
   }
   std::printf("%-16s one caller %.1f runs/s; two on one model %.2f x, on a model each %.2f x\n",
-              path.stem().c_str(), median_round(alone), median_round(sharing), median_round(apart));
+              path.stem().c_str(), weft_bench::median(alone), weft_bench::median(sharing),
+              weft_bench::median(apart));
 }
 
 void compare_sizes(const std::filesystem::path& path, int rounds, int threads) {
@@ -131,11 +129,11 @@ void compare_sizes(const std::filesystem::path& path, int rounds, int threads) {
   const double base_arena = base.arena_mib();
   const std::string label = path.stem().string() + ", " + std::to_string(threads);
   std::printf("%-16s %-12s time %6.2f ms  arena %5.1f MiB  with weights %5.1f MiB\n", label.c_str(),
-              "one image", median_round(base_ms), base_arena, base_peak);
+              "one image", weft_bench::median(base_ms), base_arena, base_peak);
   const auto print = [&](const char* name, const Caller& grown, const std::vector<double>& ratios) {
     const double peak = grown.peak_mib();
     std::printf("%-16s %-12s time %6.2f x   arena %5.2f x    with weights %5.2f x\n", "", name,
-                median_round(ratios), grown.arena_mib() / base_arena, peak / base_peak);
+                weft_bench::median(ratios), grown.arena_mib() / base_arena, peak / base_peak);
   };
   print("10 x batch", batch, batch_ratios);
   print("10 x pixels", pixels, pixel_ratios);
@@ -143,19 +141,12 @@ void compare_sizes(const std::filesystem::path& path, int rounds, int threads) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  const std::string mode = argc == 5 && std::stoi(argv[3]) > 0 ? argv[1] : "";
-  if (mode == "callers") {
-    compare_callers(argv[2], std::stoi(argv[3]), std::stod(argv[4]));
-  } else if (mode == "growth") {
-    compare_sizes(argv[2], std::stoi(argv[3]), std::stoi(argv[4]));
-  } else {
-    std::fputs("usage: scaling callers MODEL ROUNDS SECONDS | growth MODEL ROUNDS THREADS\n",
-               stderr);
-    return 2;
-  }
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "scaling: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return weft_bench::exit_status("scaling", [&] {
+    const std::string mode = argc == 5 && std::stoi(argv[3]) > 0 ? argv[1] : "";
+    if (mode == "callers") return compare_callers(argv[2], std::stoi(argv[3]), std::stod(argv[4]));
+    if (mode == "growth") return compare_sizes(argv[2], std::stoi(argv[3]), std::stoi(argv[4]));
+    throw std::runtime_error(
+        "usage: scaling callers MODEL ROUNDS SECONDS | growth MODEL ROUNDS THREADS");
+  });
 }

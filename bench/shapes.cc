@@ -1,12 +1,12 @@
 // Runs a text encoder, whose inputs are all i64 [batch, length], at shapes that it has not seen.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <random>
 #include <string>
 #include <vector>
 #include <weft/weft.hpp>
 
+#include "measure.h"
 #include "resident_memory.h"
 
 namespace {
@@ -21,10 +21,7 @@ class Encoder {
     const std::vector<weft::Tensor> inputs(
         model_.input_count(), weft::Tensor::create(context_, WEFT_I64, {batch, length}, ones.data(),
                                                    ones.size() * sizeof ones[0]));
-    const auto start = std::chrono::steady_clock::now();
-    session_.run(inputs);
-    const auto elapsed = std::chrono::steady_clock::now() - start;
-    return std::chrono::duration<double, std::milli>(elapsed).count();
+    return weft_bench::time_ms([&] { session_.run(inputs); });
   }
 
  private:
@@ -32,11 +29,6 @@ class Encoder {
   weft::Model model_;
   weft::Session session_;
 };
-
-double middle_value(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
 
 // Each row is the median over a few neighbouring lengths, since a length is new only once.
 void time_new_lengths(Encoder& encoder, int threads) {
@@ -49,14 +41,14 @@ void time_new_lengths(Encoder& encoder, int threads) {
     std::vector<double> ratios;
     for (int64_t length = shortest; length < shortest + kNeighbours; ++length) {
       firsts.push_back(encoder.run_ms(1, length));
-      warms.push_back(middle_value(
+      warms.push_back(weft_bench::median(
           {encoder.run_ms(1, length), encoder.run_ms(1, length), encoder.run_ms(1, length)}));
       ratios.push_back(firsts.back() / warms.back());
     }
     const std::string range =
         std::to_string(shortest) + "-" + std::to_string(shortest + kNeighbours - 1);
-    std::printf("%9s %12.2f %9.2f %10.2f %7.2f\n", range.c_str(), middle_value(firsts),
-                middle_value(warms), middle_value(ratios), std::ranges::max(ratios));
+    std::printf("%9s %12.2f %9.2f %10.2f %7.2f\n", range.c_str(), weft_bench::median(firsts),
+                weft_bench::median(warms), weft_bench::median(ratios), std::ranges::max(ratios));
   }
 }
 
@@ -82,22 +74,14 @@ void watch_memory(Encoder& encoder, const weft::Context& context) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  if (argc != 4) {
-    std::fputs("usage: shapes lengths|memory MODEL THREADS\n", stderr);
-    return 2;
-  }
-  weft_context_options options = weft::context_options();
-  options.threads = std::stoi(argv[3]);
-  const weft::Context context = weft::Context::create(options);
-  Encoder encoder(context, argv[2]);
-  if (std::string(argv[1]) == "memory") {
-    watch_memory(encoder, context);
-  } else {
+int main(int argc, char** argv) {
+  return weft_bench::exit_status("shapes", [&] {
+    if (argc != 4) throw std::runtime_error("usage: shapes lengths|memory MODEL THREADS");
+    weft_context_options options = weft::context_options();
+    options.threads = std::stoi(argv[3]);
+    const weft::Context context = weft::Context::create(options);
+    Encoder encoder(context, argv[2]);
+    if (std::string(argv[1]) == "memory") return watch_memory(encoder, context);
     time_new_lengths(encoder, options.threads);
-  }
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "shapes: %s\n", error.what());
-  return 1;
+  });
 }

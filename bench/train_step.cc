@@ -3,13 +3,13 @@
 // --profile lists the kernels' times instead. --dump writes the images and the first values of the
 // trained variables, as raw f32 in the order of their use, so that the peer can start from them.
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <map>
 #include <random>
 #include <weft/weft.hpp>
 
 #include "../examples/fashion_mnist/network.h"
+#include "measure.h"
 
 namespace {
 
@@ -106,12 +106,8 @@ template <class Step>
 std::vector<double> time_steps(double seconds, const Step& step) {
   std::vector<double> times_ms;
   for (double total_ms = 0; times_ms.size() < 3 || total_ms < seconds * 1000;) {
-    const auto start = std::chrono::steady_clock::now();
-    step();
-    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
-    total_ms += times_ms.emplace_back(took.count());
+    total_ms += times_ms.emplace_back(weft_bench::time_ms(step));
   }
-  std::ranges::sort(times_ms);
   return times_ms;
 }
 
@@ -177,23 +173,19 @@ void measure_step(const std::vector<std::string>& args) {
   const std::vector<double> times_ms = seconds > 0 ? time_steps(seconds, step) : std::vector{0.0};
   std::printf(R"({"version": "%s", "losses": [%.7g, %.7g], "median_ms": %.4f, "added_mib": %.1f})"
               "\n",
-              weft_version(), losses[0], losses[1], times_ms[times_ms.size() / 2],
+              weft_version(), losses[0], losses[1], weft_bench::median(times_ms),
               status_mib("VmHWM:") - status_mib("RssFile:") - mib_before);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> args(argv + 1, argv + argc);
-  if (args.size() < 3 || (args[0] != "fashion" && args[0] != "resnet18")) {
-    std::fputs("usage: train_step fashion|resnet18 THREADS SECONDS [--profile | --dump FILE]\n",
-               stderr);
-    return 2;
-  }
-  try {
+  return weft_bench::exit_status("train_step", [&] {
+    const std::vector<std::string> args(argv + 1, argv + argc);
+    if (args.size() < 3 || (args[0] != "fashion" && args[0] != "resnet18")) {
+      throw std::runtime_error(
+          "usage: train_step fashion|resnet18 THREADS SECONDS [--profile | --dump FILE]");
+    }
     measure_step(args);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "train_step: %s\n", error.what());
-    return 1;
-  }
+  });
 }
