@@ -20,9 +20,10 @@ fine_tune = executable(
   'fine_tune',
   'fine_tune/fine_tune.c',
   'fine_tune/images.c',
+  'fine_tune/picture.c',
   dependencies: [
     weft_dep,
-    dependency('libpng', version: '>=1.6', kwargs: if_found),
+    dependency('libpng', version: '>=1.6.32', kwargs: if_found),
     dependency('libjpeg', kwargs: if_found),
   ],
 )

@@ -17,13 +17,14 @@ typedef struct {
   int sample_count;
 } Images;
 
-/* Each image is resized to `shape`: height, width, and 1 or 3 channels. Hidden files and those of
- * other formats are passed over. */
+/* Each image is resized to `shape`: height, width, and 1 or 3 channels. Hidden files are passed
+ * over, and so, with a note, are those of other formats. */
 Images read_images(weft_context* context, const char* folder, const int64_t shape[3]);
 void free_images(Images* images);
 
-/* These print a message and end the program. */
+/* On a failure these print a message and end the program. */
 void die(const char* subject, const char* problem);
 void check(weft_error* error);
+void* resized_block(void* block, size_t bytes);
 
 #endif

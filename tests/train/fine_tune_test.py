@@ -103,6 +103,54 @@ class FineTune(unittest.TestCase):
         for label in ("blue", "red"):
             self.assertIn(label, self.class_of(self.images / label / "0.png", "--imagenet"))
 
+    def weights_from(self, image):
+        """The file that one step on this image saves, which tells any change in its pixels."""
+        (self.images / "rows/0.png").write_bytes(image)
+        self.tune(FASHION_MODEL, "-f", "MaxPool_8", "-e", "1")
+        return self.output.read_bytes()
+
+    def test_every_form_of_an_image_trains_alike(self):
+        self.add_patterns(1)
+        grey = [[(x * 20 + y,) for x in range(11)] for y in range(9)]
+        columns = [list(column) for column in zip(*grey, strict=True)]
+        expected = self.weights_from(formats.png(grey))
+        self.assertNotEqual(self.weights_from(formats.png(columns)), expected)
+        forms = [
+            formats.png(grey, interlaced=True),
+            formats.png(grey, palette=[(i, i, i) for i in range(256)], chunks=[(b"tRNS", b"\0")]),
+            formats.png([[(*pixel * 3, 7) for pixel in row] for row in grey]),
+            formats.png([[(pixel[0] * 257,) for pixel in row] for row in grey], 16),
+            formats.png(grey, chunks=[(b"gAMA", (100_000).to_bytes(4, "big"))]),
+        ]
+        # How each orientation from 1 to 8 stores it: the steps through rows and through columns.
+        for orientation, (down, across) in enumerate([(1, 1), (1, -1), (-1, -1), (-1, 1)] * 2, 1):
+            rows = grey if orientation < 5 else columns
+            if orientation in (6, 8):
+                down, across = across, down
+            stored = [row[::across] for row in rows[::down]]
+            forms.append(formats.png(stored, chunks=[(b"eXIf", formats.exif(orientation))]))
+        for index, form in enumerate(forms):
+            self.assertTrue(self.weights_from(form) == expected, index)
+
+    def test_jpeg_is_decoded_as_the_command_decodes_it(self):
+        self.add_patterns(1)
+        (self.folder / "same.onnx").write_bytes(formats.identity_model("u8", [16, 16, 3]))
+        forms = [JPEG.with_stem(name).read_bytes() for name in ("progressive", "cmyk", "grey")]
+        for form in [*forms, formats.jpeg_with_exif(JPEG.read_bytes(), formats.exif(6, "<"))]:
+            expected = self.weights_from(form)
+            arguments = ["-i", self.images / "rows/0.png", "-o", self.folder]
+            self.assertEqual(run("WEFT", "run", self.folder / "same.onnx", *arguments).stderr, "")
+            samples = formats.parse_npy((self.folder / "output_0.npy").read_bytes())[2]
+            rows = [[samples[y * 48 + x * 3 :][:3] for x in range(16)] for y in range(16)]
+            self.assertTrue(self.weights_from(formats.png(rows)) == expected)
+
+    def test_says_which_files_it_passes_over(self):
+        self.add_patterns(1)
+        (self.images / "rows/webp.jpg").write_bytes(b"RIFF\0\0\0\0WEBP")
+        result = run("FINE_TUNE", "-e", "1", FASHION_MODEL, self.images, self.output)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("webp.jpg: passed over", result.stderr)
+
     def test_says_what_is_wrong(self):
         self.check_refused(str(self.images), FASHION_MODEL)
         self.add_image("only", 0, lambda x, y: [0])
