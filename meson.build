@@ -47,40 +47,39 @@ root_include = include_directories('.')
 public_include = include_directories('include')
 
 threads_dep = dependency('threads')
-hwy_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system', fallback: 'highway')
-if cpp.has_header('protozero/pbf_reader.hpp') and get_option('wrap_mode') != 'forcefallback'
-  protozero_dep = declare_dependency()
+uses_system_headers = get_option('wrap_mode') != 'forcefallback'
+# Only Highway's headers are needed. They suit every architecture, so a cross compiler that sees the
+# build machine's may use those.
+if meson.is_cross_build() and uses_system_headers and cpp.has_header('hwy/highway.h')
+  hwy_dep = declare_dependency()
 else
-  protozero_dep = subproject('protozero').get_variable('protozero_dep').as_system()
+  hwy_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system', fallback: 'highway')
 endif
+has_onnx = get_option('onnx').allowed()
+has_training = get_option('training').allowed()
 
 # Each folder adds to these. The target sources are compiled once for each Highway target.
 weft_sources = []
 weft_target_sources = []
 weft_generated_sources = []
-weft_args = []
-weft_deps = [threads_dep, hwy_dep, protozero_dep]
+weft_link_deps = [threads_dep]
+weft_header_deps = [hwy_dep.partial_dependency(compile_args: true, includes: true)]
 subdir('src')
 subdir('opencl')
 subdir('capi')
-if meson.is_subproject()
-  # These come last, so that a parent's -ffast-math cannot change what NaN and rounding do.
-  weft_args += ['-fno-fast-math', '-fno-math-errno', '-ffp-contract=off']
-endif
 
-# Each folder is one unit, which builds in a third of the time that its files take one by one. So
-# file-local names must be unique within a folder. -Dunity=off makes a rebuild after an edit quicker.
-folder_sources = {}
-foreach source : weft_sources
-  folder = import('fs').parent(source).underscorify()
-  folder_sources += {folder: folder_sources.get(folder, []) + [source]}
-endforeach
-build_options = {
-  'cpp_args': weft_args,
-  'include_directories': [root_include, public_include],
-  'dependencies': weft_deps,
-  'gnu_symbol_visibility': 'inlineshidden',
-}
+weft_deps = weft_link_deps + weft_header_deps
+
+# These follow CXXFLAGS and a parent project's arguments, so neither can break the NaN rules.
+float_args = cpp.get_supported_arguments('-fno-fast-math', '-fno-math-errno', '-ffp-contract=off')
+opencl_args = ['-DWEFT_HAS_OPENCL=@0@'.format(opencl_dep.found().to_int())]
+feature_args = opencl_args + [
+  '-DWEFT_HAS_ONNX=@0@'.format(has_onnx.to_int()),
+  '-DWEFT_HAS_TRAINING=@0@'.format(has_training.to_int()),
+]
+# For tests that include the library's own headers.
+weft_args = float_args + highway_args + opencl_args
+
 # A subproject gets the built-in options of its parent, and not the defaults above.
 optimization = get_option('optimization')
 library_overrides = []
@@ -95,30 +94,66 @@ if meson.is_subproject()
     'unity_size=100',
   ]
 endif
+
+# Each folder is one unit, which builds in a third of the time that its files take one by one. So
+# file-local names must be unique within a folder. -Dunity=off makes a rebuild after an edit quicker.
+unit_sources = {}
+foreach source : weft_sources
+  unit = import('fs').parent(source).underscorify()
+  unit_sources += {unit: unit_sources.get(unit, []) + [source]}
+endforeach
+unit_sources += {'src_cpu_targets': weft_target_sources}
+
 # These spend their time in other folders' code. Optimising for size also builds them sooner.
-cold_folders = ['src_onnx', 'src_onnx_export', 'src_onnx_rules', 'src_train', 'opencl']
-folder_objects = []
-foreach folder, sources : folder_sources
-  is_cold = folder in cold_folders and optimization == '2'
-  unit = static_library(
-    folder,
+cold_units = ['src_onnx', 'src_onnx_export', 'src_onnx_rules', 'src_train', 'opencl']
+# These run for each call, but have few loops. GCC's inlining of long functions and its padding
+# would make them a third larger.
+compact_units = ['src_ir', 'src_ops', 'src_compiler', 'src_runtime', 'capi']
+compact_args = cpp.get_id() != 'gcc' ? [] : [
+  '--param=max-inline-insns-single=15',
+  '-fno-inline-functions',
+  '-fno-align-functions',
+  '-fno-align-jumps',
+  '-freorder-blocks-algorithm=simple',
+]
+# Only the units that read a macro get it, so that changing an option rebuilds little.
+unit_args = {'capi': feature_args, 'src_runtime': opencl_args}
+unit_objects = []
+foreach unit, sources : unit_sources
+  args = float_args + unit_args.get(unit, [])
+  overrides = library_overrides
+  if unit.startswith('src_cpu')
+    # A small build has the same kernels as any other.
+    args += highway_args
+    overrides += ['b_lto=false'] + (optimization == 's' ? ['optimization=2'] : [])
+  elif unit in cold_units and optimization == '2'
+    overrides += 'optimization=s'
+  elif unit in compact_units and optimization == '2'
+    args += compact_args
+  endif
+  unit_objects += static_library(
+    unit,
     sources,
+    cpp_args: args,
+    include_directories: [root_include, public_include],
+    dependencies: weft_deps,
+    gnu_symbol_visibility: 'inlineshidden',
     pic: true,
     build_by_default: false,
-    override_options: library_overrides + (is_cold ? ['optimization=s'] : []),
-    kwargs: build_options,
-  )
-  folder_objects += unit.extract_all_objects(recursive: false)
+    override_options: overrides + (unit == 'src_cpu_targets' ? ['unity=off'] : []),
+  ).extract_all_objects(recursive: false)
 endforeach
 
 version_script = meson.current_source_dir() / 'capi' / 'weft.map'
 libweft = library(
   'weft',
-  weft_target_sources,
   weft_generated_sources,
-  objects: folder_objects,
+  objects: unit_objects,
+  include_directories: root_include,
+  dependencies: weft_link_deps,
+  gnu_symbol_visibility: 'inlineshidden',
   override_options: library_overrides + ['unity=off'],
-  kwargs: build_options,
+  link_language: 'cpp',
   link_args: cpp.get_supported_link_arguments(
     '-Wl,--version-script=' + version_script,
     '-Wl,--gc-sections',

@@ -18,6 +18,7 @@ EXTRA_ARGUMENTS = [
     # Warnings are the compiler's job.
     "-w",
 ]
+UNKNOWN_TO_CLANG = "-freorder-blocks-algorithm=simple"
 
 
 def generate_sources(build: Path) -> None:
@@ -40,7 +41,8 @@ def write_database(build: Path, folder: Path) -> set[Path]:
     commands = json.loads((build / "compile_commands.json").read_text())
     by_source = {Path(entry["directory"], entry["file"]).resolve(): entry for entry in commands}
     folder.mkdir(exist_ok=True)
-    (folder / "compile_commands.json").write_text(json.dumps(list(by_source.values())))
+    text = json.dumps(list(by_source.values()))
+    (folder / "compile_commands.json").write_text(text.replace(UNKNOWN_TO_CLANG, ""))
     return set(by_source)
 
 

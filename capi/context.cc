@@ -47,7 +47,8 @@ weft_context* capi::create_context(const ContextOptions& options) {
 }
 
 uint32_t weft_features(void) {
-  return (WEFT_HAS_OPENCL ? WEFT_FEATURE_OPENCL : 0) | WEFT_FEATURE_ONNX | WEFT_FEATURE_TRAINING;
+  return (WEFT_HAS_OPENCL ? WEFT_FEATURE_OPENCL : 0) | (WEFT_HAS_ONNX ? WEFT_FEATURE_ONNX : 0) |
+         (WEFT_HAS_TRAINING ? WEFT_FEATURE_TRAINING : 0);
 }
 
 const char* weft_simd_name(weft_simd simd) {

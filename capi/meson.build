@@ -12,6 +12,6 @@ weft_sources += files(
   'scope.cc',
   'session.cc',
   'tensor.cc',
-  'train.cc',
-  'variables.cc',
+  'train_options.cc',
 )
+weft_sources += has_training ? files('train.cc', 'variables.cc') : files('train_absent.cc')

@@ -105,7 +105,8 @@ namespace {
 template <class Handle>
 weft_error* unsupported(const char* op, Handle** result) {
   if (result != nullptr) *result = nullptr;
-  return guard([&] { fail(Code::kUnsupported, op, ": this build has no OpenCL"); });
+  return guard(
+      [&] { fail(Code::kUnsupported, op, ": this build has no OpenCL (-Dopencl=disabled)"); });
 }
 
 }  // namespace

@@ -134,10 +134,6 @@ weft_tensor* weft_dropout(weft_scope* scope, weft_variables* variables, const we
   });
 }
 
-void weft_batch_norm_options_init(weft_batch_norm_options* options, size_t struct_size) {
-  init_options(options, struct_size, {.axis = -1, .momentum = 0.1F, .epsilon = 1e-5F});
-}
-
 weft_tensor* weft_batch_norm_layer(weft_scope* scope, weft_variables* variables, const char* name,
                                    const weft_tensor* x, const weft_batch_norm_options* options) {
   return in_scope(scope, [&] {
@@ -214,15 +210,6 @@ int weft_gradients(weft_scope* scope, const weft_tensor* y, weft_tensor* const* 
     const std::vector<Slot> slots = scope->recording->add_gradients(result, sources);
     for (size_t i = 0; i < count; ++i) gradients[i] = add_symbolic_result(*scope, slots[i]);
   });
-}
-
-void weft_optimizer_options_init(weft_optimizer_options* options, size_t struct_size) {
-  const train::OptimizerOptions defaults;
-  init_options(options, struct_size,
-               {.momentum = defaults.momentum,
-                .beta1 = defaults.beta1,
-                .beta2 = defaults.beta2,
-                .epsilon = defaults.epsilon});
 }
 
 int weft_minimize(weft_scope* scope, weft_variables* variables, const weft_tensor* loss,

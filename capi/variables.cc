@@ -1,7 +1,8 @@
-// Sets of variables.
+// Sets of variables, and their checkpoints.
 #include <weft/train.h>
 
 #include "capi/guard.h"
+#include "src/train/checkpoint.h"
 #include "src/train/parameters.h"
 
 using namespace weft;
@@ -91,5 +92,19 @@ weft_error* weft_variables_get_info(const weft_variables* variables, size_t inde
     }
     const int32_t trainable = set.at(index).role == Role::kTrainable ? 1 : 0;
     write_info(op, info, {.trainable = trainable, .name = set.name_at(index)});
+  });
+}
+
+weft_error* weft_variables_save(const weft_variables* variables, const char* path) {
+  return guard([&] {
+    const char* op = "variables_save";
+    train::save_checkpoint(*require(op, "variables", variables).set, &require(op, "path", path));
+  });
+}
+
+weft_error* weft_variables_load(weft_variables* variables, const char* path) {
+  return guard([&] {
+    const char* op = "variables_load";
+    train::load_checkpoint(*require(op, "variables", variables).set, &require(op, "path", path));
   });
 }

@@ -1,10 +1,9 @@
 opencl_dep = dependency('OpenCL', required: get_option('opencl'), allow_fallback: true)
-weft_args += '-DWEFT_HAS_OPENCL=@0@'.format(opencl_dep.found().to_int())
 if not opencl_dep.found()
   subdir_done()
 endif
 
-weft_deps += opencl_dep.as_system()
+weft_link_deps += opencl_dep.as_system()
 weft_sources += files(
   'axes.cc',
   'cache_folder.cc',

@@ -95,13 +95,6 @@ DType bits_of(DType dtype) {
   return size == 1 ? DType::kU8 : size == 2 ? DType::kU16 : size == 4 ? DType::kU32 : DType::kU64;
 }
 
-Source& Source::define(const char* name, const Piece& value) {
-  definitions.append("#define ").append(name).append(" ");
-  value.append_to(definitions);
-  definitions += '\n';
-  return *this;
-}
-
 Source& Source::include(std::initializer_list<const char*> files) {
   for (const char* file : files) parts.push_back(kernel_file(file));
   return *this;

@@ -28,7 +28,11 @@ struct Source {
   int group = 1;
   bool is_cooperative = false;  // a work-group shares each task
 
-  Source& define(const char* name, const Piece& value);
+  template <class T>
+  Source& define(const char* name, const T& value) {
+    definitions += cat("#define ", name, " ", value, "\n");
+    return *this;
+  }
   Source& include(std::initializer_list<const char*> files);
   // Includes vectors.cl for this type.
   Source& use_vectors(DType dtype, int width);

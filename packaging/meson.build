@@ -25,13 +25,7 @@ import('pkgconfig').generate(
 )
 
 # A dependency that was built as a subproject is inside the static library already.
-system_libraries = []
-foreach dependency : weft_deps
-  name = {'libhwy': 'hwy', 'opencl': 'OpenCL'}.get(dependency.name().to_lower(), '')
-  if name != '' and dependency.type_name() != 'internal'
-    system_libraries += name
-  endif
-endforeach
+system_libraries = opencl_dep.found() and opencl_dep.type_name() != 'internal' ? ['OpenCL'] : []
 
 cmake_values = {
   'VERSION': meson.project_version(),

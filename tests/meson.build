@@ -1,7 +1,7 @@
 if get_option('tests').disabled() or (get_option('tests').auto() and meson.is_subproject())
   subdir_done()
 endif
-if cpp.has_header('doctest/doctest.h') and get_option('wrap_mode') != 'forcefallback'
+if cpp.has_header('doctest/doctest.h') and uses_system_headers
   doctest_dep = declare_dependency()
 else
   doctest_dep = dependency(

@@ -36,7 +36,11 @@ bool is_immediate(const ConstantPtr& constant) {
 
 Value Graph::value(ValueId id) const {
   const GraphValue& found = values[id];
-  return {{found.desc, nullptr, 0}, found.constant, id, nullptr};
+  Value result;
+  result.tensor.desc = found.desc;
+  result.constant = found.constant;
+  result.id = id;
+  return result;
 }
 
 void remove_dead_nodes(Graph& graph) {

@@ -1,5 +1,5 @@
 weft_sources += files(
-  'autodiff.cc',
+  has_training ? 'autodiff.cc' : 'autodiff_absent.cc',
   'compile.cc',
   'concat_parts.cc',
   'eager.cc',

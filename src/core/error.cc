@@ -55,32 +55,45 @@ std::string printable(std::string_view text) {
   return out;
 }
 
-void Piece::append_to(std::string& out) const {
-  const auto* chars = static_cast<const char*>(pointer_);
-  const auto length = static_cast<size_t>(number_);
-  switch (kind_) {
-    case Kind::kText: out.append(chars, length); break;
-    case Kind::kQuoted: out += '\'' + printable({chars, length}) + '\''; break;
-    case Kind::kDims: append_dims(out, *static_cast<const Dims*>(pointer_)); break;
+namespace message {
+namespace {
+
+template <class T>
+const T& pointee(Word word) {
+  return *static_cast<const T*>(word.pointer);
+}
+
+void append(std::string& out, Kind kind, Word word) {
+  switch (kind) {
+    case Kind::kEnd: break;
+    case Kind::kCString: out += &pointee<char>(word); break;
+    case Kind::kString: out += pointee<std::string>(word); break;
+    case Kind::kView: out += pointee<std::string_view>(word); break;
+    case Kind::kQuoted: out += '\'' + printable(pointee<std::string_view>(word)) + '\''; break;
+    case Kind::kDType: out += name_of(static_cast<DType>(word.integer)); break;
+    case Kind::kDims: append_dims(out, pointee<Dims>(word)); break;
     case Kind::kDesc:
-      out += name_of(static_cast<const TensorDesc*>(pointer_)->dtype);
-      append_dims(out, static_cast<const TensorDesc*>(pointer_)->dims);
+      out += name_of(pointee<TensorDesc>(word).dtype);
+      append_dims(out, pointee<TensorDesc>(word).dims);
       break;
-    case Kind::kDouble: append_number(out, *static_cast<const double*>(pointer_)); break;
-    case Kind::kFloat: append_number(out, *static_cast<const float*>(pointer_)); break;
-    case Kind::kSigned: append_number(out, static_cast<int64_t>(number_)); break;
-    case Kind::kUnsigned: append_number(out, number_); break;
+    case Kind::kDouble: append_number(out, word.real); break;
+    case Kind::kFloat: append_number(out, static_cast<float>(word.real)); break;
+    case Kind::kSigned: append_number(out, static_cast<int64_t>(word.integer)); break;
+    case Kind::kUnsigned: append_number(out, word.integer); break;
   }
 }
 
-std::string join_pieces(std::initializer_list<Piece> pieces) {
+}  // namespace
+
+std::string join(const Kind* kinds, const Word* words) {
   std::string out;
-  for (const Piece& piece : pieces) piece.append_to(out);
+  for (size_t i = 0; kinds[i] != Kind::kEnd; ++i) append(out, kinds[i], words[i]);
   return out;
 }
 
-void throw_pieces(Code code, std::initializer_list<Piece> pieces) {
-  throw Error(code, join_pieces(pieces));
+void raise(Code code, const Kind* kinds, const Word* words) {
+  throw Error(code, join(kinds, words));
 }
 
+}  // namespace message
 }  // namespace weft

@@ -48,53 +48,78 @@ struct Quoted {
 // Escapes control characters and invalid UTF-8 as \xNN, so that the text is safe on a terminal.
 std::string printable(std::string_view text);
 
-// A borrowed part of a message. Dims print as [1,2], and a TensorDesc as f32[1,2].
-class Piece {
- public:
-  Piece(const char* text) : Piece(std::string_view(text)) {}
-  Piece(const std::string& text) : Piece(std::string_view(text)) {}
-  Piece(std::string_view text) : Piece(Kind::kText, text.data(), text.size()) {}
-  Piece(Quoted quoted) : Piece(Kind::kQuoted, quoted.text.data(), quoted.text.size()) {}
-  Piece(DType dtype) : Piece(name_of(dtype)) {}
-  Piece(const Dims& dims) : Piece(Kind::kDims, &dims, 0) {}
-  Piece(const TensorDesc& desc) : Piece(Kind::kDesc, &desc, 0) {}
-  Piece(const double& value) : Piece(Kind::kDouble, &value, 0) {}
-  Piece(const float& value) : Piece(Kind::kFloat, &value, 0) {}
-  template <std::integral T>
-  Piece(T value)
-      : Piece(std::is_signed_v<T> ? Kind::kSigned : Kind::kUnsigned, nullptr,
-              static_cast<uint64_t>(value)) {}
+// The library has a thousand messages, so a call does no more than store one word for each piece.
+// What the words mean is a constant, which the calls with the same types of argument share.
+namespace message {
 
-  void append_to(std::string& out) const;
-
- private:
-  enum class Kind : uint8_t { kText, kQuoted, kDims, kDesc, kDouble, kFloat, kSigned, kUnsigned };
-  Piece(Kind kind, const void* pointer, uint64_t number)
-      : kind_(kind), pointer_(pointer), number_(number) {}
-
-  Kind kind_;
-  const void* pointer_;
-  uint64_t number_;
+enum class Kind : uint8_t {
+  kEnd,
+  kCString,
+  kString,
+  kView,
+  kQuoted,
+  kDType,
+  kDims,
+  kDesc,
+  kDouble,
+  kFloat,
+  kSigned,
+  kUnsigned,
 };
 
-std::string join_pieces(std::initializer_list<Piece> pieces);
-[[noreturn]] void throw_pieces(Code code, std::initializer_list<Piece> pieces);
+union Word {
+  const void* pointer;
+  uint64_t integer;
+  double real;
+};
 
-// Joins text, numbers, dtypes and shapes.
+template <Kind kOfWord>
+struct Piece {
+  static constexpr Kind kKind = kOfWord;
+  Word word;
+};
+
+inline Piece<Kind::kCString> piece(const char* text) { return {{text}}; }
+inline Piece<Kind::kString> piece(const std::string& text) { return {{&text}}; }
+inline Piece<Kind::kView> piece(const std::string_view& text) { return {{&text}}; }
+inline Piece<Kind::kQuoted> piece(const Quoted& quoted) { return {{&quoted.text}}; }
+inline Piece<Kind::kDims> piece(const Dims& dims) { return {{&dims}}; }
+inline Piece<Kind::kDesc> piece(const TensorDesc& desc) { return {{&desc}}; }
+inline Piece<Kind::kDouble> piece(double value) { return {{.real = value}}; }
+inline Piece<Kind::kFloat> piece(float value) { return {{.real = value}}; }
+inline Piece<Kind::kDType> piece(DType dtype) {
+  return {{.integer = static_cast<uint64_t>(dtype)}};
+}
+template <std::integral T>
+Piece<std::is_signed_v<T> ? Kind::kSigned : Kind::kUnsigned> piece(T value) {
+  return {{.integer = static_cast<uint64_t>(value)}};
+}
+
+template <Kind... kKinds>
+inline constexpr Kind kList[] = {kKinds..., Kind::kEnd};
+
+std::string join(const Kind* kinds, const Word* words);
+[[noreturn, gnu::cold]] void raise(Code code, const Kind* kinds, const Word* words);
+
+}  // namespace message
+
+// Joins text, numbers, dtypes and shapes. Dims print as [1,2], and a TensorDesc as f32[1,2].
 template <class... Args>
-std::string cat(const Args&... args) {
-  return join_pieces({Piece(args)...});
+[[gnu::always_inline]] inline std::string cat(const Args&... args) {
+  const message::Word words[] = {message::piece(args).word...};
+  return message::join(message::kList<decltype(message::piece(args))::kKind...>, words);
 }
 
 template <class... Args>
-[[noreturn]] void fail(Code code, const Args&... args) {
-  throw_pieces(code, {Piece(args)...});
+[[noreturn, gnu::always_inline]] inline void fail(Code code, const Args&... args) {
+  const message::Word words[] = {message::piece(args).word...};
+  message::raise(code, message::kList<decltype(message::piece(args))::kKind...>, words);
 }
 
 // invalid("conv2d: filter has ", depth, " input channels, but input ", x.dims(), " has ", channels)
 template <class... Args>
-[[noreturn]] void invalid(const Args&... args) {
-  throw_pieces(Code::kInvalidArgument, {Piece(args)...});
+[[noreturn, gnu::always_inline]] inline void invalid(const Args&... args) {
+  fail(Code::kInvalidArgument, args...);
 }
 
 }  // namespace weft

@@ -9,13 +9,23 @@ subdir('integer')
 subdir('math')
 subdir('movement')
 
-# Highway builds every target that it can unless told otherwise. Allow only those asked for.
-highway_targets = {'avx512': 'HWY_AVX3', 'avx2': 'HWY_AVX2', 'sse4': 'HWY_SSE4', 'neon': 'HWY_NEON'}
-allowed_targets = ['HWY_SCALAR', 'HWY_EMU128']
-foreach target : get_option('simd')
-  allowed_targets += highway_targets[target]
-endforeach
-weft_args += [
-  '-DHWY_COMPILE_ALL_ATTAINABLE',
-  '-DHWY_DISABLED_TARGETS=(~(' + '|'.join(allowed_targets) + '))',
-]
+# Highway's assertions would abort the host. Without AES, more CPUs can run the x86 targets.
+highway_args = ['-DHWY_IS_DEBUG_BUILD=0', '-DHWY_DISABLE_PCLMUL_AES']
+has_neon = cpp.get_define('__ARM_NEON') != '' and cpp.get_define('__ARM_FEATURE_FMA') != ''
+if has_neon and 'neon' in get_option('simd')
+  # The compiler assumes NEON anyway. Only 32-bit Arm needs the fallback as well, for f64.
+  highway_args += [
+    cpp.sizeof('void*') == 8 ? '-DHWY_COMPILE_ONLY_STATIC' : '-DHWY_COMPILE_ALL_ATTAINABLE',
+    '-DHWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
+  ]
+else
+  # Highway builds every target that it can unless told otherwise. Allow only those asked for.
+  allowed_targets = ['HWY_SCALAR', 'HWY_EMU128']
+  foreach name, target : {'avx512': 'HWY_AVX3', 'avx2': 'HWY_AVX2', 'sse4': 'HWY_SSE4'}
+    allowed_targets += name in get_option('simd') ? [target] : []
+  endforeach
+  highway_args += [
+    '-DHWY_COMPILE_ALL_ATTAINABLE',
+    '-DHWY_DISABLED_TARGETS=(~(' + '|'.join(allowed_targets) + '))',
+  ]
+endif

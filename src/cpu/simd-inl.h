@@ -20,6 +20,8 @@ namespace weft::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr bool kIsFallbackTarget = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128;
+// NEON on 32-bit Arm only estimates quotients and roots, and cannot round.
+inline constexpr bool kIsNeon32 = HWY_ARCH_ARM_V7 && !kIsFallbackTarget;
 
 // No target of weft has sizeless vectors, so the lane count is a constant.
 template <class D>
@@ -124,22 +126,35 @@ HWY_INLINE V at_most(V x, V high) {
   return hn::IfThenElse(hn::Gt(x, high), high, x);
 }
 
+// Both are correctly rounded on every target.
+template <class V>
+HWY_INLINE V divide(V a, V b) {
+  if constexpr (!kIsNeon32) return hn::Div(a, b);
+  return map_lanes(hn::DFromV<V>(), [](auto x, auto y) { return x / y; }, a, b);
+}
+
+template <class V>
+HWY_INLINE V square_root(V v) {
+  if constexpr (!kIsNeon32) return hn::Sqrt(v);
+  return map_lanes(hn::DFromV<V>(), [](auto x) { return std::sqrt(x); }, v);
+}
+
 // Highway's fallback targets lose the sign of zero in Floor and Ceil, and round 0.49999997 up.
 template <class D>
 HWY_INLINE hn::Vec<D> round_down(D d, hn::Vec<D> v) {
-  if constexpr (!kIsFallbackTarget) return hn::Floor(v);
+  if constexpr (!kIsFallbackTarget && !kIsNeon32) return hn::Floor(v);
   return map_lanes(d, [](auto x) { return std::floor(x); }, v);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> round_upward(D d, hn::Vec<D> v) {
-  if constexpr (!kIsFallbackTarget) return hn::Ceil(v);
+  if constexpr (!kIsFallbackTarget && !kIsNeon32) return hn::Ceil(v);
   return map_lanes(d, [](auto x) { return std::ceil(x); }, v);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> round_to_even(D d, hn::Vec<D> v) {
-  if constexpr (!kIsFallbackTarget) return hn::Round(v);
+  if constexpr (!kIsFallbackTarget && !kIsNeon32) return hn::Round(v);
   return map_lanes(d, [](auto x) { return std::rint(x); }, v);
 }
 

@@ -1,10 +1,6 @@
 #include "src/cpu/simd.h"
 
-#include <hwy/targets.h>
-
-#include <utility>
-
-#include "src/core/fork_safe.h"
+#include <hwy/detect_targets.h>
 
 namespace weft::cpu {
 
@@ -13,29 +9,37 @@ const char* name_of(Simd simd) {
   return kNames[static_cast<int>(simd)];
 }
 
+// hwy::SupportedTargets would do, but it is all that weft would need Highway's library for, of
+// which distributions have no static form. It also asks for AES, which many Arm boards lack.
 std::vector<Simd> runnable_targets() {
-  constexpr std::pair<Simd, int64_t> kHighwayTargets[] = {{Simd::kAvx512, HWY_AVX3},
-                                                          {Simd::kAvx2, HWY_AVX2},
-                                                          {Simd::kSse4, HWY_SSE4},
-                                                          {Simd::kNeon, HWY_NEON}};
-  // Asked once: in a virtual machine each CPUID instruction traps.
-  static Lazy<int64_t> supported;
-  const int64_t runnable = supported.get(hwy::SupportedTargets) & HWY_TARGETS;
+  const auto is_built = [](int64_t targets) { return (HWY_TARGETS & targets) != 0; };
   std::vector<Simd> targets;
-  for (const auto& [simd, bit] : kHighwayTargets) {
-    if ((runnable & bit) != 0) targets.push_back(simd);
-  }
-  targets.push_back(Simd::kFallback);
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  const bool sse4 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+  // F16C is older than these, and some compilers have no name for it.
+  const bool avx2 = sse4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
+                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
+  if (avx512 && is_built(HWY_AVX3)) targets.push_back(Simd::kAvx512);
+  if (avx2 && is_built(HWY_AVX2)) targets.push_back(Simd::kAvx2);
+  if (sse4 && is_built(HWY_SSE4)) targets.push_back(Simd::kSse4);
+#endif
+  if (WEFT_TARGET_IS_NEON) targets.push_back(Simd::kNeon);
+  if (is_built(HWY_SCALAR | HWY_EMU128)) targets.push_back(Simd::kFallback);
   return targets;
 }
 
 Simd choose_target(Simd highest) {
   // NEON ranks with SSE4, so that a limit means something on either architecture.
   const auto rank = [](Simd simd) { return simd == Simd::kNeon ? Simd::kSse4 : simd; };
-  for (const Simd simd : runnable_targets()) {
+  const std::vector<Simd> targets = runnable_targets();
+  for (const Simd simd : targets) {
     if (highest == Simd::kBest || rank(simd) <= rank(highest)) return simd;
   }
-  return Simd::kFallback;
+  return targets.back();
 }
 
 }  // namespace weft::cpu

@@ -16,9 +16,10 @@ namespace weft::cpu {
 enum class Simd : uint8_t { kBest, kFallback, kSse4, kAvx2, kAvx512, kNeon };
 
 const char* name_of(Simd simd);
-// The targets that are built in and that this machine runs, best first. The fallback is the last.
+// The targets that are built in and that this machine runs, best first. The fallback is the last,
+// except on 64-bit Arm, where NEON takes its place.
 std::vector<Simd> runnable_targets();
-// The best runnable target that is not above `highest`.
+// The best runnable target that is not above `highest`, or else the last.
 Simd choose_target(Simd highest);
 
 // The target for arithmetic in a dtype. NEON on 32-bit Arm has no f64 lanes.
@@ -36,8 +37,12 @@ Function for_simd(Simd simd, Function fallback, decltype(fallback) sse4, decltyp
 
 }  // namespace weft::cpu
 
+// NEON is built only where the compiler may use it anyway, so it is Highway's static target. Which
+// of Highway's names for it that is depends on the version and on extensions that weft never uses.
+#define WEFT_TARGET_IS_NEON (HWY_ARCH_ARM && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+
 // A pointer to HWY_NAMESPACE::function as compiled for a runnable target.
 #define WEFT_FOR_SIMD(simd, function)                                                   \
   ::weft::cpu::for_simd(simd, HWY_CHOOSE_FALLBACK(function), HWY_CHOOSE_SSE4(function), \
                         HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function),           \
-                        HWY_CHOOSE_NEON(function))
+                        HWY_ARCH_ARM ? &HWY_STATIC_DISPATCH(function) : nullptr)

@@ -5,6 +5,32 @@
 
 namespace weft {
 
+Value::Value() noexcept = default;
+Value::Value(const Value& other) noexcept = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) noexcept = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Value Value::of(Tensor data) {
+  Value value;
+  value.tensor = std::move(data);
+  return value;
+}
+
+Value Value::of(const ConstantPtr& known) {
+  Value value;
+  value.tensor.desc = known->desc;
+  value.constant = known;
+  return value;
+}
+
+Value Value::sequence(std::vector<Value> values) {
+  Value value;
+  value.items = std::make_shared<const std::vector<Value>>(std::move(values));
+  return value;
+}
+
 Value Builder::emit(const Primitive& op, Operands inputs, DType dtype, const Dims& dims) {
   Value output;
   output.tensor.desc = TensorDesc::row_major(dtype, dims, "result");

@@ -23,13 +23,17 @@ struct Value {
   int32_t id = -1;  // in the graph that is being built
   std::shared_ptr<const std::vector<Value>> items;
 
-  static Value of(Tensor data) { return {std::move(data), nullptr, -1, nullptr}; }
-  static Value of(const ConstantPtr& known) {
-    return {{known->desc, nullptr, 0}, known, -1, nullptr};
-  }
-  static Value sequence(std::vector<Value> values) {
-    return {{}, nullptr, -1, std::make_shared<const std::vector<Value>>(std::move(values))};
-  }
+  // Not inline: they are long, and every op has many calls to them.
+  Value() noexcept;
+  Value(const Value& other) noexcept;
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other) noexcept;
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
+  static Value of(Tensor data);
+  static Value of(const ConstantPtr& known);
+  static Value sequence(std::vector<Value> values);
 
   explicit operator bool() const { return tensor.buffer || constant || id >= 0 || items; }
   const TensorDesc& desc() const { return tensor.desc; }

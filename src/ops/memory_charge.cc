@@ -17,7 +17,9 @@ BufferPtr charge_memory(Builder& b, int64_t count, int64_t bytes_each, const cha
 
 Value make_sequence(Builder& b, std::vector<Value> items) {
   BufferPtr charge = charge_memory(b, std::ssize(items), sizeof(Value), "a sequence");
-  return {.items = share_with_charge(std::move(items), std::move(charge))};
+  Value sequence;
+  sequence.items = share_with_charge(std::move(items), std::move(charge));
+  return sequence;
 }
 
 }  // namespace weft::ops

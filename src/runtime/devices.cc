@@ -50,7 +50,8 @@ std::vector<DeviceInfo> list_devices() { return {cpu_info()}; }
 
 std::unique_ptr<Device> create_accelerator(const ContextOptions& options, cpu::CpuDevice& /*cpu*/) {
   if (options.device == "opencl" || options.device.starts_with("opencl:")) {
-    fail(Code::kUnsupported, "device ", Quoted{options.device}, ": this build has no OpenCL");
+    fail(Code::kUnsupported, "device ", Quoted{options.device},
+         ": this build has no OpenCL (-Dopencl=disabled)");
   }
   invalid("device ", Quoted{options.device}, " is unknown; use cpu, opencl or opencl:N");
 }

@@ -139,7 +139,9 @@ class Tracer final : public GraphBuilder {
     if (value.constant) return Value::of(value.constant);
     const auto [entry, is_new] = output_indices_.emplace(value.id, graph_.outputs.size());
     if (is_new) add_output(value);
-    return {.id = entry->second};
+    Value result;
+    result.id = entry->second;
+    return result;
   }
 
   Graph& graph_;

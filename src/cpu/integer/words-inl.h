@@ -31,7 +31,7 @@ HWY_INLINE Words in_order(Words sum) {
 // `add` takes an image word that is the same in every lane, and weights from `load`.
 struct Pairs {
   static HWY_INLINE Words load(const int32_t* weights) {
-#if HWY_TARGET == HWY_NEON
+#if WEFT_TARGET_IS_NEON
     const int16x4x2_t halves = vld2_s16(reinterpret_cast<const int16_t*>(weights));
     return Words(vreinterpretq_s32_s16(vcombine_s16(halves.val[0], halves.val[1])));
 #else
@@ -46,7 +46,7 @@ struct Pairs {
     return in_order(hn::Add(sum, Words{_mm256_madd_epi16(image.raw, weights.raw)}));
 #elif HWY_TARGET == HWY_SSE4
     return in_order(hn::Add(sum, Words{_mm_madd_epi16(image.raw, weights.raw)}));
-#elif HWY_TARGET == HWY_NEON
+#elif WEFT_TARGET_IS_NEON
     const int16x4_t pair = vreinterpret_s16_s32(vget_low_s32(image.raw));
     const int16x8_t halves = vreinterpretq_s16_s32(weights.raw);
     const int32x4_t first = vmlal_lane_s16(sum.raw, vget_low_s16(halves), pair, 0);
@@ -82,7 +82,7 @@ HWY_INLINE void store_two_pixels(const hn::Vec256<float> (&steps)[4], int32_t ze
 
 #undef WEFT_HAS_QUADS
 #define WEFT_HAS_QUADS \
-  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64))
+  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (WEFT_TARGET_IS_NEON && HWY_ARCH_ARM_A64))
 
 #if WEFT_HAS_QUADS
 struct Quads {

@@ -21,7 +21,7 @@ using namespace rows;
 template <class Fold>
 HWY_INLINE void reduce_columns(const Strip& strip, const float* x, float* y, V divisor) {
   const auto finish = [&](V v)
-                          HWY_ATTR { return std::is_same_v<Fold, Sum> ? hn::Div(v, divisor) : v; };
+                          HWY_ATTR { return std::is_same_v<Fold, Sum> ? divide(v, divisor) : v; };
   const V start = hn::Set(kD, Fold::kStart);
   int64_t i = 0;
   for (; i + 4 * kLanes <= strip.count; i += 4 * kLanes) {
@@ -146,7 +146,7 @@ HWY_INLINE void softmax_columns(const float* x, float* y, int64_t extent, int64_
     excess = hn::Sub(hn::Sub(next, sum), term);
     sum = next;
   }
-  const V factor = kLog ? vec::log(kD, sum) : hn::Div(hn::Set(kD, 1.0F), sum);
+  const V factor = kLog ? vec::log(kD, sum) : divide(hn::Set(kD, 1.0F), sum);
   for (int64_t i = 0; i < end; i += stride) {
     const V v = load((kLog ? x : y) + i, count);
     store(kLog ? hn::Sub(hn::Sub(v, largest), factor) : hn::Mul(v, factor), y + i, count);

@@ -48,7 +48,7 @@ struct Mul : NanAware {
 struct Div : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
-    return hn::Div(a, b);
+    return divide(a, b);
   }
 };
 
@@ -76,7 +76,7 @@ struct Xor : NanAware {
 struct FloorDiv : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V a, V b) const {
-    return round_down(d, hn::Div(a, b));
+    return round_down(d, divide(a, b));
   }
 };
 
@@ -132,7 +132,7 @@ struct PowHalf : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V x) const {
     const auto is_infinite = hn::IsInf(x);
-    return hn::Abs(hn::IfThenElse(is_infinite, x, hn::Sqrt(x)));
+    return hn::Abs(hn::IfThenElse(is_infinite, x, square_root(x)));
   }
 };
 

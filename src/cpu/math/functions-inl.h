@@ -145,7 +145,7 @@ HWY_INLINE hn::Vec<D> log1p(D d, hn::Vec<D> x) {
   const auto one = hn::Set(d, 1.0F);
   const auto sum = hn::Add(x, one);
   const auto lost_in_rounding = hn::Sub(x, hn::Sub(sum, one));
-  const auto y = with_log_limits(d, sum, log_plus(d, sum, hn::Div(lost_in_rounding, sum)));
+  const auto y = with_log_limits(d, sum, log_plus(d, sum, divide(lost_in_rounding, sum)));
   return hn::IfThenElse(hn::Eq(sum, one), x, y);
 }
 
@@ -157,7 +157,7 @@ HWY_INLINE hn::Vec<D> tanh(D d, hn::Vec<D> x) {
   const ExpParts<D> parts = exp_parts(d, twice);
   const auto rest = expm1_of_rest(d, exp_rest(d, twice, parts.n));
   const auto e = hn::MulAdd(parts.scale, rest, hn::Sub(parts.scale, hn::Set(d, 1.0F)));
-  return hn::CopySignToAbs(hn::Div(e, hn::Add(e, hn::Set(d, 2.0F))), x);
+  return hn::CopySignToAbs(divide(e, hn::Add(e, hn::Set(d, 2.0F))), x);
 }
 
 // Within 3 ULP.
@@ -165,7 +165,7 @@ template <class D>
 HWY_INLINE hn::Vec<D> sigmoid(D d, hn::Vec<D> x) {
   const auto one = hn::Set(d, 1.0F);
   const auto e = exp_of_negative(d, hn::Or(x, hn::SignBit(d)));
-  return hn::Div(hn::IfThenElse(hn::Gt(x, hn::Zero(d)), one, e), hn::Add(e, one));
+  return divide(hn::IfThenElse(hn::Gt(x, hn::Zero(d)), one, e), hn::Add(e, one));
 }
 
 // An odd polynomial below 1, and above it a polynomial for the fourth root of 1 - erf.
@@ -191,7 +191,7 @@ template <class D>
 HWY_INLINE hn::Vec<D> normal_cdf(D d, hn::Vec<D> x) {
   const auto one = hn::Set(d, 1.0F);
   const auto a = at_most(hn::Abs(x), hn::Set(d, 13.2F));
-  const auto t = hn::Div(hn::Set(d, 3.0F), hn::Add(a, hn::Set(d, 3.0F)));
+  const auto t = divide(hn::Set(d, 3.0F), hn::Add(a, hn::Set(d, 3.0F)));
   const auto p =
       polynomial(d, hn::Sub(t, hn::Set(d, 0.5F)), 0.2430279F, 0.3395548F, 0.3066919F, 0.12602066F,
                  -0.055883214F, -0.073935896F, 0.022954041F, 0.038995467F, -0.023280352F);

@@ -41,7 +41,7 @@ void normalize_rows(const Launch& launch, int64_t extent, float epsilon, int64_t
         const V centered = hn::Sub(load(x + row * extent + i, count), mean);
         return hn::Mul(centered, centered);
       });
-      factors[row] = 1 / hn::GetLane(hn::Sqrt(hn::Set(kD, squares / size + epsilon)));
+      factors[row] = 1 / hn::GetLane(square_root(hn::Set(kD, squares / size + epsilon)));
     }
     for (int64_t row = 0; row < rows; ++row) {
       const V mean = hn::Set(kD, means[row]);

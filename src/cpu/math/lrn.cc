@@ -133,7 +133,7 @@ HWY_FLATTEN void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operan
       hn::Store(norm, kD, norms + place);
     });
     // A loop of its own, short enough for several vectors' long chains to overlap.
-    const auto divide = [&](const auto& inverse_power) HWY_ATTR {
+    const auto normalize = [&](const auto& inverse_power) HWY_ATTR {
       for_block(shape, first, end, [&](int64_t i, int64_t place, int64_t count) HWY_ATTR {
         // The next block arrives during this arithmetic.
         prefetch(x, i + block_elements);
@@ -143,17 +143,17 @@ HWY_FLATTEN void lrn_f32(const LrnShape& shared_shape, const LrnOperands& operan
         const V norm = hn::Load(kD, norms + place);
         const V v = load((kIsGradient ? dy : x) + i, count);
         store(hn::Mul(v, inverse_power(norm)), output + i, count);
-        if (kIsGradient) store(hn::Div(hn::Mul(v, load(y + i, count)), norm), terms + place, count);
+        if (kIsGradient) store(divide(hn::Mul(v, load(y + i, count)), norm), terms + place, count);
       });
     };
     const bool is_tame = kHasEstimates && shape.scale >= 0 && shape.bias > 1 / kTameLimit &&
                          hn::AllTrue(kD, hn::Lt(largest, hn::Set(kD, kTameLimit)));
     if (is_tame && shape.beta == 0.75F) {
-      divide([](V norm) HWY_ATTR { return inverse_three_quarters(norm); });
+      normalize([](V norm) HWY_ATTR { return inverse_three_quarters(norm); });
     } else if (is_tame && shape.beta == 0.5F) {
-      divide([](V norm) HWY_ATTR { return inverse_root(norm); });
+      normalize([](V norm) HWY_ATTR { return inverse_root(norm); });
     } else {
-      divide([&](V norm) HWY_ATTR { return general_power(norm, shape.beta); });
+      normalize([&](V norm) HWY_ATTR { return general_power(norm, shape.beta); });
     }
     if (!kIsGradient) continue;
     for_block(shape, first, end, [&](int64_t i, int64_t place, int64_t count) HWY_ATTR {

@@ -67,7 +67,7 @@ struct Trunc : NanAware {
 struct Sqrt : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V x) const {
-    return hn::Sqrt(x);
+    return square_root(x);
   }
 };
 
@@ -75,14 +75,14 @@ struct Sqrt : NanAware {
 struct Rsqrt : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
-    return hn::Div(hn::Set(d, 1), hn::Sqrt(x));
+    return divide(hn::Set(d, 1), square_root(x));
   }
 };
 
 struct Reciprocal : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
-    return hn::Div(hn::Set(d, 1), x);
+    return divide(hn::Set(d, 1), x);
   }
 };
 
@@ -139,7 +139,7 @@ struct Circular : NanAware {
 struct OnUnitCircle : Functor {
   template <class D, class V>
   static HWY_INLINE V other_side(D d, V x) {
-    return hn::Sqrt(hn::Mul(hn::Sub(hn::Set(d, 1), x), hn::Add(hn::Set(d, 1), x)));
+    return square_root(hn::Mul(hn::Sub(hn::Set(d, 1), x), hn::Add(hn::Set(d, 1), x)));
   }
   template <class D, class V>
   HWY_INLINE hn::Mask<D> invalid(D d, V x) const {
@@ -179,7 +179,7 @@ struct Cosh : NanAware {
   HWY_INLINE V formula(D d, V x) const {
     const V root = vec::exp(d, hn::Mul(hn::Abs(x), hn::Set(d, 0.5F)));
     const V half = hn::Mul(hn::Mul(root, hn::Set(d, 0.5F)), root);
-    return hn::Add(half, hn::Div(hn::Set(d, 0.25F), half));
+    return hn::Add(half, divide(hn::Set(d, 0.25F), half));
   }
   static double f64(double x) { return std::cosh(x); }
 };
@@ -189,7 +189,7 @@ struct Sinh : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
     const V e = vec::expm1(d, hn::Abs(x));
-    const V near = hn::Mul(hn::Add(e, hn::Div(e, hn::Add(e, hn::Set(d, 1)))), hn::Set(d, 0.5F));
+    const V near = hn::Mul(hn::Add(e, divide(e, hn::Add(e, hn::Set(d, 1)))), hn::Set(d, 0.5F));
     const auto is_far = hn::Gt(hn::Abs(x), hn::Set(d, 88));
     if (HWY_LIKELY(hn::AllFalse(d, is_far))) return hn::CopySignToAbs(near, x);
     return hn::CopySignToAbs(hn::IfThenElse(is_far, Cosh().formula(d, x), near), x);
@@ -212,7 +212,7 @@ struct Asinh : NanAware {
     const V one = hn::Set(d, 1);
     const V a = hn::Abs(x);
     const V square = hn::Mul(a, a);
-    const V near = hn::Add(a, hn::Div(square, hn::Add(hn::Sqrt(hn::Add(square, one)), one)));
+    const V near = hn::Add(a, divide(square, hn::Add(square_root(hn::Add(square, one)), one)));
     return hn::CopySignToAbs(area_function(d, a, near), x);
   }
   static double f64(double x) { return std::asinh(x); }
@@ -223,7 +223,7 @@ struct Acosh : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
     const V t = hn::Sub(x, hn::Set(d, 1));
-    return area_function(d, x, hn::Add(t, hn::Sqrt(hn::MulAdd(t, t, hn::Add(t, t)))));
+    return area_function(d, x, hn::Add(t, square_root(hn::MulAdd(t, t, hn::Add(t, t)))));
   }
   template <class D, class V>
   HWY_INLINE hn::Mask<D> invalid(D d, V x) const {
@@ -237,7 +237,7 @@ struct Atanh : OnUnitCircle {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
     const V a = hn::Abs(x);
-    const V ratio = hn::Div(hn::Add(a, a), hn::Sub(hn::Set(d, 1), a));
+    const V ratio = divide(hn::Add(a, a), hn::Sub(hn::Set(d, 1), a));
     return hn::CopySignToAbs(hn::Mul(vec::log1p(d, ratio), hn::Set(d, 0.5F)), x);
   }
   static double f64(double x) { return std::atanh(x); }

@@ -39,7 +39,7 @@ struct PowOfParts {
   template <class D, class V>
   HWY_INLINE V operator()(D d, V mantissa, V exponent, V power) const {
     const V one = hn::Set(d, 1.0);
-    const V s = hn::Div(hn::Sub(mantissa, one), hn::Add(mantissa, one));
+    const V s = divide(hn::Sub(mantissa, one), hn::Add(mantissa, one));
     const V p = polynomial(d, hn::Mul(s, s), 2.8853900817901152, 0.9617966732788737,
                            0.5770835972189602, 0.41167199743892496, 0.3407431370520027);
     const V log2 = hn::Mul(power, hn::MulAdd(s, p, exponent));
@@ -89,7 +89,7 @@ HWY_INLINE hn::Vec<D> fmod(D d, hn::Vec<D> a, hn::Vec<D> b) {
     const auto is_easy = hn::And(hn::Lt(hn::Abs(a), largest), hn::IsFinite(b));
     if (HWY_LIKELY(hn::AllTrue(d, is_easy))) {
       const auto remainder = [](auto /*wide*/, auto x, auto y)
-                                 HWY_ATTR { return hn::NegMulAdd(hn::Trunc(hn::Div(x, y)), y, x); };
+                                 HWY_ATTR { return hn::NegMulAdd(hn::Trunc(divide(x, y)), y, x); };
       return hn::CopySign(in_f64(d, remainder, a, b), a);
     }
   }
@@ -103,7 +103,7 @@ HWY_INLINE hn::Vec<D> atan2(D d, hn::Vec<D> y, hn::Vec<D> x) {
   constexpr auto kRestOfPi = static_cast<float>(std::numbers::pi - kPi);
   const auto larger = hn::Max(hn::Abs(x), hn::Abs(y));
   const auto smaller = hn::Min(hn::Abs(x), hn::Abs(y));
-  auto t = hn::IfThenElse(hn::Eq(smaller, larger), hn::Set(d, 1.0F), hn::Div(smaller, larger));
+  auto t = hn::IfThenElse(hn::Eq(smaller, larger), hn::Set(d, 1.0F), divide(smaller, larger));
   t = hn::IfThenZeroElse(hn::Eq(larger, hn::Zero(d)), t);
   const auto square = hn::Mul(t, t);
   const auto p = polynomial(d, square, -0.33333153F, 0.19993769F, -0.14211024F, 0.10665893F,
@@ -150,7 +150,7 @@ HWY_INLINE hn::Vec<D> circular(D d, hn::Vec<D> x) {
     const auto quarters = hn::Add(hn::BitCast(du, sum), hn::Set(du, head_start));
     const auto is_odd = hn::RebindMask(d, hn::TestBit(quarters, hn::Set(du, 1U)));
     auto y = hn::IfThenElse(is_odd, cosine, sine);
-    if (kFunction == Circular::kTan) y = hn::Div(y, hn::IfThenElse(is_odd, sine, cosine));
+    if (kFunction == Circular::kTan) y = divide(y, hn::IfThenElse(is_odd, sine, cosine));
     auto sign = hn::BitCast(d, hn::ShiftLeft<(kFunction == Circular::kTan ? 31 : 30)>(quarters));
     if (kFunction != Circular::kCos) sign = hn::Xor(sign, x);
     y = hn::Xor(y, hn::And(sign, hn::SignBit(d)));

@@ -72,7 +72,7 @@ HWY_INLINE void pool_channels(D d, const T* x, const Patch& patch, size_t lanes,
 #pragma GCC unroll 4
   for (int i = 0; i < kVectors; ++i) {
     if constexpr (kKind == PoolKind::kAverage) {
-      results[i] = hn::Div(results[i], hn::Set(d, static_cast<T>(patch.divisor)));
+      results[i] = divide(results[i], hn::Set(d, static_cast<T>(patch.divisor)));
     }
     store_partial(results[i], d, y + i * kLanesOf<D>, lanes);
   }
@@ -123,7 +123,7 @@ HWY_INLINE void spread_channels(D d, const PoolOperands& operands, const T* dy, 
   for (int i = 0; i < kVectors; ++i) {
     unspent[i] = load_partial(d, dy + channel + i * kLanesOf<D>, lanes);
     if constexpr (!kIsMax) {
-      unspent[i] = hn::Div(unspent[i], hn::Set(d, static_cast<T>(patch.divisor)));
+      unspent[i] = divide(unspent[i], hn::Set(d, static_cast<T>(patch.divisor)));
     }
   }
   for (int64_t row = kIsMax ? 0 : owned.first; row < owned.end; ++row) {

@@ -1,0 +1,29 @@
+// Takes the place of this folder in a build without ONNX.
+#include "src/core/error.h"
+#include "src/onnx/export/export.h"
+#include "src/onnx/import.h"
+
+namespace weft::onnx {
+namespace {
+
+[[noreturn]] void absent(const char* op) {
+  fail(Code::kUnsupported, op, ": this build has no ONNX support (-Donnx=disabled)");
+}
+
+}  // namespace
+
+Program import_file(const std::string& /*path*/, const ImportOptions& /*options*/) {
+  absent("model_load");
+}
+
+Program import_memory(std::span<const std::byte> /*data*/, const ImportOptions& /*options*/) {
+  absent("model_load_memory");
+}
+
+NamedTensor parse_tensor(std::span<const std::byte> /*data*/, Allocator& /*allocator*/) {
+  absent("tensor_parse_onnx");
+}
+
+void export_file(const Model& /*model*/, const std::string& /*path*/) { absent("model_save"); }
+
+}  // namespace weft::onnx
