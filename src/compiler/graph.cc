@@ -32,6 +32,12 @@ bool is_immediate(const ConstantPtr& constant) {
          std::holds_alternative<Tensor>(constant->source);
 }
 
+// The key stays that of the lazy form, which each replay finds again.
+ConstantPtr evaluated(const Engine& engine, const Constant& lazy) {
+  const Tensor values = row_major_on_host(engine, evaluate(engine, lazy));
+  return std::make_shared<const Constant>(Constant{lazy.desc, lazy.key, 0, values});
+}
+
 }  // namespace
 
 Value Graph::value(ValueId id) const {
@@ -121,14 +127,24 @@ Value GraphBuilder::fold(const Primitive& op, Operands inputs, const TensorDesc&
   if (output.bytes() >= kMinCheckedBytes)
     ops::charge_memory(*this, 1, output.bytes(), "a constant");
   Constant::Expression expression{op, {}};
-  for (const Value* input : inputs) expression.inputs.push_back(input->constant);
+  for (const Value* input : inputs)
+    expression.inputs.push_back(fold_operand(input->constant, output));
   const bool small =
       output.count() <= kMaxImmediateCount && std::ranges::all_of(expression.inputs, is_immediate);
   const ConstantPtr lazy = make_constant(output, std::move(expression));
   if (!small && lazy->depth <= kMaxExpressionDepth) return Value::of(lazy);
-  // The key stays that of the expression, which each replay finds again.
-  const Tensor values = row_major_on_host(engine_, evaluate(engine_, *lazy));
-  return Value::of(std::make_shared<const Constant>(Constant{output, lazy->key, 0, values}));
+  return Value::of(evaluated(engine_, *lazy));
+}
+
+// Evaluating a part evaluates the whole, so a whole with many parts is evaluated once and kept.
+ConstantPtr GraphBuilder::fold_operand(const ConstantPtr& operand, const TensorDesc& output) {
+  constexpr int kFewParts = 16;
+  const bool takes_part = output.bytes() < operand->desc.bytes() / kFewParts;
+  if (!takes_part || std::holds_alternative<Tensor>(operand->source)) return operand;
+  Quarry& quarry = quarries_[operand->key];
+  if (++quarry.parts <= kFewParts) return operand;
+  if (!quarry.evaluated) quarry.evaluated = evaluated(engine_, *operand);
+  return quarry.evaluated;
 }
 
 Tensor GraphBuilder::allocate_host(DType dtype, const Dims& dims) {

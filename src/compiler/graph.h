@@ -1,6 +1,7 @@
 // A graph of primitives with static shapes, and the builder that makes one.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -71,10 +72,18 @@ class GraphBuilder : public Builder {
   void count_work();
   ValueId add_value(GraphValue value);
   Value fold(const Primitive& op, Operands inputs, const TensorDesc& output);
+  ConstantPtr fold_operand(const ConstantPtr& operand, const TensorDesc& output);
+
+  // A lazy constant that small parts are taken from.
+  struct Quarry {
+    int parts = 0;
+    ConstantPtr evaluated;
+  };
 
   Graph& graph_;
   Engine engine_;
   std::string_view label_;
+  std::map<Hash, Quarry> quarries_;
   int64_t work_ = 0;  // primitives, folded or not, and inlined programs
 };
 

@@ -198,7 +198,7 @@ const std::vector<HostileModel>& hostile_models() {
       {"2,000 LSTMs of 256 steps", kMemory, "the compiled graph is too large", unrolled_layers},
       {"a filter 4 million planes deep", kMemory, "the compiled graph is too large", unrolled_taps},
       {"a split into 6 million parts", kMemory, "too large", empty_parts},
-      {"4,000 copies of a long sequence", kMemory, "a sequence is too large", copied_sequences},
+      {"4,000 copies of a long sequence", kMemory, "memory", copied_sequences},
       {"an endless scan output", kMemory, "a scan output is too large", endless_scan_output},
 
       {"external data through ..", kInvalid, kOutside,

@@ -57,6 +57,18 @@ std::string folded_chain(int nodes) {
   return graph.output(nth("v", nodes)).model();
 }
 
+// Each node takes a small part of one large weight.
+std::string sliced_weight(int nodes) {
+  const Data halves(WEFT_F32, {nodes / 2, 2, 2}, std::vector<double>(nodes / 2 * size_t{4}, 0.5));
+  Graph graph = Graph().input("v0").constant("all", halves);
+  for (int i = 0; i < nodes / 2; ++i) {
+    graph.constant(nth("i", i), scalar(WEFT_I64, i))
+        .node("Gather", {"all", nth("i", i)}, {nth("w", i)});
+    graph.node("MatMul", {nth("v", i), nth("w", i)}, {nth("v", i + 1)});
+  }
+  return graph.output(nth("v", nodes / 2)).model();
+}
+
 std::string function_calls(int nodes) {
   Graph graph = Graph().input("v0");
   for (int i = 0; i < nodes / 2; ++i) graph.node("local.F", {nth("v", i)}, {nth("v", i + 1)});
@@ -67,9 +79,13 @@ std::string function_calls(int nodes) {
 }  // namespace
 
 const std::vector<LargeModel>& large_models() {
-  static const std::vector<LargeModel> kModels = {
-      {"chain", chain},        {"wide", wide},           {"ports", many_ports},
-      {"splits", many_splits}, {"folded", folded_chain}, {"functions", function_calls}};
+  static const std::vector<LargeModel> kModels = {{"chain", chain},
+                                                  {"wide", wide},
+                                                  {"ports", many_ports},
+                                                  {"splits", many_splits},
+                                                  {"folded", folded_chain},
+                                                  {"sliced", sliced_weight},
+                                                  {"functions", function_calls}};
   return kModels;
 }
 

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "tests/onnx/hostile_models.h"
@@ -96,12 +97,13 @@ TEST_CASE("a long name is not copied into every step") {
   CHECK(session.step_info(0).label == "Neg '" + name.substr(0, 200) + "'...");
 }
 
-// The allocator cancels, since it is the one hook that a compilation calls on its way.
-TEST_CASE("a compilation can be cancelled") {
-  struct Trigger {
-    weft_session* session = nullptr;
-    int allocations = 0;
-  } trigger;
+// Counts allocations, and at each one cancels the session, if it has one.
+struct Trigger {
+  weft_session* session = nullptr;
+  int allocations = 0;
+};
+
+weft::Context context_with(Trigger& trigger) {
   weft_context_options options = weft::context_options();
   options.allocator_data = &trigger;
   options.allocate = [](void* data, size_t bytes, size_t alignment) {
@@ -113,11 +115,35 @@ TEST_CASE("a compilation can be cancelled") {
   options.free = [](void*, void* memory, size_t, size_t alignment) {
     operator delete(memory, std::align_val_t{alignment});
   };
-  const weft::Context context = weft::Context::create(options);
+  return weft::Context::create(options);
+}
+
+std::string large_model(std::string_view name, int nodes) {
+  return std::ranges::find(large_models(), name, &LargeModel::name)->make(nodes);
+}
+
+TEST_CASE("a weight with many parts is not read again for each") {
+  const auto allocations = [](const auto& load_from) {
+    Trigger trigger;
+    const weft::Context context = context_with(trigger);
+    CHECK(first_output(context, load_from(context)).at(0) == 1);
+    return trigger.allocations;
+  };
+  const TemporaryFolder folder;
+  const std::string file = large_model("sliced", 1000);
+  const std::string path = folder.write("m.onnx", file);
+  CHECK(allocations([&](const weft::Context& context) {
+          return weft::Model::load(context, path);
+        }) < allocations([&](const weft::Context& context) { return load(file, context); }) + 50);
+}
+
+TEST_CASE("a compilation can be cancelled") {
+  Trigger trigger;
+  const weft::Context context = context_with(trigger);
   // The first allocates while its kernels are prepared, and the second while it is folded.
-  for (const LargeModel& large : {large_models()[1], large_models()[4]}) {
-    INFO(std::string(large.name));
-    const weft::Model model = load(large.make(500), context);
+  for (const char* name : {"wide", "folded"}) {
+    INFO(std::string(name));
+    const weft::Model model = load(large_model(name, 500), context);
     const std::vector<weft::Tensor> inputs = inputs_of_ones(context, model);
     weft::Session session(model);
     trigger = {session};
