@@ -46,6 +46,7 @@ func (c *call) end() {
 		C.free(memory)
 	}
 	c.pinned, c.allocated = c.pinned[:0], c.allocated[:0]
+	checkSignals()
 }
 
 func do(op string, body func(*call)) error { return new(call).run(op, body) }

@@ -48,7 +48,7 @@ type DeviceInfo struct {
 func Devices() ([]DeviceInfo, error) {
 	return fetch("device_count", func(c *call) []DeviceInfo {
 		var length C.size_t
-		keepingSignalHandlers(func() { c.check(C.weft_device_count(&length)) })
+		startingDrivers(func() { c.check(C.weft_device_count(&length)) })
 		devices := make([]DeviceInfo, length)
 		for i := range devices {
 			info := C.weft_device_info{struct_size: C.sizeof_weft_device_info}
@@ -107,7 +107,12 @@ func NewContext(options *ContextOptions) (*Context, error) {
 		}
 		var context *C.weft_context
 		var failure *C.weft_error
-		keepingSignalHandlers(func() { failure = C.weft_context_create(&o, &context) })
+		create := func() { failure = C.weft_context_create(&o, &context) }
+		if given.Device == "" || given.Device == "cpu" {
+			create()
+		} else {
+			startingDrivers(create)
+		}
 		if failure != nil {
 			weftGoForget(o.log_data)
 		}

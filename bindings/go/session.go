@@ -1,6 +1,14 @@
 package weft
 
-// #include <weft/weft.h>
+/*
+#include <weft/weft.h>
+
+// Go 1.19 allocates to check an argument that points to an opaque struct, but not for a void*.
+static weft_error* run_into(void* session, weft_tensor** inputs, size_t input_count,
+                            weft_tensor** outputs, size_t output_count) {
+  return weft_session_run_into(session, inputs, input_count, outputs, output_count);
+}
+*/
 import "C"
 
 import (
@@ -94,7 +102,7 @@ func (s *Session) RunInto(ctx context.Context, inputs, outputs []*Tensor) error 
 		s.arguments = c.appendTensors(s.arguments, "an output", outputs)
 		from, into := first(s.arguments[:len(inputs)]), first(s.arguments[len(inputs):])
 		c.cancellable(ctx, session, func() *C.weft_error {
-			return C.weft_session_run_into(session, from, count(inputs), into, count(outputs))
+			return C.run_into(unsafe.Pointer(session), from, count(inputs), into, count(outputs))
 		})
 	})
 }

@@ -23,8 +23,8 @@ type WrapOptions struct {
 }
 
 // Wrap returns a tensor over memory, which is read afresh at each use. The memory must stay valid
-// until Release is called, and must not be Go's: it may come from syscall.Mmap, a camera or C. Go
-// memory is refused, unless cgo's checks are switched off.
+// until Release is called, and must not be Go's: it may come from syscall.Mmap, a camera or C.
+// Memory on Go's heap is refused, unless cgo's checks are switched off.
 func Wrap[T Element](x *Context, memory []T, shape []int64, options *WrapOptions) (*Tensor, error) {
 	return wrap(x, DTypeOf[T](), bytesOf(memory), shape, orZero(options))
 }
