@@ -78,3 +78,11 @@ use_clang() {
   if command -v ccache >/dev/null; then launcher="ccache "; fi
   export CC=${launcher}clang-19 CXX=${launcher}clang++-19
 }
+
+# Go's build cache sees neither weft's headers nor what pkg-config says. This prints a flag of the
+# go command that changes with both, and does nothing else: -D is for relative imports.
+go_cache_flag() {
+  local digest
+  digest=$(pkg-config --cflags --libs weft | cat - include/weft/*.h | sha256sum)
+  echo "-gcflags=weft.invalid/weft=-D=${digest%% *}"
+}
