@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import unittest
 
 from formats import field, model, node, npy, subtract_model, value
@@ -179,6 +180,12 @@ class Names(CommandTest):
             text = "".join(self.finish(line.split(), status))
             self.assertNotRegex(text, "[\0-\t\v-\x1f\x7f-\x9f]|31m\n", line)
             self.assertRegex(text, r"\\x(1b|07)", line)
+
+    def test_stay_text_in_dot(self):
+        string = r'"(?:[^"\\\n]|\\.)*"'
+        graph = self.weft("info", "m.onnx", "--dot")
+        self.assertRegex(re.sub(string, "", graph), r"^[\w\s{}\[\]=,;>-]*$")
+        self.assertIn(r'"a\"b\\c\\x1b[31m\\x0a', graph)
 
     def test_stay_text_in_json(self):
         report = json.loads(self.weft("info", "m.onnx", "--json"))

@@ -100,7 +100,7 @@ class TensorFiles(CommandTest):
             (b"<!DOCTYPE html>\n<title>403</title>", "web page"),
             (b"1, 2, 3\n", "'1, 2, 3'"),
         ]:
-            self.assert_refuses(data, words, ".npy, PNG")
+            self.assert_refuses(data, words, ".npy, ONNX .pb, PNG")
 
 
 if __name__ == "__main__":

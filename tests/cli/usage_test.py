@@ -3,10 +3,10 @@
 import os
 import unittest
 
-from formats import model, node, npy, subtract_model, value
+from formats import model, node, npy, parse_npy, subtract_model, value
 from harness import CommandTest
 
-SUBCOMMANDS = ["run", "bench", "info", "devices", "check"]
+SUBCOMMANDS = ["run", "bench", "info", "devices", "check", "tune"]
 
 
 class Usage(CommandTest):
@@ -51,6 +51,10 @@ class Usage(CommandTest):
             for name in ["absent.onnx", "empty.onnx", "cut.onnx"]:
                 self.assert_fails([subcommand, name], name)
 
+    def test_a_file_that_is_no_model_is_named(self):
+        self.write("m.onnx", b"version https://git-lfs.github.com/spec/v1\n")
+        self.assert_fails(["info", "m.onnx"], "m.onnx", "git lfs pull")
+
     def test_an_unknown_device_gives_1(self):
         self.assert_fails(["info", self.write("m", subtract_model()), "--device", "tpu"], "tpu")
 
@@ -83,6 +87,14 @@ class Run(CommandTest):
         self.write("lr=1.npy", npy("f32", [2], [9, 9]))
         outputs = self.outputs("m.onnx", "-i", "a=b=small.npy", "-i", "lr=1.npy")
         self.assertEqual(outputs[0][2], [7, 6])
+
+    def test_paths_may_hold_spaces_and_any_letters_or_be_links(self):
+        self.write("blobs/1", subtract_model())
+        (self.folder / "my modèle 猫.ONNX").symlink_to("blobs/1")
+        big = self.write("мои данные/big one.npy", npy("f32", [2], [5, 1]))
+        self.weft("run", "my modèle 猫.ONNX", "-i", f"a={big}", "-i", "small.npy", "-o", "é è")
+        written = (self.folder / "é è/output_0.npy").read_bytes()
+        self.assertEqual(parse_npy(written), ("f32", [2], [3, 0]))
 
     def test_each_mistake_in_the_inputs_is_named(self):
         self.write("long.npy", npy("f32", [3], [1, 2, 3]))

@@ -84,7 +84,7 @@ HostArray parse_tensor(std::string_view bytes) {
   } catch (const Error& error) {
     // A TensorProto has no signature, so any other file ends up here.
     if (error.code() == WEFT_ERROR_INVALID_MODEL) {
-      throw Failure(format("it is not .npy, PNG, JPEG, PPM or PGM; %s", error.what()));
+      throw Failure(format("%s; an input is .npy, ONNX .pb, PNG, JPEG, PPM or PGM", error.what()));
     }
     throw;
   }
