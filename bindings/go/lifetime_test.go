@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"weft.invalid/weft"
 )
@@ -29,7 +30,11 @@ func inBackground(function func()) (stop func()) {
 }
 
 func TestTemporariesSurviveForcedCollection(t *testing.T) {
-	x := newCPU(t)
+	// The log collects in the middle of each run, and gives the finalisers time.
+	x := closing(t, must(weft.NewContext(&weft.ContextOptions{Log: func(string) {
+		runtime.GC()
+		time.Sleep(time.Millisecond)
+	}})))
 	const length, rounds = 100000, 200
 	ones := make([]float32, length)
 	for i := range ones {
