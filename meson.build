@@ -149,7 +149,7 @@ libweft = library(
   'weft',
   weft_generated_sources,
   objects: unit_objects,
-  include_directories: root_include,
+  include_directories: [root_include, public_include], # also for weft-uninstalled.pc
   dependencies: weft_link_deps,
   gnu_symbol_visibility: 'inlineshidden',
   override_options: library_overrides + ['unity=off'],
