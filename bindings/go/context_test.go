@@ -46,6 +46,8 @@ func TestErrorsMatchTheirCodeOnly(t *testing.T) {
 	err := fmt.Errorf("starting: %w", errorOf(weft.LoadModel(x, "absent.onnx", nil)))
 	expectError(t, err, weft.ErrIO, "absent.onnx")
 	expect(t, errors.Is(err, weft.ErrInvalidModel) || errors.Is(err, weft.ErrClosed), false)
+	var code weft.Code
+	expect(t, errors.As(err, &code) && code == weft.ErrIO, true)
 	var failure *weft.Error
 	expect(t, errors.As(err, &failure) && failure.Code == weft.ErrIO, true)
 	expectError(t, errorOf(weft.LoadModelBytes(x, []byte("no model"), nil)), weft.ErrInvalidModel)

@@ -60,6 +60,15 @@ func (e *Error) Error() string { return "weft: " + e.Message }
 // Is reports whether target is the error's code.
 func (e *Error) Is(target error) bool { return target == e.Code }
 
+// As lets [errors.As] fill in a [Code].
+func (e *Error) As(target any) bool {
+	code, isCode := target.(*Code)
+	if isCode {
+		*code = e.Code
+	}
+	return isCode
+}
+
 // Unwrap returns [ErrClosed], the error of a context.Context, or nil.
 func (e *Error) Unwrap() error { return e.cause }
 
