@@ -191,6 +191,7 @@ void run_on_hook(const ParallelForHook& hook, int threads, int64_t count, Task t
     const KernelFloatMode float_mode;
     static_cast<const Job*>(data)->work(static_cast<int>(slot));
   };
+  const FloatMode plain_mode;  // threads that the host starts here would inherit the kernels' mode
   hook.run(hook.user_data, slots, work, &job);
 }
 

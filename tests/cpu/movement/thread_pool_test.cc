@@ -231,5 +231,19 @@ TEST_CASE("pool: the host's hook replaces the workers") {
   CHECK(halves == std::vector(3, flushed));
 }
 
+TEST_CASE("pool: the host's hook itself runs in the default float mode") {
+  const auto hook = [](void* half, size_t count, void (*task)(void*, size_t), void* task_data) {
+    for (size_t i = 0; i < count; ++i) task(task_data, i);
+    *static_cast<volatile float*>(half) = half_of_smallest_normal();
+  };
+  float half = -1;
+  ThreadPool pool(2, {hook, &half});
+  {
+    const KernelFloatMode float_mode;
+    CHECK(runs_each_index_once(pool, 2));
+  }
+  CHECK_GT(half, 0);
+}
+
 }  // namespace
 }  // namespace weft::cpu
