@@ -1,0 +1,263 @@
+//! Models.
+
+use std::path::{Path, PathBuf};
+use std::ptr;
+
+use crate::error::check;
+use crate::ffi::{self, Handle};
+use crate::{sys, Context, DType, Result, Scope, Tensor, TensorRef, Value};
+
+/// An immutable program, which is compiled for each new set of input shapes. Clones share it, and
+/// any number of threads may run it at once.
+#[derive(Clone, Debug)]
+pub struct Model(Handle<sys::weft_model>);
+
+// The C API's functions on models are thread-safe.
+unsafe impl Sync for Model {}
+
+impl Model {
+    /// Opens an ONNX file. Weights are read from it when a shape is compiled: it may be renamed or
+    /// deleted meanwhile, but changing it in place makes later compilations fail.
+    pub fn load(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
+        ModelOptions::new().load(context, path)
+    }
+
+    /// Copies an ONNX model from memory.
+    pub fn from_bytes(context: &Context, bytes: &[u8]) -> Result<Self> {
+        ModelOptions::new().load_bytes(context, bytes)
+    }
+
+    /// Runs the model, and gives its outputs as new row-major tensors.
+    pub fn run(&self, inputs: &[&TensorRef]) -> Result<Vec<Tensor>> {
+        let handles: Vec<_> = inputs.iter().map(|tensor| tensor.as_raw()).collect();
+        unsafe {
+            self.receive_outputs(|out, count| {
+                sys::weft_model_run(self.as_raw(), handles.as_ptr(), handles.len(), out, count)
+            })
+        }
+    }
+
+    /// Writes it as ONNX, with its dynamic dimensions and the present values of its variables. The
+    /// file is replaced atomically. A model that assigns to variables cannot be saved.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = ffi::c_path("model_save: path", path.as_ref())?;
+        unsafe { check(sys::weft_model_save(self.as_raw(), path.as_ptr())) }
+    }
+
+    /// What it says of its inputs.
+    pub fn inputs(&self) -> Result<Vec<ValueInfo>> {
+        unsafe { ValueInfo::list(sys::weft_model_input_info, self.as_raw(), self.input_count()) }
+    }
+
+    /// What it says of its outputs.
+    pub fn outputs(&self) -> Result<Vec<ValueInfo>> {
+        unsafe { ValueInfo::list(sys::weft_model_output_info, self.as_raw(), self.output_count()) }
+    }
+
+    /// The position of an input. The error lists the names that there are.
+    pub fn input_index(&self, name: &str) -> Result<usize> {
+        let (name, mut index) = (ffi::c_string("model_find_input: name", name)?, 0);
+        unsafe { check(sys::weft_model_find_input(self.as_raw(), name.as_ptr(), &mut index)) }?;
+        Ok(index)
+    }
+
+    /// The position of an output. The error lists the names that there are.
+    pub fn output_index(&self, name: &str) -> Result<usize> {
+        let (name, mut index) = (ffi::c_string("model_find_output: name", name)?, 0);
+        unsafe { check(sys::weft_model_find_output(self.as_raw(), name.as_ptr(), &mut index)) }?;
+        Ok(index)
+    }
+
+    /// What the file says of itself, as keys and values: "producer", "opset" and its own metadata.
+    pub fn metadata(&self) -> Vec<(String, String)> {
+        let entry = |index| unsafe {
+            let (mut key, mut value) = (ptr::null(), ptr::null());
+            let exists = sys::weft_model_metadata(self.as_raw(), index, &mut key, &mut value) != 0;
+            exists.then(|| (ffi::text(key).into_owned(), ffi::text(value).into_owned()))
+        };
+        (0..).map_while(entry).collect()
+    }
+
+    /// The C handle, which stays this model's.
+    pub fn as_raw(&self) -> *mut sys::weft_model {
+        self.0.raw()
+    }
+
+    pub(crate) fn input_count(&self) -> usize {
+        unsafe { sys::weft_model_input_count(self.as_raw()) }
+    }
+
+    pub(crate) fn output_count(&self) -> usize {
+        unsafe { sys::weft_model_output_count(self.as_raw()) }
+    }
+
+    /// Calls a C function that gives an owned, immutable tensor for each output.
+    pub(crate) unsafe fn receive_outputs(
+        &self,
+        call: impl FnOnce(*mut *mut sys::weft_tensor, usize) -> *mut sys::weft_error,
+    ) -> Result<Vec<Tensor>> {
+        let mut outputs = vec![ptr::null_mut(); self.output_count()];
+        unsafe {
+            check(call(outputs.as_mut_ptr(), outputs.len()))?;
+            Ok(outputs.into_iter().map(|raw| Tensor::from_raw(raw)).collect())
+        }
+    }
+}
+
+/// How to load or compile a [`Model`].
+///
+/// ```
+/// # let path = "../../../examples/fashion_mnist/model.onnx";
+/// # let context = weft::Context::new()?;
+/// let features = weft::ModelOptions::new().outputs(["Relu_12"]).load(&context, path)?;
+/// assert_eq!(features.outputs()?[0].name, "Relu_12");
+/// # Ok::<(), weft::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ModelOptions {
+    raw: sys::weft_model_options,
+    outputs: Vec<String>,
+    external_data_folder: Option<PathBuf>,
+}
+
+// The pointers in `raw` stay null.
+unsafe impl Send for ModelOptions {}
+unsafe impl Sync for ModelOptions {}
+
+default_is_new!(ModelOptions);
+
+impl ModelOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        let raw = unsafe { ffi::defaults(sys::weft_model_options_init) };
+        Self { raw, outputs: Vec::new(), external_data_folder: None }
+    }
+
+    setters! {
+        /// Whether ops are rewritten and fused, as they are by default.
+        optimize: bool as _,
+        /// Whether convolutions use plain sums, and never Winograd.
+        direct_convolution: bool as _,
+        /// Whether OpenCL keeps activations and weights as f16. Sums stay f32.
+        half_storage: bool as _,
+    }
+
+    /// How many compiled forms the model keeps; by default 16.
+    pub fn max_cached_shapes(mut self, count: usize) -> Self {
+        self.raw.max_cached_shapes = count.try_into().unwrap_or(i32::MAX);
+        self
+    }
+
+    /// For loading: any values of the graph, in place of its outputs.
+    pub fn outputs(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.outputs = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Where a model in memory finds its external data, which is refused otherwise.
+    pub fn external_data_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.external_data_folder = Some(folder.into());
+        self
+    }
+
+    /// [`Model::load`] with these options.
+    pub fn load(&self, context: &Context, path: impl AsRef<Path>) -> Result<Model> {
+        let path = ffi::c_path("model_load: path", path.as_ref())?;
+        self.make(|options, out| unsafe {
+            sys::weft_model_load(context.as_raw(), path.as_ptr(), options, out)
+        })
+    }
+
+    /// [`Model::from_bytes`] with these options.
+    pub fn load_bytes(&self, context: &Context, bytes: &[u8]) -> Result<Model> {
+        let data = bytes.as_ptr().cast();
+        self.make(|options, out| unsafe {
+            sys::weft_model_load_memory(context.as_raw(), data, bytes.len(), options, out)
+        })
+    }
+
+    /// [`Scope::compile`] with these options.
+    pub fn compile(&self, scope: &Scope, outputs: &[(&str, Value<'_>)]) -> Result<Model> {
+        let values: Vec<_> = outputs.iter().map(|output| output.1.handle_in(scope)).collect();
+        let names = ffi::c_strings("model_compile: a name", outputs.iter().map(|output| output.0))?;
+        let (names, count) = (ffi::pointers(&names), outputs.len());
+        scope.enter(|s| {
+            self.make(|options, out| unsafe {
+                sys::weft_model_compile(s, values.as_ptr(), names.as_ptr(), count, options, out)
+            })
+        })
+    }
+
+    fn make(
+        &self,
+        call: impl FnOnce(&sys::weft_model_options, *mut *mut sys::weft_model) -> *mut sys::weft_error,
+    ) -> Result<Model> {
+        let names = ffi::c_strings("model_load: one of outputs", &self.outputs)?;
+        let pointers = ffi::pointers(&names);
+        let to_c = |folder| ffi::c_path("model_load: external_data_folder", folder);
+        let folder = self.external_data_folder.as_deref().map(to_c).transpose()?;
+        let options = sys::weft_model_options {
+            output_names: pointers.as_ptr(),
+            output_count: pointers.len(),
+            external_data_folder: ffi::pointer_or_null(&folder),
+            ..self.raw
+        };
+        unsafe { Handle::receive(|out| call(&options, out)) }.map(Model)
+    }
+}
+
+/// An input or an output of a model.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct ValueInfo {
+    /// Its name.
+    pub name: String,
+    /// Its dtype, if the model says.
+    pub dtype: Option<DType>,
+    /// Its axes, if the model says.
+    pub dims: Option<Vec<Dim>>,
+}
+
+/// An axis of a model's input or output.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Dim {
+    /// Its extent, unless that is dynamic.
+    pub extent: Option<i64>,
+    /// Its name, such as "batch".
+    pub name: Option<String>,
+}
+
+impl ValueInfo {
+    /// Its extents, if all are known.
+    pub fn shape(&self) -> Option<Vec<i64>> {
+        self.dims.as_ref()?.iter().map(|dim| dim.extent).collect()
+    }
+
+    pub(crate) unsafe fn list<T>(
+        get: unsafe extern "C" fn(
+            *const T,
+            usize,
+            *mut sys::weft_value_info,
+        ) -> *mut sys::weft_error,
+        owner: *const T,
+        count: usize,
+    ) -> Result<Vec<Self>> {
+        let at =
+            |index| unsafe { Ok(Self::from_raw(&ffi::query(|info| get(owner, index, info))?)) };
+        (0..count).map(at).collect()
+    }
+
+    unsafe fn from_raw(raw: &sys::weft_value_info) -> Self {
+        let axes = raw.shape.iter().zip(raw.dim_names).map(|(&extent, name)| Dim {
+            extent: (extent >= 0).then_some(extent),
+            name: (!name.is_null()).then(|| unsafe { ffi::text(name) }.into_owned()),
+        });
+        Self {
+            name: unsafe { ffi::text(raw.name) }.into_owned(),
+            dtype: (raw.dtype != 0).then(|| DType::from_raw(raw.dtype)),
+            dims: usize::try_from(raw.rank).ok().map(|rank| axes.take(rank).collect()),
+        }
+    }
+}

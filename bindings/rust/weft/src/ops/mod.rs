@@ -1,0 +1,14 @@
+//! The ops, as methods of `Value`.
+
+mod elementwise;
+mod image;
+mod image_options;
+mod movement;
+mod reduce;
+
+pub use image_options::{
+    ConvOptions, Coordinates, DataFormat, FilterFormat, Interpolation, LrnOptions, Padding,
+    PoolOptions, ResizeOptions,
+};
+pub use movement::{PadMode, INFER, KEEP};
+pub use reduce::Reduction;
