@@ -8,6 +8,8 @@ from pathlib import Path
 
 DOCTEST_TOTALS = re.compile(r"^\[doctest\] test cases:.*?(\d+) passed \| *(\d+) failed", re.M)
 UNITTEST_TOTALS = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)", re.M)
+CARGO_TOTALS = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", re.M)
+GO_CASE = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.M)
 SKIP_NOTICE = re.compile(r"^SKIPPED:.*", re.M)
 
 
@@ -35,6 +37,10 @@ def reported_totals(output: str) -> Totals | None:
         failed = counts.get("failures", 0) + counts.get("errors", 0)
         skipped = counts.get("skipped", 0)
         return Totals(max(int(match[1]) - failed - skipped, 0), failed, skipped)
+    if programs := CARGO_TOTALS.findall(output):
+        return sum((Totals(*map(int, program)) for program in programs), Totals())
+    if cases := GO_CASE.findall(output):
+        return Totals(cases.count("PASS"), cases.count("FAIL"), cases.count("SKIP"))
     return None
 
 

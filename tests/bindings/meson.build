@@ -1,4 +1,12 @@
-# The tests of the Rust and Go bindings, against the shared library of this build folder.
+# The Rust and Go bindings keep up with the headers.
+python = find_program('python3')
+test('coverage', python, args: files('coverage_test.py'), suite: 'bindings')
+if not meson.is_cross_build()
+  compiler = meson.get_compiler('c').cmd_array()
+  test('rust_sys', python, args: [files('rust_sys_test.py'), compiler], suite: 'bindings')
+endif
+
+# Their own tests run against the shared library of this build folder.
 can_test_bindings = (
   not meson.is_cross_build()
   and get_option('b_sanitize') == 'none'
@@ -11,6 +19,14 @@ if not can_test_bindings
   subdir_done()
 endif
 
+test(
+  'rust',
+  files('rust_test.sh'),
+  args: meson.project_build_root(),
+  depends: shared_weft,
+  suite: 'bindings',
+  timeout: 900,
+)
 test(
   'go',
   files('go_test.sh'),

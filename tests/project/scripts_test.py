@@ -88,6 +88,20 @@ class TestTotals(unittest.TestCase):
         result = self.totals(("FAIL", doctest_output(4, 2)), ("FAIL", python))
         self.assertEqual(result, (1, ["6 passed, 5 failed"]))
 
+    def test_adds_up_every_program_that_cargo_runs(self):
+        cargo = (
+            "test a ... ok\ntest result: ok. 3 passed; 0 failed; 1 ignored; 0 measured\n"
+            "test result: FAILED. 4 passed; 2 failed; 0 ignored; 0 measured\n"
+        )
+        self.assertEqual(self.totals(("FAIL", cargo)), (1, ["7 passed, 2 failed, 1 skipped"]))
+
+    def test_counts_the_tests_of_go_but_not_their_subtests(self):
+        go = (
+            "=== RUN   TestA\n--- PASS: TestA (0.00s)\n    --- PASS: TestA/part (0.00s)\n"
+            "--- PASS: ExampleB (0.00s)\n--- SKIP: TestC (0.00s)\n--- FAIL: TestD (0.00s)\nFAIL\n"
+        )
+        self.assertEqual(self.totals(("FAIL", go)), (1, ["2 passed, 1 failed, 1 skipped"]))
+
     def test_a_crash_or_a_timeout_is_a_failure_whatever_was_printed(self):
         result = self.totals(("FAIL", ""), ("TIMEOUT", None), ("FAIL", doctest_output(3, 0)))
         self.assertEqual(result, (1, ["3 passed, 3 failed"]))

@@ -10,6 +10,7 @@
 #   targets  to build before that
 groups=(build demo test)
 if [[ ${setup:?} == full ]]; then groups+=(full); fi
+command -v cargo >/dev/null || groups+=(rust)
 command -v go >/dev/null || groups+=(go)
 options=(-Dcli=enabled)
 tests=(--setup "$setup")
