@@ -97,9 +97,12 @@ endif
 
 # Each folder is one unit, which builds in a third of the time that its files take one by one. So
 # file-local names must be unique within a folder. -Dunity=off makes a rebuild after an edit quicker.
+fs = import('fs')
+subproject_folder = fs.parent(files('meson.build')[0])
 unit_sources = {}
 foreach source : weft_sources
-  unit = import('fs').parent(source).underscorify()
+  unit = fs.parent(source)
+  unit = (meson.is_subproject() ? unit.split(subproject_folder + '/')[1] : unit).underscorify()
   unit_sources += {unit: unit_sources.get(unit, []) + [source]}
 endforeach
 unit_sources += {'src_cpu_targets': weft_target_sources}

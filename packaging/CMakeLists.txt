@@ -37,8 +37,9 @@ endif()
 
 # The package file says how to link, and works before the library exists.
 file(MAKE_DIRECTORY "${prefix}/include")
-configure_file("${build}/packaging/weft-config.cmake" "${prefix}/lib/cmake/weft/" COPYONLY)
-include("${prefix}/lib/cmake/weft/weft-config.cmake")
+set(package "${prefix}/lib/cmake/weft/weft-config.cmake")
+configure_file("${build}/packaging/weft-config.cmake" "${package}" COPYONLY)
+include("${package}")
 if(NOT TARGET weft::weft)
   message(FATAL_ERROR "${weft_NOT_FOUND_MESSAGE}")
 endif()

@@ -102,13 +102,26 @@ class Install(InstalledCases, Consumer):
 class Subproject(Consumer):
     """Only configures; tests/project/consumer_test.py builds one."""
 
-    def test_a_debug_project_gets_a_fast_library_and_nothing_else(self):
-        self.write("meson.build", snippets("Meson", "meson")[0])
+    def setUp(self):
+        super().setUp()
         shutil.copytree(
             ROOT,
             self.project / "subprojects/weft",
             ignore=shutil.ignore_patterns(".*", "build", "build-*", "target"),
         )
+
+    def test_a_c_project_links_the_static_library_with_the_cpp_runtime(self):
+        # Without OpenCL the library is made of objects alone, which do not tell their language.
+        text = replaced(snippets("Meson", "meson")[0], "('weft')", "('weft', static: true)")
+        self.write("meson.build", text)
+        options = ["--force-fallback-for=weft", "-Dweft:opencl=disabled"]
+        self.run_here("meson", "setup", "build", *options)
+        link = self.run_here("ninja", "-C", "build", "-t", "commands", "-s", "app")
+        self.assertIn("libweft.a", link)
+        self.assertRegex(link, r"\+\+")
+
+    def test_a_debug_project_gets_a_fast_library_and_nothing_else(self):
+        self.write("meson.build", snippets("Meson", "meson")[0])
         hostile = ["-Dcpp_std=c++11", "-Dcpp_eh=none", "-Dcpp_rtti=false", "-Dcpp_args=-ffast-math"]
         options = ["--force-fallback-for=weft", "--fatal-meson-warnings", "--buildtype=debug"]
         self.run_here("meson", "setup", "build", *options, *hostile)
@@ -119,9 +132,11 @@ class Subproject(Consumer):
         self.assertEqual(introspect("tests"), [])
         programs = [t["name"] for t in introspect("targets") if t["type"] == "executable"]
         self.assertEqual(programs, ["app"])
+        # A unit's name chooses its flags, and must not depend on where weft lies.
+        self.assertIn("capi", [target["name"] for target in introspect("targets")])
 
         units = json.loads((self.project / "build/compile_commands.json").read_text())
-        units = [unit for unit in units if unit["output"].startswith("subprojects/weft/")]
+        units = [unit for unit in units if re.match(r"subprojects/weft/lib\w+\.a", unit["output"])]
         self.assertEqual(sum("src_ops" in unit["output"] for unit in units), 1)
         for unit in units:
             flags = shlex.split(unit["command"])
