@@ -46,7 +46,9 @@ func TestACompiledModelRunsAtAnyExtent(t *testing.T) {
 
 func TestModelOptions(t *testing.T) {
 	var compilations atomic.Int32
-	x := closing(t, must(weft.NewContext(&weft.ContextOptions{Log: func(string) { compilations.Add(1) }})))
+	// With these, every machine chooses the same kernels.
+	x := closing(t, must(weft.NewContext(&weft.ContextOptions{Threads: 1, MaxSIMD: weft.SIMDFallback,
+		Log: func(string) { compilations.Add(1) }})))
 	describe := func(options *weft.ModelOptions) string {
 		session := must(weft.NewSession(must(weft.LoadModel(x, fashionPath, options))))
 		check(session.Prepare(background, ramp(x, 8, 1, 28, 28)))
