@@ -111,7 +111,7 @@ unit_sources += {'src_cpu_targets': weft_target_sources}
 cold_units = ['src_onnx', 'src_onnx_export', 'src_onnx_rules', 'src_train', 'opencl']
 # These run for each call, but have few loops. GCC's inlining of long functions and its padding
 # would make them a third larger.
-compact_units = ['src_ir', 'src_ops', 'src_compiler', 'src_runtime', 'capi']
+compact_units = ['src_ops', 'src_compiler']
 compact_args = cpp.get_id() != 'gcc' ? [] : [
   '--param=max-inline-insns-single=15',
   '-fno-inline-functions',

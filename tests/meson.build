@@ -17,7 +17,7 @@ endif
 
 # From Meson 1.7 on, a plain build leaves these programs out. They compile several times
 # quicker without optimisation, and the library that they test keeps its own.
-test_options = ['optimization=0']
+test_options = ['optimization=0', 'b_lto=false']
 # All suites share the OpenCL programs that they build.
 test_cache = meson.current_build_dir() / 'opencl_cache'
 test_args = ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-DWEFT_TEST_CACHE="@0@"'.format(test_cache)]
@@ -62,19 +62,30 @@ internal_test_dep = declare_dependency(
 test_programs = {}
 subdir('core')
 subdir('api')
-subdir('abi')
 subdir('compiler')
 subdir('cpu')
 subdir('golden')
-subdir('opencl')
-subdir('onnx')
-subdir('train')
-subdir('cli')
-subdir('bindings')
-subdir('fuzz')
-subdir('docs')
-subdir('project')
+subdir('port')
+if has_onnx and has_training
+  subdir('abi')
+  subdir('opencl')
+  subdir('onnx')
+  subdir('train')
+  subdir('cli')
+  subdir('bindings')
+  subdir('fuzz')
+  subdir('docs')
+  subdir('project')
+else
+  # The other suites use every part.
+  all_programs = test_programs
+  test_programs = {}
+  foreach name : ['absent', 'core', 'dense', 'golden', 'integer', 'math', 'movement', 'ops']
+    test_programs += {name: all_programs[name]}
+  endforeach
+endif
 
+test_executables = {}
 foreach name, program : test_programs
   exe = executable(
     name + '_test',
@@ -84,10 +95,13 @@ foreach name, program : test_programs
     override_options: test_options,
     build_by_default: false,
   )
+  test_executables += {name: exe}
   env = program.get('env', {})
   test(name, exe, args: ['--test-suite-exclude=slow'], env: env, suite: name, timeout: 900)
   test(name + '_slow', exe, args: ['--test-suite=slow'], env: env, suite: 'slow', timeout: 3600)
 endforeach
+subdir('port/cpus')
+
 # Without this, PoCL compiles each cached kernel a second time when it is first launched.
 test_env = {'POCL_WORK_GROUP_SPECIALIZATION': '0'}
 add_test_setup('quick', exclude_suites: ['slow'], env: test_env, is_default: true)

@@ -1,5 +1,8 @@
 weft_command = disabler()
-cli_option = get_option('cli').disable_auto_if(meson.is_subproject())
+cli_option = get_option('cli').disable_auto_if(meson.is_subproject()).require(
+  has_onnx,
+  error_message: 'the weft command needs -Donnx=enabled',
+)
 if cli_option.allowed()
   subdir('cli')
 endif

@@ -57,7 +57,12 @@ configure() {
   local folder=$1
   shift
   if [[ -f $folder/build.ninja ]]; then
-    meson configure "$folder" "$@" >/dev/null
+    # A folder keeps its cross file, and `meson configure` takes none.
+    local option options=()
+    for option in "$@"; do
+      if [[ $option != --cross-file=* ]]; then options+=("$option"); fi
+    done
+    meson configure "$folder" "${options[@]}" >/dev/null
   else
     meson setup "$folder" "$@"
   fi
@@ -85,4 +90,10 @@ go_cache_flag() {
   local digest
   digest=$(pkg-config --cflags --libs weft | cat - include/weft/*.h | sha256sum)
   echo "-gcflags=weft.invalid/weft=-D=${digest%% *}"
+}
+
+# Prints the options of `meson setup build-NAME` in docs/cross-compiling.md, so that the tests build
+# what the page says.
+documented_options() {
+  sed -n "s/^meson setup build-$1 //p" docs/cross-compiling.md | sed 's/ -Dtests=disabled//'
 }

@@ -1,28 +1,3 @@
-# Only these two files of the library differ in a build without OpenCL. They come before its other
-# objects, so the linker takes them in place of the usual ones.
-without_opencl = static_library(
-  'without_opencl',
-  '../../capi/opencl.cc',
-  '../../src/runtime/devices.cc',
-  cpp_args: '-DWEFT_HAS_OPENCL=0',
-  include_directories: [root_include, public_include],
-  override_options: test_options,
-  build_by_default: false,
-)
-test_programs += {
-  'opencl_absent': {
-    'sources': files('absent_test.cc'),
-    'dependencies': [
-      declare_dependency(
-        link_whole: without_opencl,
-        link_with: api_fixture,
-        # The library's units define these functions again, among others that the test needs.
-        link_args: '-Wl,--allow-multiple-definition',
-      ),
-      internal_test_dep,
-    ],
-  },
-}
 if not opencl_dep.found()
   subdir_done()
 endif

@@ -186,7 +186,7 @@ TEST_CASE("first layers with few channels") {
   for (int round = 0; round < 20; ++round) {
     variants.merge(check_layer(random, random_layer(random, 1, random.integer(1, 3), 33)));
   }
-  if (cpu::runnable_targets().size() > 1) CHECK(variants.contains("conv_backprop_input narrow"));
+  if (cpu::choose_target(cpu::Simd::kBest) != cpu::Simd::kFallback) CHECK(variants.contains("conv_backprop_input narrow"));
 }
 
 Layer winograd_layer(const Dims& x, int64_t out_channels) {
