@@ -11,6 +11,10 @@ subdir('movement')
 
 # Highway's assertions would abort the host. Without AES, more CPUs can run the x86 targets.
 highway_args = ['-DHWY_IS_DEBUG_BUILD=0', '-DHWY_DISABLE_PCLMUL_AES']
+if host_machine.cpu_family() == 'arm'
+  # Highway's f16 type does not exist without this.
+  highway_args += cpp.get_supported_arguments('-mfp16-format=ieee')
+endif
 has_neon = cpp.get_define('__ARM_NEON') != '' and cpp.get_define('__ARM_FEATURE_FMA') != ''
 if has_neon and 'neon' in get_option('simd')
   # The compiler assumes NEON anyway. Only 32-bit Arm needs the fallback as well, for f64.

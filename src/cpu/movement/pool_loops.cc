@@ -218,9 +218,7 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 PoolLoop pool_loop(Simd simd, DType dtype, PoolKind kind, bool is_gradient) {
-  const PoolLoop loop = WEFT_FOR_SIMD(simd, find_pool_loop)(dtype, kind, is_gradient);
-  // 32-bit NEON has no vectors of f64.
-  return loop != nullptr ? loop : (HWY_CHOOSE_FALLBACK(find_pool_loop))(dtype, kind, is_gradient);
+  return WEFT_FOR_SIMD(simd_for(simd, dtype), find_pool_loop)(dtype, kind, is_gradient);
 }
 
 }  // namespace weft::cpu

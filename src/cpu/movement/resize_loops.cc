@@ -96,10 +96,8 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 BlendLoops blend_loops(Simd simd) {
-  BlendLoops loops = *WEFT_FOR_SIMD(simd, kBlendLoops);
-  // 32-bit NEON has no vectors of f64.
-  if (loops.f64 == nullptr) loops.f64 = (HWY_CHOOSE_FALLBACK(kBlendLoops))->f64;
-  return loops;
+  return {WEFT_FOR_SIMD(simd, kBlendLoops)->f32,
+          WEFT_FOR_SIMD(simd_for(simd, DType::kF64), kBlendLoops)->f64};
 }
 
 }  // namespace weft::cpu
