@@ -1,5 +1,8 @@
 # The targets run in two programs: the test that replays them, and, where the compiler has libFuzzer,
 # the fuzzer that tools/fuzz starts.
+if not (has_onnx and has_training)
+  subdir_done()
+endif
 fuzz_has_command = cli_option.allowed() and not is_disabler(weft_command)
 fuzz_options = {
   'cpp_args': weft_args + ['-DWEFT_FUZZ_COMMAND=@0@'.format(fuzz_has_command.to_int())],

@@ -107,6 +107,24 @@ std::string unrolled_taps(Folder /*folder*/) {
   return graph.node("Conv", {"e", "e"}, {"y"}).output("y").model();
 }
 
+std::string empty_steps(Folder /*folder*/) {
+  return with_broadcast({kMillion * kMillion, 1, 0})
+      .constant("w", Data(WEFT_F32, {1, 1, 0}))
+      .constant("r", Data(WEFT_F32, {1, 1, 1}))
+      .node("RNN", {"e", "w", "r"}, {"", "y"}, {{"hidden_size", 1}})
+      .output("y")
+      .model();
+}
+
+std::string resize_tables(Folder /*folder*/) {
+  Graph graph = Graph().input("v0").constant("sizes", i64({1, kMillion / 4}));
+  for (int i = 0; i < 400; ++i) {
+    graph.node("Resize", {numbered("v", i), "", "", "sizes"}, {numbered("r", i)});
+    graph.node("ReduceMax", {numbered("r", i)}, {numbered("v", i + 1)});
+  }
+  return graph.output("v400").model();
+}
+
 std::string empty_parts(Folder /*folder*/) {
   return Graph()
       .constant("nothing", Data(WEFT_F32, {0}))
@@ -197,6 +215,8 @@ const std::vector<HostileModel>& hostile_models() {
       {"a constant that doubles 45 times", kMemory, "a constant is too large", doubling_constant},
       {"2,000 LSTMs of 256 steps", kMemory, "the compiled graph is too large", unrolled_layers},
       {"a filter 4 million planes deep", kMemory, "the compiled graph is too large", unrolled_taps},
+      {"an RNN of 2^40 empty steps", kMemory, "the sequence is too large", empty_steps},
+      {"400 large resize tables", kMemory, "memory", resize_tables},
       {"a split into 6 million parts", kMemory, "too large", empty_parts},
       {"4,000 copies of a long sequence", kMemory, "memory", copied_sequences},
       {"an endless scan output", kMemory, "a scan output is too large", endless_scan_output},
