@@ -36,7 +36,11 @@ func TestContextOptions(t *testing.T) {
 	expectError(t, errorOf(weft.Zeros(x, weft.U8, 2<<20)), weft.ErrOutOfMemory, "1048576")
 	expect(t, x.Sync(), nil)
 	expect(t, weft.SIMD(99).String(), "SIMD(99)")
-	expectError(t, errorOf(x.Tune()), weft.ErrInvalidArgument, "CPU")
+	if weft.Features().Has(weft.FeatureOpenCL) {
+		expectError(t, errorOf(x.Tune()), weft.ErrInvalidArgument, "CPU")
+	} else {
+		expectError(t, errorOf(x.Tune()), weft.ErrUnsupported)
+	}
 	expectError(t, errorOf(weft.NewContext(&weft.ContextOptions{Device: "abacus"})),
 		weft.ErrInvalidArgument, "abacus")
 }
