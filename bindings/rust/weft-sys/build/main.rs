@@ -11,16 +11,8 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, String>;
 
 const MODULE: &str = concat!("weft >= ", env!("CARGO_PKG_VERSION"));
-const SOURCES: [&str; 8] = [
-    "meson.build",
-    "meson_options.txt",
-    "capi",
-    "include",
-    "opencl",
-    "packaging",
-    "src",
-    "subprojects",
-];
+const SOURCES: [&str; 7] =
+    ["meson.build", "meson_options.txt", "capi", "include", "opencl", "packaging", "src"];
 
 fn main() {
     if let Err(message) = link() {
@@ -41,14 +33,14 @@ fn link() -> Result<()> {
             .to_owned()
     } else {
         match pkg_config(None, &["--exists", "--print-errors"]) {
-            Ok(_) => return link_installed(None, is_on("WEFT_STATIC")),
+            Ok(_) => return link_installed(),
             Err(message) => message,
         }
     };
     let prefix = build_from_source().map_err(|message| {
         format!("No installed weft is used: {not_installed}\nBuilding it failed: {message}")
     })?;
-    link_installed(Some(&prefix.join("lib/pkgconfig")), true)
+    link_statically(&prefix.join("lib"), Some(&prefix.join("lib/pkgconfig")))
 }
 
 /// An environment variable whose change makes Cargo run this script again.
@@ -96,24 +88,31 @@ fn pkg_config(first_folder: Option<&Path>, arguments: &[&str]) -> Result<String>
     run(command.args(arguments).arg(MODULE))
 }
 
-fn link_installed(first_folder: Option<&Path>, statically: bool) -> Result<()> {
-    let arguments: &[&str] = if statically { &["--libs", "--static"] } else { &["--libs"] };
-    let mut words = flags::split(&pkg_config(first_folder, arguments)?);
-    if statically {
-        // rustc looks for the archive itself, and pkg-config leaves system folders out.
-        let folder = flags::split(&pkg_config(first_folder, &["--variable=libdir"])?).join(" ");
-        let archive = Path::new(&folder).join("libweft.a");
-        if archive.exists() {
-            words.push(format!("-L{folder}"));
-            if first_folder.is_none() {
-                println!("cargo:rerun-if-changed={}", archive.display());
-            }
-        }
+fn link_installed() -> Result<()> {
+    if !is_on("WEFT_STATIC") {
+        emit(&flags::split(&pkg_config(None, &["--libs"])?), false);
+        return Ok(());
     }
-    for directive in flags::directives(&words, statically) {
+    let folder = flags::split(&pkg_config(None, &["--variable=libdir"])?).join(" ");
+    let archive = Path::new(&folder).join("libweft.a");
+    if archive.exists() {
+        println!("cargo:rerun-if-changed={}", archive.display());
+    }
+    link_statically(folder.as_ref(), None)
+}
+
+/// rustc looks for the archive itself, and pkg-config may leave its folder out.
+fn link_statically(folder: &Path, pkg_config_folder: Option<&Path>) -> Result<()> {
+    let mut words = vec![format!("-L{}", folder.display())];
+    words.extend(flags::split(&pkg_config(pkg_config_folder, &["--libs", "--static"])?));
+    emit(&words, true);
+    Ok(())
+}
+
+fn emit(words: &[String], weft_is_static: bool) {
+    for directive in flags::directives(words, weft_is_static) {
         println!("cargo:{directive}");
     }
-    Ok(())
 }
 
 /// Builds the static library, and gives the prefix that it is installed in.

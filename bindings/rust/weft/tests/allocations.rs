@@ -1,5 +1,6 @@
 //! A warm run allocates nothing, in Rust or in C. This program counts by replacing glibc's `malloc`.
 #![cfg(target_env = "gnu")]
+#![allow(clippy::declare_interior_mutable_const)] // as Clippy 1.63 misreads `thread_local!`
 
 use std::cell::Cell;
 use std::os::raw::c_void;

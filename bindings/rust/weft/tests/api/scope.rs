@@ -70,6 +70,17 @@ fn a_reset_frees_all_but_the_tensors_that_were_taken() -> Result<()> {
 }
 
 #[test]
+fn a_borrowed_tensor_of_any_shape_can_be_taken() -> Result<()> {
+    let c = cpu();
+    for (shape, values) in [(&[][..], &[1][..]), (&[2, 0, 3], &[]), (&[2, 1], &[1, 2])] {
+        let x = weft::TensorView::new(&c, shape, values)?;
+        assert!(Scope::new(&c)?.value(&x).to_tensor()?.equals(&x)?);
+    }
+    Ok(())
+}
+
+#[test]
+#[allow(clippy::declare_interior_mutable_const)] // as Clippy 1.63 misreads `thread_local!`
 fn a_callback_cannot_enter_the_scope_that_is_calling() -> Result<()> {
     thread_local! {
         static SCOPE: RefCell<Option<Scope>> = const { RefCell::new(None) };

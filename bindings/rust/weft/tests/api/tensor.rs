@@ -145,7 +145,7 @@ fn wrapping_copies_nothing() -> Result<()> {
 
 #[test]
 fn an_owner_is_dropped_once_with_the_last_use_or_on_failure() -> Result<()> {
-    let (c, owner) = (cpu(), Arc::<[u8]>::from([1, 2]));
+    let (c, owner) = (cpu(), Arc::<[u8]>::from(vec![1, 2]));
     assert!(Tensor::wrap(&c, &[3], owner.clone()).is_err());
     assert!(Tensor::wrap(&c, &[2, 1, 1, 1, 1, 1, 1, 1, 1], owner.clone()).is_err());
     assert_eq!(Arc::strong_count(&owner), 1);
@@ -173,7 +173,7 @@ fn a_panic_in_an_owners_drop_does_not_reach_c() -> Result<()> {
             panic!("as the test intends");
         }
     }
-    let values = Arc::<[u8]>::from([1]);
+    let values = Arc::<[u8]>::from(vec![1]);
     drop(Tensor::wrap(&cpu(), &[1], Owner(values.clone()))?);
     assert_eq!(Arc::strong_count(&values), 1);
     Ok(())
