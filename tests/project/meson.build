@@ -36,4 +36,13 @@ if not meson.is_cross_build() and get_option('b_sanitize') == 'none' and library
     suite: 'project',
     timeout: 600,
   )
+  test(
+    'consumers',
+    python,
+    args: files('consumer_test.py'),
+    env: {'BUILD_DIR': meson.project_build_root()},
+    suite: ['project', 'slow'],
+    is_parallel: false,
+    timeout: 3600,
+  )
 endif
