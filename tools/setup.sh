@@ -97,3 +97,9 @@ go_cache_flag() {
 documented_options() {
   sed -n "s/^meson setup build-$1 //p" docs/cross-compiling.md | sed 's/ -Dtests=disabled//'
 }
+
+# reuse_opencl_programs FOLDER: spares its tests the building of what the native build's have built.
+reuse_opencl_programs() {
+  [[ -d build/tests/opencl_cache ]] || return 0
+  mkdir -p "$1/tests" && cp -ru build/tests/opencl_cache "$1/tests/"
+}

@@ -252,8 +252,12 @@ bool eventually(const std::function<bool()>& condition) {
   return condition();
 }
 
-// An emulator or a sanitizer may have threads of its own.
-const size_t kIdleThreads = other_threads().size();
+// An emulator or a sanitizer may have threads of its own, which it may start along with our first.
+const size_t kIdleThreads = [] {
+  size_t count = 0;
+  std::thread([&] { count = other_threads().size() - 1; }).join();
+  return count;
+}();
 
 TEST_CASE("workers go to sleep, and with one thread none is started") {
   REQUIRE(eventually([] { return other_threads().size() == kIdleThreads; }));
