@@ -14,6 +14,7 @@ executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_de
 executable('scaling', 'scaling.cc', dependencies: [weft_dep, threads_dep])
 executable('shapes', 'shapes.cc', dependencies: weft_dep)
 executable('soak', 'soak.cc', 'soak_workload.cc', dependencies: [weft_dep, threads_dep])
+executable('subnormals', 'subnormals.cc', dependencies: weft_dep)
 executable('train_step', 'train_step.cc', dependencies: weft_dep)
 
 # oneDNN ships no pkg-config file. Without a prefix, the system's folders are searched.

@@ -60,8 +60,8 @@ internal_test_dep = declare_dependency(
 #   {'sources': files(...), 'dependencies': [...]}, and optionally 'env' and 'cpp_args'.
 # Test cases in doctest's suite "slow" run only under `tools/test --full`.
 test_programs = {}
-subdir('core')
 subdir('api')
+subdir('core')
 subdir('compiler')
 subdir('cpu')
 subdir('golden')
@@ -71,6 +71,7 @@ if has_onnx and has_training
   subdir('opencl')
   subdir('onnx')
   subdir('train')
+  subdir('faults')
   subdir('cli')
   subdir('bindings')
   subdir('fuzz')

@@ -2,6 +2,8 @@
 // from a known start a file could give two constants one key, and a kernel the wrong one's memory.
 #pragma once
 
+#include <atomic>
+
 #include "src/core/hash.h"
 #include "src/core/system.h"
 
@@ -9,8 +11,10 @@ namespace weft {
 
 // The same throughout a process, and unknown outside it.
 inline Hash secret_hash() {
-  static const Hash kStart = Hash().add(now_ns()).add(reinterpret_cast<uintptr_t>(&kStart));
-  return kStart;
+  // Set without the lock of a static's initialiser, on which the child of a fork could hang.
+  static std::atomic<int64_t> first_ns = 0;
+  if (int64_t unset = 0; first_ns == unset) first_ns.compare_exchange_strong(unset, now_ns());
+  return Hash().add(first_ns.load()).add(reinterpret_cast<uintptr_t>(&first_ns));
 }
 
 }  // namespace weft

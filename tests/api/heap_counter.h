@@ -9,5 +9,7 @@ namespace weft_test {
 bool counts_heap();
 int64_t heap_allocations();
 int64_t heap_frees();
+// From now on an allocation fails if `fails`, unless it is null, says so.
+void set_heap_fault(bool (*fails)());
 
 }  // namespace weft_test

@@ -333,18 +333,70 @@ TEST_CASE("a forked child runs and releases what its parent made") {
   CHECK(mismatch(download(model.run({x})[0]), want, kSameBits) == "");
 }
 
-TEST_CASE("the caller's floating-point mode is unchanged") {
-  const weft::Context context = weft::Context::create(with_threads(2));
-  REQUIRE(std::fesetround(FE_UPWARD) == 0);
-  run_network(context);
-  run(context, Mode::kEager, {image()}, network);
-  const volatile float one = 1;
-  const volatile float tiny = 1e-40F;
-  const volatile float rounded = one + 1e-20F;
-  const volatile float subnormal = tiny * 2;
-  std::fesetround(FE_TONEAREST);
-  CHECK(rounded > 1);
-  CHECK(static_cast<double>(subnormal) > 0);
+// Rounds upwards and, where the processor can, traps on everything.
+class OddFloatMode {
+ public:
+  OddFloatMode() {
+    std::fesetround(FE_UPWARD);
+#ifdef __GLIBC__
+    std::feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_ALL_EXCEPT);
+    traps_ = fegetexcept();
+#endif
+  }
+  ~OddFloatMode() { std::fesetenv(FE_DFL_ENV); }
+
+  // It ends the traps.
+  bool is_intact() const {
+#ifdef __GLIBC__
+    if (fedisableexcept(FE_ALL_EXCEPT) != traps_) return false;
+#endif
+    const volatile float one = 1;
+    const volatile float tiny = 1e-40F;
+    const volatile float rounded = one + 1e-20F;
+    const volatile float subnormal = tiny * 2;
+    return rounded > 1 && static_cast<double>(subnormal) > 0;
+  }
+
+ private:
+  [[maybe_unused]] int traps_ = 0;
+};
+
+TEST_CASE("the caller's floating-point mode is unchanged, and changes no result") {
+  // Each op also does arithmetic outside its kernel.
+  const Op op = [](Scope s, In in) {
+    weft_lrn_options lrn;
+    weft_lrn_options_init_onnx(&lrn, sizeof lrn, 25, 1);
+    const weft_tensor* y = weft_resize(s, in[0], Shape{1, 70, 59, 16}.data(), 4, nullptr);
+    return weft_binary(s, WEFT_MUL, weft_lrn(s, y, &lrn), weft_scalar(s, WEFT_F32, 0.7));
+  };
+  for (const Mode mode : {Mode::kEager, Mode::kOptimized}) {
+    const Data want = run(weft::Context::create(with_threads(2)), mode, {image()}, op);
+    Data got;
+    bool is_intact = false;
+    {
+      const OddFloatMode float_mode;
+      got = run(weft::Context::create(with_threads(2)), mode, {image()}, op);
+      weft_error_release(weft_context_sync(nullptr));
+      is_intact = float_mode.is_intact();
+    }
+    CHECK(is_intact);
+    CHECK(mismatch(got, want, kSameBits) == "");
+  }
+}
+
+// Without the flush each result would be about 1e-8.
+TEST_CASE("subnormal weights count as zero, on every thread") {
+  const Data x(WEFT_F32, {1, 48, 48, 16}, std::vector<double>(48 * 48 * 16, 1e30));
+  const Data filter(WEFT_F32, {3, 3, 16, 16}, std::vector<double>(9 * 16 * 16, 1e-40));
+  REQUIRE(filter.at(0) > 0);
+  const Op conv = [](Scope s, In in) { return weft_conv2d(s, in[0], in[1], nullptr, nullptr); };
+  for (const int threads : {1, 3}) {
+    for (const Mode mode : kModes) {
+      const Data y = run(weft::Context::create(with_threads(threads)), mode, {x, filter}, conv);
+      CHECK(mismatch(y, Data(WEFT_F32, {1, 46, 46, 16}), {0, 0, false}) == "");
+    }
+  }
 }
 
 TEST_CASE("a model loaded from memory does not depend on the buffer") {

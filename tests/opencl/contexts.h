@@ -26,11 +26,4 @@ inline void check_flip(const weft::Context& context) {
 
 inline weft_tensor* multiply(Scope scope, In in) { return weft_matmul(scope, in[0], in[1]); }
 
-// Packs a constant, and runs a product.
-inline void check_matmul(const weft::Context& context) {
-  const std::vector<Data> inputs = {f32({2, 2}, {1, 2, 3, 4}), f32({2, 2}, {5, 6, 7, 8})};
-  const Data product = run(context, Mode::kConstants, inputs, multiply);
-  CHECK_EQ(mismatch(product, f32({2, 2}, {19, 22, 43, 50})), "");
-}
-
 }  // namespace weft_test

@@ -2,6 +2,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "tests/opencl/contexts.h"
 #include "tests/opencl/spy.h"
 
@@ -21,47 +24,12 @@ TEST_CASE("a failed build gives the driver's log, and can be tried again") {
   CHECK_EQ(spy.references, 0);
 }
 
-TEST_CASE("a device that is lost at any call gives an error") {
-  check_matmul(opencl_context());
-  int failures = 0;
-  for (int call = 0;; ++call) {
-    CAPTURE(call);
-    Spy spy;
-    spy.first_failure = call;
-    try {
-      check_matmul(opencl_context());
-    } catch (const weft::Error& error) {
-      ++failures;
-      CHECK_EQ(error.code(), WEFT_ERROR_DEVICE);
-      CHECK_NE(std::string(error.what()).find("was lost"), std::string::npos);
-    }
-    CHECK_EQ(spy.references, 0);
-    if (spy.calls <= call) break;
-  }
-  CHECK_GT(failures, 15);
-}
-
-TEST_CASE("a context outlives a driver's lack of memory at any call") {
-  Spy spy;
-  spy.failure = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+// tests/faults has each call fail in turn.
+TEST_CASE("a lost device is named as such") {
   const weft::Context context = opencl_context();
-  check_matmul(context);
-  const int references = spy.references;
-  int failures = 0;
-  for (int call = 0;; ++call) {
-    CAPTURE(call);
-    spy.calls = 0;
-    spy.first_failure = spy.last_failure = call;
-    try {
-      check_matmul(context);
-    } catch (const weft::Error& error) {
-      ++failures;
-      CHECK_EQ(error.code(), WEFT_ERROR_OUT_OF_MEMORY);
-    }
-    CHECK_EQ(spy.references, references);
-    if (spy.calls <= call) break;
-  }
-  CHECK_GT(failures, 8);
+  Spy spy;
+  spy.next_status = [] { return CL_OUT_OF_RESOURCES; };
+  check_throws([&] { check_flip(context); }, {"was lost"}, WEFT_ERROR_DEVICE);
 }
 
 TEST_CASE("device memory is counted against the limit, and comes back") {
@@ -89,6 +57,25 @@ TEST_CASE("a kernel that allows only a small work-group is planned again") {
   spy.kernel_group_limit = 48;
   check_flip(opencl_context());
   CHECK_EQ(spy.largest_group, 32);
+}
+
+TEST_CASE("a context, a model and a tensor may be released in any order") {
+  const Data x = f32({2, 2}, {1, 2, 3, 4});
+  std::array order = {0, 1, 2};
+  do {
+    const Spy spy;
+    weft::Context context = opencl_context();
+    weft::Model model = compile(context, Mode::kConstants, {x, x}, multiply);
+    weft::Tensor y = model.run({upload(context, x)})[0];
+    for (const int which : order) {
+      if (y.get() != nullptr) CHECK_EQ(mismatch(download(y), f32({2, 2}, {7, 10, 15, 22})), "");
+      if (y.get() != nullptr && model.get() != nullptr) model.run({y});
+      if (which == 0) context = {};
+      if (which == 1) model = {};
+      if (which == 2) y = {};
+    }
+    CHECK_EQ(spy.references, 0);
+  } while (std::ranges::next_permutation(order).found);
 }
 
 TEST_CASE("the child of a fork gets an error, and can release its handles") {

@@ -15,8 +15,16 @@ foreach name : [
   'EnqueueReadBuffer',
   'EnqueueWriteBuffer',
   'Finish',
+  'Flush',
+  'GetCommandQueueInfo',
+  'GetDeviceIDs',
   'GetDeviceInfo',
   'GetKernelWorkGroupInfo',
+  'GetMemObjectInfo',
+  'GetPlatformIDs',
+  'GetPlatformInfo',
+  'GetProgramBuildInfo',
+  'GetProgramInfo',
   'ReleaseCommandQueue',
   'ReleaseContext',
   'ReleaseKernel',
@@ -25,6 +33,7 @@ foreach name : [
   'RetainCommandQueue',
   'RetainContext',
   'RetainMemObject',
+  'SetKernelArg',
 ]
   spy_args += '-Wl,--wrap=cl' + name
 endforeach

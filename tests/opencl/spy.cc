@@ -8,21 +8,24 @@ namespace {
 weft_test::Spy unobserved;
 weft_test::Spy* spy = &unobserved;
 
-cl_int next_status() {
-  const int number = spy->calls++;
-  return number >= spy->first_failure && number <= spy->last_failure ? spy->failure : CL_SUCCESS;
+template <class Function, class... Arguments>
+auto in_driver(Function function, Arguments... arguments) {
+  ++spy->calls_in_progress;
+  const auto result = function(arguments...);
+  --spy->calls_in_progress;
+  return result;
 }
 
 template <class Function, class... Arguments>
 cl_int call(Function function, Arguments... arguments) {
-  const cl_int status = next_status();
-  return status != CL_SUCCESS ? status : function(arguments...);
+  const cl_int status = spy->next_status();
+  return status != CL_SUCCESS ? status : in_driver(function, arguments...);
 }
 
 template <class Function, class... Arguments>
 auto create(Function function, cl_int* status, Arguments... arguments) {
-  *status = next_status();
-  const auto object = *status != CL_SUCCESS ? nullptr : function(arguments..., status);
+  *status = spy->next_status();
+  const auto object = *status != CL_SUCCESS ? nullptr : in_driver(function, arguments..., status);
   if (object != nullptr) ++spy->references;
   return object;
 }
@@ -44,20 +47,57 @@ weft_test::Spy::~Spy() { spy = &unobserved; }
   extern "C" decltype(name) __real_##name; \
   extern "C" result __wrap_##name
 
-#define COUNT_REFERENCES(name, Object, change) \
-  SPY_ON(cl_int, name)(Object object) {        \
-    spy->references += (change);               \
-    return __real_##name(object);              \
+#define SPY_ON_RETAIN(name, Object)                    \
+  SPY_ON(cl_int, name)(Object object) {                \
+    const cl_int status = call(__real_##name, object); \
+    if (status == CL_SUCCESS) ++spy->references;       \
+    return status;                                     \
   }
 
-COUNT_REFERENCES(clRetainContext, cl_context, 1)
-COUNT_REFERENCES(clRetainCommandQueue, cl_command_queue, 1)
-COUNT_REFERENCES(clRetainMemObject, cl_mem, 1)
-COUNT_REFERENCES(clReleaseContext, cl_context, -1)
-COUNT_REFERENCES(clReleaseCommandQueue, cl_command_queue, -1)
-COUNT_REFERENCES(clReleaseMemObject, cl_mem, -1)
-COUNT_REFERENCES(clReleaseProgram, cl_program, -1)
-COUNT_REFERENCES(clReleaseKernel, cl_kernel, -1)
+#define SPY_ON_RELEASE(name, Object)         \
+  SPY_ON(cl_int, name)(Object object) {      \
+    --spy->references;                       \
+    return in_driver(__real_##name, object); \
+  }
+
+#define SPY_ON_QUERY(name, Object)                                                             \
+  SPY_ON(cl_int, name)(Object object, cl_uint what, size_t room, void* value, size_t* bytes) { \
+    return call(__real_##name, object, what, room, value, bytes);                              \
+  }
+
+SPY_ON_RETAIN(clRetainContext, cl_context)
+SPY_ON_RETAIN(clRetainCommandQueue, cl_command_queue)
+SPY_ON_RETAIN(clRetainMemObject, cl_mem)
+SPY_ON_RELEASE(clReleaseContext, cl_context)
+SPY_ON_RELEASE(clReleaseCommandQueue, cl_command_queue)
+SPY_ON_RELEASE(clReleaseMemObject, cl_mem)
+SPY_ON_RELEASE(clReleaseProgram, cl_program)
+SPY_ON_RELEASE(clReleaseKernel, cl_kernel)
+SPY_ON_QUERY(clGetCommandQueueInfo, cl_command_queue)
+SPY_ON_QUERY(clGetMemObjectInfo, cl_mem)
+SPY_ON_QUERY(clGetPlatformInfo, cl_platform_id)
+SPY_ON_QUERY(clGetProgramInfo, cl_program)
+
+SPY_ON(cl_int, clGetPlatformIDs)(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  return call(__real_clGetPlatformIDs, room, platforms, count);
+}
+
+SPY_ON(cl_int, clGetDeviceIDs)
+(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices,
+ cl_uint* count) {
+  return call(__real_clGetDeviceIDs, platform, type, room, devices, count);
+}
+
+SPY_ON(cl_int, clGetProgramBuildInfo)
+(cl_program program, cl_device_id device, cl_uint what, size_t room, void* value, size_t* bytes) {
+  return call(__real_clGetProgramBuildInfo, program, device, what, room, value, bytes);
+}
+
+SPY_ON(cl_int, clSetKernelArg)(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
+  return call(__real_clSetKernelArg, kernel, index, bytes, value);
+}
+
+SPY_ON(cl_int, clFlush)(cl_command_queue queue) { return call(__real_clFlush, queue); }
 
 SPY_ON(cl_context, clCreateContext)
 (const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
@@ -129,8 +169,8 @@ SPY_ON(cl_int, clEnqueueWriteBuffer)
 
 // The real device is still there, and must not be left at work.
 SPY_ON(cl_int, clFinish)(cl_command_queue queue) {
-  const cl_int status = __real_clFinish(queue);
-  return status != CL_SUCCESS ? status : next_status();
+  const cl_int status = in_driver(__real_clFinish, queue);
+  return status != CL_SUCCESS ? status : spy->next_status();
 }
 
 SPY_ON(cl_int, clGetDeviceInfo)
@@ -146,7 +186,7 @@ SPY_ON(cl_int, clGetDeviceInfo)
   if (what == CL_DEVICE_LOCAL_MEM_TYPE && spy->poses_as_gpu) {
     return answer(&local, sizeof local, value, bytes);
   }
-  return __real_clGetDeviceInfo(device, what, room, value, bytes);
+  return call(__real_clGetDeviceInfo, device, what, room, value, bytes);
 }
 
 SPY_ON(cl_int, clGetKernelWorkGroupInfo)
@@ -155,6 +195,6 @@ SPY_ON(cl_int, clGetKernelWorkGroupInfo)
   if (what == CL_KERNEL_WORK_GROUP_SIZE && spy->kernel_group_limit != SIZE_MAX) {
     return answer(&spy->kernel_group_limit, sizeof(size_t), value, bytes);
   }
-  return __real_clGetKernelWorkGroupInfo(kernel, device, what, room, value, bytes);
+  return call(__real_clGetKernelWorkGroupInfo, kernel, device, what, room, value, bytes);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -18,16 +18,14 @@ struct Spy {
   ~Spy();
 
   int references = 0;  // to OpenCL objects: those taken, less those released
-  int calls = 0;       // that can be made to fail
   int builds = 0;      // from source
+  int calls_in_progress = 0;
   int launches = 0;
   int transfers = 0;
   size_t largest_group = 0;
 
-  // The calls numbered from `first_failure` to `last_failure` give `failure`.
-  int first_failure = INT32_MAX;
-  int last_failure = INT32_MAX;
-  cl_int failure = CL_OUT_OF_RESOURCES;
+  // Asked before each call but a release, which then fails unless this gives CL_SUCCESS.
+  cl_int (*next_status)() = [] { return CL_SUCCESS; };
 
   std::string spoiler;         // is added to the source of each program
   std::string driver_version;  // unless it is empty
