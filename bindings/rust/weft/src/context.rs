@@ -214,6 +214,9 @@ impl ContextBuilder {
     /// Replaces weft's thread pool. `spread` gets up to [`threads`](Self::threads) tasks; those
     /// that it leaves are run after it on the calling thread.
     ///
+    /// A model's lock may be held meanwhile. So `spread` must not take on other jobs that use the
+    /// context while it waits, as a thread of a work-stealing pool may: that can deadlock.
+    ///
     /// ```
     /// let builder = weft::Context::builder().threads(4).parallel_for(|tasks| {
     ///     std::thread::scope(|pool| {

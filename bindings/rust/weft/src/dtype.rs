@@ -29,6 +29,18 @@ impl DType {
     pub fn size(self) -> usize {
         unsafe { sys::weft_dtype_size(self as i32) }
     }
+
+    /// Whether converting `number` at most rounds it to a float.
+    pub(crate) fn holds(self, number: f64) -> bool {
+        let count = (1u128 << (8 * self.size())) as f64;
+        let range = match self {
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => -count / 2.0..count / 2.0,
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => 0.0..count,
+            Self::Bool => 0.0..2.0,
+            _ => return true,
+        };
+        number.fract() == 0.0 && range.contains(&number)
+    }
 }
 
 impl fmt::Display for DType {
@@ -58,7 +70,7 @@ pub trait Element: sealed::Sealed + Copy + Default + Send + Sync + 'static {
 }
 
 /// Every [`Element`] but `bool`. Any bits are a value of these, so Rust and weft can share their
-/// memory; a bool tensor that came from a file may hold bytes other than 0 and 1.
+/// memory; a bool tensor that came from another library may hold bytes other than 0 and 1.
 pub trait Number: Element {}
 
 macro_rules! numbers {

@@ -197,7 +197,7 @@ impl Scope {
         learning_rate: impl Operand,
         optimizer: &Optimizer,
     ) -> Result<()> {
-        let rate = Sealed::handle(learning_rate, self, loss);
+        let rate = Sealed::handle(learning_rate, self, loss.dtype());
         let (set, loss) = (variables.as_raw(), loss.handle_in(self));
         self.step(|s| Ok(unsafe { sys::weft_minimize(s, set, loss, rate, &optimizer.raw) } != 0));
         self.check()
@@ -209,7 +209,7 @@ impl Value<'_> {
     /// The mean of `-log_softmax(self)[label]`, with classes on the last axis. `labels` holds i32 or
     /// i64 classes and lacks that axis, or holds probabilities of this value's dtype and shape.
     pub fn cross_entropy(self, labels: impl Operand) -> Self {
-        let labels = self.with(labels);
+        let labels = self.with_indices(labels);
         self.scope.op(|s| unsafe { sys::weft_cross_entropy(s, self.raw, labels) })
     }
 

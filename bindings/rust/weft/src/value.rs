@@ -72,7 +72,11 @@ impl<'s> Value<'s> {
 
     /// The handle of a further operand of an op on this value.
     pub(crate) fn with(self, operand: impl Operand) -> *mut sys::weft_tensor {
-        operand.handle(self.scope, self)
+        operand.handle(self.scope, self.dtype())
+    }
+
+    pub(crate) fn with_indices(self, operand: impl Operand) -> *mut sys::weft_tensor {
+        operand.handle(self.scope, Ok(DType::I64))
     }
 
     pub(crate) fn with_optional(self, operand: Option<Value<'_>>) -> *mut sys::weft_tensor {
@@ -98,23 +102,25 @@ impl fmt::Debug for Value<'_> {
 }
 
 pub(crate) mod sealed {
-    use crate::{sys, Scope, Value};
+    use crate::{sys, DType, Result, Scope};
 
     pub trait Sealed {
-        /// Its handle as an argument in `scope`. A number takes the dtype of `like`.
-        fn handle(self, scope: &Scope, like: Value<'_>) -> *mut sys::weft_tensor;
+        /// Its handle as an argument in `scope`. A number takes `dtype`.
+        fn handle(self, scope: &Scope, dtype: Result<DType>) -> *mut sys::weft_tensor;
     }
 }
 
-/// A further argument of an op: a [`Value`], a reference to any tensor, or a number. A number is
-/// converted to the dtype of the op's first operand, as by [`Value::cast`].
+/// A further argument of an op: a [`Value`], a reference to any tensor, or a number.
+///
+/// A number takes the dtype of the op's first operand, or i64 as an index. It is rounded to a float
+/// dtype; any other must hold it exactly, so `bytes * 0.5` and `bytes.less(300)` are errors.
 pub trait Operand: sealed::Sealed + Copy {}
 
 macro_rules! operands {
-    ($($type:ty),*; |$operand:ident, $scope:pat_param, $like:pat_param| $handle:expr) => {$(
+    ($($type:ty),*; |$operand:ident, $scope:pat_param, $dtype:pat_param| $handle:expr) => {$(
         impl Operand for $type {}
         impl sealed::Sealed for $type {
-            fn handle(self, $scope: &Scope, $like: Value<'_>) -> *mut sys::weft_tensor {
+            fn handle(self, $scope: &Scope, $dtype: Result<DType>) -> *mut sys::weft_tensor {
                 let $operand = self;
                 $handle
             }
@@ -124,11 +130,14 @@ macro_rules! operands {
 
 operands!(Value<'_>; |value, scope, _| value.handle_in(scope));
 operands!(&TensorRef, &Tensor, &TensorView<'_>, &TensorMut<'_>; |tensor, _, _| tensor.as_raw());
-operands!(f32, f64, i32; |number, scope, like| scalar_like(scope, like, number));
+operands!(f32, f64, i32; |number, scope, dtype| scalar(scope, dtype, number).raw);
 
-fn scalar_like(scope: &Scope, like: Value<'_>, number: impl Into<f64>) -> *mut sys::weft_tensor {
-    match like.dtype() {
-        Ok(dtype) => scope.scalar(dtype, number.into()).raw,
-        Err(_) => like.handle_in(scope),
-    }
+fn scalar(scope: &Scope, dtype: Result<DType>, number: impl Into<f64>) -> Value<'_> {
+    scope.try_op(|s| {
+        let (dtype, number) = (dtype?, number.into());
+        if !dtype.holds(number) {
+            return Err(Error::invalid(format!("the operand {number} is no value of {dtype}")));
+        }
+        Ok(unsafe { sys::weft_scalar(s, dtype as i32, number) })
+    })
 }

@@ -86,7 +86,7 @@ impl Value<'_> {
     /// `if_true` where this bool value is true, else `if_false`. A number takes `if_true`'s dtype.
     pub fn select(self, if_true: Value<'_>, if_false: impl Operand) -> Self {
         let a = self.with(if_true);
-        let b = if_false.handle(self.scope, if_true);
+        let b = if_false.handle(self.scope, if_true.dtype());
         self.scope.op(|s| unsafe { sys::weft_where(s, self.raw, a, b) })
     }
 

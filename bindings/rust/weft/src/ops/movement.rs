@@ -96,7 +96,7 @@ impl Value<'_> {
     /// Picks slices along `axis`, whose place the shape of `indices` (i32 or i64) takes. A negative
     /// index counts from the end, and one out of range is an error.
     pub fn gather(self, indices: impl Operand, axis: i32) -> Self {
-        let indices = self.with(indices);
+        let indices = self.with_indices(indices);
         self.scope.op(|s| unsafe { sys::weft_gather(s, self.raw, indices, axis) })
     }
 

@@ -89,6 +89,37 @@ fn binary() -> Result<()> {
 }
 
 #[test]
+fn a_number_is_never_truncated_to_its_operands_dtype() -> Result<()> {
+    let c = cpu();
+    let compare = |dtype, number: f64| Scope::new(&c)?.scalar(dtype, 0.0).less(number).dtype();
+    let two_to = |bits: u32| (1u128 << bits) as f64;
+    for (dtype, low, end) in [
+        (DType::Bool, 0.0, 2.0),
+        (DType::U8, 0.0, 256.0),
+        (DType::I8, -128.0, 128.0),
+        (DType::U16, 0.0, two_to(16)),
+        (DType::I32, -two_to(31), two_to(31)),
+        (DType::I64, -two_to(63), two_to(63)),
+        (DType::U64, 0.0, two_to(64)),
+    ] {
+        let step = (end / two_to(52)).max(1.0);
+        compare(dtype, low)?;
+        compare(dtype, end - step)?;
+        for number in [low - step, end, 0.5, f64::NAN, f64::INFINITY] {
+            assert_invalid(compare(dtype, number), &format!("{number} is no value of {dtype}"));
+        }
+    }
+    compare(DType::F16, 0.1)?;
+    assert_invalid((0.5 * Scope::new(&c)?.constant(&[], &[4])).dtype(), "0.5 is no value of i32");
+
+    let s = Scope::new(&c)?;
+    let shares = s.constant(&[2], &[0.25f32, 0.75]);
+    is(shares.gather(-1, 0), "f32[] 0.75");
+    near(shares.log().cross_entropy(0), &[4f64.ln()]);
+    Ok(())
+}
+
+#[test]
 fn movement() -> Result<()> {
     let s = Scope::new(&cpu())?;
     let x = s.constant(&[2, 3], &[1, 2, 3, 4, 5, 6]);

@@ -86,7 +86,7 @@ fn bytes_other_than_0_and_1_never_become_bools() -> Result<()> {
     let as_bytes = |values: &[bool]| unsafe { values.align_to::<u8>().1.to_vec() };
     assert_eq!(TensorMut::from_bytes(&c, DType::Bool, &[2], &[0, 7])?.to_bytes()?, [0, 1]);
 
-    // Made in C, since weft's own readers may or may not mend such bytes.
+    // As another library might leave it.
     let x = TensorMut::zeros(&c, DType::Bool, &[2])?;
     assert!(
         unsafe { weft::sys::weft_tensor_write(x.as_raw(), [0u8, 7].as_ptr().cast(), 2) }.is_null()
