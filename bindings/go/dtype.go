@@ -92,3 +92,15 @@ func bytesOf[T Element](values []T) []byte {
 	}
 	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
 }
+
+// validBytes is bytesOf for raw data. Both Go and the kernels need each bool to be 0 or 1.
+func validBytes(dtype DType, data []byte) []byte {
+	if dtype != Bool {
+		return bytesOf(data)
+	}
+	values := make([]bool, len(data))
+	for i, value := range data {
+		values[i] = value != 0
+	}
+	return bytesOf(values)
+}

@@ -70,9 +70,10 @@ func NewTensorWithLayout[T Element](x *Context, values []T, shape []int64, minor
 	return newTensor(x, DTypeOf[T](), bytesOf(values), shape, minorToMajor)
 }
 
-// NewTensorFromBytes is [NewTensor] for elements of any dtype, in the machine's byte order.
+// NewTensorFromBytes is [NewTensor] for elements of any dtype, in the machine's byte order. For
+// [Bool], any byte but 0 is true.
 func NewTensorFromBytes(x *Context, dtype DType, data []byte, shape ...int64) (*Tensor, error) {
-	return newTensor(x, dtype, bytesOf(data), shape, nil)
+	return newTensor(x, dtype, validBytes(dtype, data), shape, nil)
 }
 
 func newTensor(x *Context, dtype DType, bytes []byte, shape []int64, minorToMajor []int) (*Tensor, error) {

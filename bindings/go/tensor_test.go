@@ -79,6 +79,13 @@ func TestRawBytes(t *testing.T) {
 	check(tensor.ReadBytes(data))
 	expect(t, data, []byte{5, 6, 7, 8})
 
+	flags := must(weft.NewTensorFromBytes(x, weft.Bool, []byte{0, 1, 2, 255}, 4))
+	check(flags.ReadBytes(data))
+	expect(t, data, []byte{0, 1, 1, 1})
+	check(flags.WriteBytes([]byte{128, 0, 7, 0}))
+	check(flags.ReadBytes(data))
+	expect(t, data, []byte{1, 0, 1, 0})
+
 	// dims: 2, data_type: UINT8, name: "v", raw_data: 3 4
 	parsed, name, err := weft.ParseONNXTensor(x, []byte{0x08, 2, 0x10, 2, 0x42, 1, 'v', 0x4a, 2, 3, 4})
 	check(err)

@@ -62,9 +62,12 @@ func (t *Tensor) ReadBytes(data []byte) error {
 	return do("tensor_read", func(c *call) { c.read(c.tensor("the tensor", t), bytesOf(data)) })
 }
 
-// WriteBytes is [Write] for any dtype, in the machine's byte order.
+// WriteBytes is [Write] for any dtype, with data as for [NewTensorFromBytes].
 func (t *Tensor) WriteBytes(data []byte) error {
-	return do("tensor_write", func(c *call) { c.write(c.tensor("the tensor", t), bytesOf(data)) })
+	return do("tensor_write", func(c *call) {
+		tensor := c.tensor("the tensor", t)
+		c.write(tensor, validBytes(DType(C.weft_tensor_dtype(tensor)), data))
+	})
 }
 
 // At returns one element.
