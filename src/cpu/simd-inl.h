@@ -126,10 +126,10 @@ HWY_INLINE V at_most(V x, V high) {
   return hn::IfThenElse(hn::Gt(x, high), high, x);
 }
 
-// Both are correctly rounded on every target.
+// Both are correctly rounded on every target. Highway's emulated vectors make x / 0 zero.
 template <class V>
 HWY_INLINE V divide(V a, V b) {
-  if constexpr (!kIsNeon32) return hn::Div(a, b);
+  if constexpr (!kIsNeon32 && HWY_TARGET != HWY_EMU128) return hn::Div(a, b);
   return map_lanes(hn::DFromV<V>(), [](auto x, auto y) { return x / y; }, a, b);
 }
 
