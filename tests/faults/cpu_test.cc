@@ -105,24 +105,27 @@ TEST_CASE("cpu: faults in ONNX's conformance cases" * doctest::test_suite("slow"
     std::printf("SKIPPED: faults in the cases of %s, which is missing\n", root.c_str());
     return;
   }
-  // Large inputs and expanded functions would add much time, and no code.
+  // Large inputs, expanded functions and more cases of one op would add much time, and little code.
   weft_context_options small = cpu_options(1);
   small.memory_limit_bytes = 16 << 10;
   const weft::Context context = weft::Context::create(small);
   Scenarios scenarios;
+  std::string last_op;
   for (const auto& folder : std::set(std::filesystem::directory_iterator(root), {})) {
     const std::string name = folder.path().filename();
     const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
     const bool is_random = has("bernoulli") || has("training_dropout");
-    if (has("_expanded") || is_random) continue;
+    const std::string op = name.substr(0, name.find('_', sizeof "test_"));
+    if (has("_expanded") || is_random || op == last_op) continue;
     try {
       scenarios.push_back({name, conformance_case(context, folder)});
+      last_op = op;
     } catch (const weft::Error&) {
       continue;  // tests/onnx counts those
     }
   }
   std::printf("%zu cases\n", scenarios.size());
-  CHECK_GT(scenarios.size(), 500);
+  CHECK_GT(scenarios.size(), 100);
   sweep_on_cpu(scenarios, cpu_options(1));
 }
 
