@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "src/core/error.h"
+#include "src/core/float_mode.h"
 #include "src/core/sanitizer.h"
 
 namespace weft {
@@ -130,7 +131,10 @@ void Allocator::trim() {
 
 void* Allocator::allocate_block(int64_t bytes) const {
   const auto size = static_cast<size_t>(bytes);
-  if (hooks_.allocate != nullptr) return hooks_.allocate(hooks_.user_data, size, kAlignment);
+  if (hooks_.allocate != nullptr) {
+    const FloatMode plain_mode;  // the host's code must not run in the kernels' mode
+    return hooks_.allocate(hooks_.user_data, size, kAlignment);
+  }
   if constexpr (kAddressSanitizer) {
     // It sees overruns and late uses only of a block that is exactly one of its own.
     void* memory = nullptr;
@@ -150,6 +154,7 @@ void Allocator::free_block(Block block) const {
   const auto size = static_cast<size_t>(block.bytes);
   if (hooks_.free != nullptr) {
     unpoison(block.memory, size);  // the host may use it again
+    const FloatMode plain_mode;
     return hooks_.free(hooks_.user_data, block.memory, size, kAlignment);
   }
   if constexpr (kAddressSanitizer) return std::free(block.memory);

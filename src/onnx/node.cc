@@ -171,6 +171,8 @@ double host_real(Builder& b, const Value& value, const char* name) {
   return load_as_double(host.dtype(), host.data());
 }
 
+Value one_number(Builder& b, const Value& x) { return x ? ops::reshape(b, x, {}) : x; }
+
 Value bounded_broadcast(Builder& b, const Value& x, const Dims& dims) {
   constexpr int64_t kMinCheckedBytes = int64_t{1} << 20;
   Value result = ops::broadcast(b, x, dims);

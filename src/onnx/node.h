@@ -150,6 +150,8 @@ template <class... Args>
 Ints host_ints(Builder& b, const Value& value, const char* name);
 int64_t host_int(Builder& b, const Value& value, const char* name);
 double host_real(Builder& b, const Value& value, const char* name);
+// An input of one element, with rank 0. An absent one stays absent.
+Value one_number(Builder& b, const Value& x);
 // A broadcast takes no memory, but one of terabytes would keep its reader busy for days. So it must
 // fit the memory limit as if it were stored.
 Value bounded_broadcast(Builder& b, const Value& x, const Dims& dims);

@@ -1,6 +1,7 @@
 #include "src/runtime/context.h"
 
 #include "src/core/error.h"
+#include "src/core/float_mode.h"
 #include "src/core/system.h"
 #include "src/runtime/devices.h"
 
@@ -38,6 +39,11 @@ std::shared_ptr<Allocator> make_allocator(const ContextOptions& options) {
 }
 
 }  // namespace
+
+void LogHook::operator()(const std::string& message) const {
+  const FloatMode plain_mode;  // the host's code must not run in the kernels' mode
+  if (write != nullptr) write(user_data, message.c_str());
+}
 
 Context::Context(const ContextOptions& options)
     : log_(options.log),

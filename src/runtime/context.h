@@ -14,9 +14,7 @@ struct LogHook {
   void (*write)(void* user_data, const char* message) = nullptr;
   void* user_data = nullptr;
 
-  void operator()(const std::string& message) const {
-    if (write != nullptr) write(user_data, message.c_str());
-  }
+  void operator()(const std::string& message) const;
 };
 
 struct ContextOptions {

@@ -1,7 +1,5 @@
 #include "src/runtime/model.h"
 
-#include <algorithm>
-
 #include "src/core/error.h"
 #include "src/ops/gradient.h"
 #include "src/runtime/session.h"
@@ -32,26 +30,23 @@ std::vector<Tensor> Model::run(std::span<const Tensor* const> inputs) {
 }
 
 ReplayFn as_call(const ModelPtr& model) {
-  const std::vector<Call>& calls = model->program().calls;
-  const bool has_gradients =
-      std::ranges::find(calls, ops::kGradientsLabel, &Call::label) != calls.end();
-  return
-      [model, has_gradients](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
-        const Program& program = model->program();
-        std::vector<TensorDesc> descs;
-        for (const Value& input : inputs) descs.push_back(input.desc());
-        check_inputs(program, descs);
-        // Its gradients take its inputs to be independent, whatever the caller made them from.
-        std::vector<Value> arguments(inputs.begin(), inputs.end());
-        for (Value& argument : arguments) {
-          if (has_gradients && argument.id >= 0) argument = ops::identity(b, argument, false);
-        }
-        const std::vector<Value> results = b.call(program, arguments);
-        for (size_t i = 0; i < outputs.size(); ++i) {
-          require_tensor_output(program.outputs[i], results[i]);
-          outputs[i] = results[i];
-        }
-      };
+  const bool derives = has_gradients(model->program().calls);
+  return [model, derives](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
+    const Program& program = model->program();
+    std::vector<TensorDesc> descs;
+    for (const Value& input : inputs) descs.push_back(input.desc());
+    check_inputs(program, descs);
+    // Its gradients take its inputs to be independent, whatever the caller made them from.
+    std::vector<Value> arguments(inputs.begin(), inputs.end());
+    for (Value& argument : arguments) {
+      if (derives && argument.id >= 0) argument = ops::identity(b, argument, false);
+    }
+    const std::vector<Value> results = b.call(program, arguments);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      require_tensor_output(program.outputs[i], results[i]);
+      outputs[i] = results[i];
+    }
+  };
 }
 
 size_t find_port(std::span<const Port> ports, const char* kind, std::string_view name) {

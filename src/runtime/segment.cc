@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "src/core/error.h"
+#include "src/ops/gradient.h"
 #include "src/ops/memory_charge.h"
 
 namespace weft {
@@ -164,6 +165,10 @@ SlotUses::SlotUses(const Program& program)
   }
   for (const Port& output : program.outputs) last_reader[output.slot] = program.calls.size();
   for (const auto& [slot, constant] : program.constants) is_constant[slot] = true;
+}
+
+bool has_gradients(std::span<const Call> calls) {
+  return std::ranges::find(calls, ops::kGradientsLabel, &Call::label) != calls.end();
 }
 
 bool Segment::matches(const Engine& engine, const std::vector<Value>& slots) const {

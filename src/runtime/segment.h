@@ -23,6 +23,8 @@ struct SlotUses {
   std::vector<bool> is_constant;
 };
 
+bool has_gradients(std::span<const Call> calls);
+
 struct Segment {
   // What the slots must hold for the segment to be right.
   struct DataInput {

@@ -5,7 +5,6 @@
 
 #include "src/core/error.h"
 #include "src/core/system.h"
-#include "src/ops/gradient.h"
 
 namespace weft {
 namespace {
@@ -89,9 +88,7 @@ Stage SegmentCache::compile(const Engine& engine, Start& start, const SegmentReq
   // Eager calls leave no graph to differentiate.
   const auto calls =
       std::span(request.program.calls).first(segment->end_call).subspan(request.first_call);
-  const bool has_gradients =
-      std::ranges::find(calls, ops::kGradientsLabel, &Call::label) != calls.end();
-  if (keeps_changing && !starts_model && !has_gradients) {
+  if (keeps_changing && !starts_model && !has_gradients(calls)) {
     if (weight_bytes({&segment, 1}) <= kMaxEagerWeightBytes) {
       start.eager_end_call = segment->end_call;
     } else if (!segment->contents.empty()) {

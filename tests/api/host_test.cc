@@ -16,6 +16,7 @@
 
 #include "tests/api/fixture.h"
 #include "tests/api/heap_counter.h"
+#include "tests/api/hook_watch.h"
 
 namespace weft_test {
 namespace {
@@ -396,6 +397,17 @@ TEST_CASE("subnormal weights count as zero, on every thread") {
       const Data y = run(weft::Context::create(with_threads(threads)), mode, {x, filter}, conv);
       CHECK(mismatch(y, Data(WEFT_F32, {1, 46, 46, 16}), {0, 0, false}) == "");
     }
+  }
+}
+
+TEST_CASE("the host's hooks are called in the default floating-point mode") {
+  HookWatch watch;
+  const weft::Context context = weft::Context::create(watch.install(with_threads(2)));
+  run_network(context);
+  run(context, Mode::kEager, {image()}, network);
+  for (const auto* calls : {&watch.log, &watch.parallel_for, &watch.allocate, &watch.free}) {
+    CHECK(calls->all.load() > 0);
+    CHECK(calls->flushing.load() == 0);
   }
 }
 

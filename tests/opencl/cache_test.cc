@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "tests/api/hook_watch.h"
 #include "tests/opencl/contexts.h"
 #include "tests/opencl/spy.h"
 
@@ -76,6 +77,13 @@ TEST_CASE_FIXTURE(FilledCache, "a cache that cannot be written is noted, and no 
   options.log_data = &notes;
   check_flip(weft::Context::create(options));
   CHECK_NE(notes.find("stays out of the cache"), std::string::npos);
+}
+
+TEST_CASE("a build is logged in the default floating-point mode") {
+  HookWatch watch;
+  check_flip(weft::Context::create(watch.install(opencl_options(nullptr))));
+  CHECK_GE(watch.log.all.load(), 2);  // the program, and then the model
+  CHECK_EQ(watch.log.flushing.load(), 0);
 }
 
 }  // namespace

@@ -87,9 +87,7 @@ class Merger {
     return term.constant ? term.constant->desc : graphs_[probe].values[term.id].desc;
   }
   const Node* node_of(const Terms& terms, size_t probe) const {
-    const Graph& graph = graphs_[probe];
-    const int32_t producer = terms[probe].constant ? -1 : graph.values[terms[probe].id].producer;
-    return producer >= 0 ? &graph.nodes[producer] : nullptr;
+    return terms[probe].constant ? nullptr : graphs_[probe].producer(terms[probe].id);
   }
 
   ValueId add_value(const Terms& terms, std::vector<ConstantPtr> constants = {}) {

@@ -127,8 +127,7 @@ ReplayFn clip_rule(Node& node) {
     return replay_unary(kClamp, low, node.real("max", FLT_MAX));
   }
   return [](Builder& b, Inputs in, Outputs out) {
-    const auto bound = [&](const Value& given) { return given ? reshape(b, given, {}) : given; };
-    out[0] = clamp(b, in[0], bound(in[1]), bound(in[2]));
+    out[0] = clamp(b, in[0], one_number(b, in[1]), one_number(b, in[2]));
   };
 }
 

@@ -15,15 +15,10 @@ using enum ElementOp;
 
 // Shapes a scale or a zero point to broadcast to x: one value, or one per position on `axis`.
 Value per_axis(Builder& b, const Value& parameter, const Dims& x, int64_t axis) {
-  if (!parameter) return parameter;
-  if (parameter.count() == 1) return reshape(b, parameter, {});
+  if (!parameter || parameter.count() == 1) return one_number(b, parameter);
   const int resolved = resolve_axis("quantization", axis, x.size());
   require_shape("quantization", "a scale or zero point", parameter, {x[resolved]});
   return along_axis(b, parameter, resolved, x.size());
-}
-
-Value per_tensor(Builder& b, const Value& parameter) {
-  return parameter ? reshape(b, parameter, {}) : parameter;
 }
 
 class Granularity {
@@ -94,22 +89,22 @@ ReplayFn dynamic_quantize_rule(Node&) {
 
 // A vector has a value per row of the left operand; anything else broadcasts as it is.
 Value per_row(Builder& b, const Value& parameter) {
-  if (!parameter || parameter.count() == 1) return per_tensor(b, parameter);
+  if (!parameter || parameter.count() == 1) return one_number(b, parameter);
   return parameter.rank() == 1 ? unsqueeze(b, parameter, 1) : parameter;
 }
 
 Value per_column(Builder& b, const Value& parameter) {
-  return !parameter || parameter.count() == 1 ? per_tensor(b, parameter) : parameter;
+  return !parameter || parameter.count() == 1 ? one_number(b, parameter) : parameter;
 }
 
 // `scales` are those of the two operands and of the result.
 Value requantize(Builder& b, const Value& sums, const std::array<Value, 3>& scales,
                  const Value& zero_point) {
   const Value factor =
-      div(b, mul(b, widen(b, scales[0]), widen(b, scales[1])), widen(b, per_tensor(b, scales[2])));
+      div(b, mul(b, widen(b, scales[0]), widen(b, scales[1])), widen(b, one_number(b, scales[2])));
   const Value steps = mul(b, cast(b, sums, factor.dtype()), factor);
   require_shape("quantization", "the scaled result", steps, sums.dims());
-  return round_to_steps(b, steps, per_tensor(b, zero_point), zero_point.dtype());
+  return round_to_steps(b, steps, one_number(b, zero_point), zero_point.dtype());
 }
 
 ReplayFn matmul_integer_rule(Node&) {
@@ -132,7 +127,7 @@ class IntegerConv {
   explicit IntegerConv(Node& node) : attributes_(node), groups_(node.positive("group", 1)) {}
 
   Value apply(Builder& b, const Quantized& x, const Quantized& filter) const {
-    return integer_conv(b, {x.values, per_tensor(b, x.zero_point)},
+    return integer_conv(b, {x.values, one_number(b, x.zero_point)},
                         {filter.values, per_axis(b, filter.zero_point, filter.values.dims(), 0)},
                         attributes_.filter_window(filter.values), groups_);
   }
@@ -154,7 +149,7 @@ ReplayFn qlinear_conv_rule(Node& node) {
     Value sums = conv.apply(b, {in[0], in[2]}, {in[3], in[5]});
     if (in[8]) sums = add(b, sums, per_axis(b, in[8], sums.dims(), 1));
     const Value filter_scale = per_axis(b, in[4], sums.dims(), 1);
-    out[0] = requantize(b, sums, {per_tensor(b, in[1]), filter_scale, in[6]}, in[7]);
+    out[0] = requantize(b, sums, {one_number(b, in[1]), filter_scale, in[6]}, in[7]);
   };
 }
 

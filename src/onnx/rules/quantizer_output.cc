@@ -13,8 +13,6 @@ namespace {
 
 using namespace ops;
 
-Value one_number(Builder& b, const Value& x) { return x ? reshape(b, x, {}) : x; }
-
 // An operand's values, scale and zero point are the inputs from `first` on.
 Value real_operand(Builder& b, Inputs in, size_t first) {
   return dequantize(b, in[first], one_number(b, in[first + 1]), one_number(b, in[first + 2]));
