@@ -3,21 +3,19 @@
 #include <cstdio>
 #include <string>
 
+#include "measure.h"
 #include "resident_memory.h"
 #include "soak_workload.h"
 
-int main(int argc, char** argv) try {
-  if (argc != 3 && argc != 4) {
-    std::fputs("usage: soak SECONDS THREADS [DEVICE]\n", stderr);
-    return 2;
-  }
+namespace {
+
+void soak_for(double seconds, int threads, const char* device) {
   constexpr int kShapes = 200;
   constexpr int kReports = 10;
   constexpr int64_t kAttemptsBetweenLooks = 2000;
-  const double seconds = std::stod(argv[1]);
   weft_context_options options = weft::context_options();
-  options.threads = std::stoi(argv[2]);
-  options.device = argc == 4 ? argv[3] : nullptr;
+  options.threads = threads;
+  options.device = device;
   weft_bench::Soak soak(options, kShapes);
 
   const auto start = std::chrono::steady_clock::now();
@@ -36,8 +34,15 @@ int main(int argc, char** argv) try {
                 weft_bench::resident_mib());
     std::fflush(stdout);
   }
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "soak: %s\n", error.what());
-  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3 && argc != 4) {
+    std::fputs("usage: soak SECONDS THREADS [DEVICE]\n", stderr);
+    return 2;
+  }
+  return weft_bench::exit_status(
+      "soak", [&] { soak_for(std::stod(argv[1]), std::stoi(argv[2]), argv[3]); });
 }
