@@ -133,6 +133,9 @@ foreach unit, sources : unit_sources
     overrides += 'optimization=s'
   elif unit in compact_units and optimization == '2'
     args += compact_args
+  elif optimization == 's' and cpp.get_id() == 'gcc'
+    # GCC leaves out a function's unwind table when it weighs inlining the function.
+    args += '--param=uninlined-function-insns=8'
   endif
   unit_objects += static_library(
     unit,
@@ -148,6 +151,12 @@ foreach unit, sources : unit_sources
 endforeach
 
 version_script = meson.current_source_dir() / 'capi' / 'weft.map'
+link_args = ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections']
+# Packed relocations save 60 KB. Not every C library loads them, and mold 1.10 mislabels them.
+is_gnu_ld_on_x86 = cpp.get_linker_id() == 'ld.bfd' and host_machine.cpu_family() == 'x86_64'
+if is_gnu_ld_on_x86 and cpp.has_header_symbol('elf.h', 'DT_RELR')
+  link_args += '-Wl,-z,pack-relative-relocs'
+endif
 libweft = library(
   'weft',
   weft_generated_sources,
@@ -157,10 +166,7 @@ libweft = library(
   gnu_symbol_visibility: 'inlineshidden',
   override_options: library_overrides + ['unity=off'],
   link_language: 'cpp',
-  link_args: cpp.get_supported_link_arguments(
-    '-Wl,--version-script=' + version_script,
-    '-Wl,--gc-sections',
-  ),
+  link_args: cpp.get_supported_link_arguments(link_args),
   link_depends: version_script,
   version: meson.project_version(),
   soversion: '0', # for good: docs/compatibility.md
