@@ -126,9 +126,13 @@ foreach unit, sources : unit_sources
   args = float_args + unit_args.get(unit, [])
   overrides = library_overrides
   if unit.startswith('src_cpu')
-    # A small build has the same kernels as any other.
     args += highway_args
-    overrides += ['b_lto=false'] + (optimization == 's' ? ['optimization=2'] : [])
+    overrides += 'b_lto=false'
+    # A small build has the same vector loops as any other, and compact code around them.
+    if optimization == 's'
+      overrides += 'optimization=2'
+      args += unit == 'src_cpu_targets' ? [] : compact_args
+    endif
   elif unit in cold_units and optimization == '2'
     overrides += 'optimization=s'
   elif unit in compact_units and optimization == '2'

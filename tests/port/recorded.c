@@ -62,7 +62,8 @@ static weft_error* run_network(weft_context* context) {
   weft_tensor* y = NULL;
 
   weft_error* error = weft_scope_create(context, &scope);
-  if (!error) error = weft_tensor_create(context, WEFT_F32, image_shape, 4, image, sizeof image, &x);
+  if (!error)
+    error = weft_tensor_create(context, WEFT_F32, image_shape, 4, image, sizeof image, &x);
   if (!error) {
     error = weft_tensor_create(context, WEFT_F32, filter_shape, 4, filter, sizeof filter, &w);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "src/cpu/cpu_device.h"
 #include "src/cpu/dense/tiles-inl.h"
@@ -87,7 +88,9 @@ const std::vector<Backend>& dense_backends() {
     if (!list[0].device->is_host()) {
       list.push_back({"cpu", std::make_shared<cpu::CpuDevice>(allocator(), cpu::CpuOptions())});
     }
-    list.push_back({"wide tiles", std::make_shared<WideDevice>()});
+    if (std::getenv("WEFT_TEST_BACKEND") == nullptr) {
+      list.push_back({"wide tiles", std::make_shared<WideDevice>()});
+    }
     return list;
   }();
   return all;
