@@ -80,7 +80,9 @@ void check_option_sizes(void (*init)(Options*, size_t), const std::function<void
 
 template <class Info>
 void check_info_sizes(const std::function<weft_error*(Info*)>& fill) {
-  const auto whole = weft::detail::query<Info>(fill);
+  Info whole{};
+  whole.struct_size = sizeof whole;
+  weft::check(fill(&whole));
   CHECK(resized(whole, sizeof whole) != resized(Info{}, sizeof whole));
   for (const size_t size : sizes_of<Info>()) {
     CAPTURE(size);
