@@ -78,7 +78,8 @@ class OpMaker {
   weft_test::Data data_for(weft_dtype dtype, const Shape& shape, int seed) {
     constexpr double kSpecial[] = {weft_test::kNan, weft_test::kInf, -weft_test::kInf, -0.0, 6e4};
     weft_test::Random random(seed);
-    weft_test::Data data = random.values(dtype, shape, -2, 2);
+    const double bound = weft_test::is_float(dtype) ? 1 : 3;
+    weft_test::Data data = random.values(dtype, shape, -bound, bound);
     const bool is_special = seed >= 240;
     call_.has_special_values |= is_special;
     for (int64_t i = 0, count = data.count(); weft_test::is_float(dtype) && i < count; ++i) {
@@ -110,7 +111,9 @@ class OpMaker {
   weft_tensor* partner() {
     if (coin()) return earlier();
     Shape shape = shape_;
-    const int kept = byte();
+    // Most are vectors along one axis, which fuse into a product.
+    const int choice = byte();
+    const int kept = choice < 128 ? choice : 1 << (choice % 2 == 0 ? 1 : std::max(rank() - 1, 0));
     for (size_t i = 0; i < shape.size(); ++i) shape[i] = (kept >> i & 1) != 0 ? shape[i] : 1;
     return leaf(kept == 0 ? Shape() : shape);
   }
@@ -139,8 +142,8 @@ class OpMaker {
   }
 
   weft_tensor* binary() {
-    const int choice = below(40);
-    const int op = WEFT_ADD + (choice > 25 ? choice % 3 : choice);
+    const int choice = below(60);
+    const int op = WEFT_ADD + (choice > 25 ? choice % 4 : choice);
     const weft_tensor* other = partner();
     const bool has_kink = op == WEFT_MAXIMUM || op == WEFT_MINIMUM || op == WEFT_PRELU;
     call_.behaviour = op <= WEFT_MUL ? kSmooth : has_kink ? kKinked : kJumps;

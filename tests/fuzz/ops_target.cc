@@ -32,7 +32,7 @@ bool is_half(weft_dtype dtype) { return dtype == WEFT_F16 || dtype == WEFT_BF16;
 
 bool is_moderate(const weft_test::Data& data) {
   if (data.dtype != WEFT_F32 && data.dtype != WEFT_F64) return false;
-  return std::ranges::all_of(data.values(), [](double value) { return std::abs(value) <= 8; });
+  return std::ranges::all_of(data.values(), [](double value) { return std::abs(value) <= 32; });
 }
 
 Trust trust_in(const OpCall& call, const std::vector<EagerStep>& earlier, weft_dtype dtype) {
