@@ -96,7 +96,7 @@ if meson.is_subproject()
 endif
 
 # Each folder is one unit, which builds in a third of the time that its files take one by one. So
-# file-local names must be unique within a folder. -Dunity=off makes a rebuild after an edit quicker.
+# file-local names must be unique within a folder. -Dunity=off speeds a rebuild after an edit.
 fs = import('fs')
 subproject_folder = fs.parent(files('meson.build')[0])
 unit_sources = {}
@@ -138,7 +138,7 @@ foreach unit, sources : unit_sources
   elif unit in compact_units and optimization == '2'
     args += compact_args
   elif optimization == 's' and cpp.get_id() == 'gcc'
-    # GCC leaves out a function's unwind table when it weighs inlining the function.
+    # A function that is not inlined also costs its unwind table, which GCC does not count.
     args += '--param=uninlined-function-insns=8'
   endif
   unit_objects += static_library(

@@ -65,7 +65,8 @@ TEST_CASE("without ONNX, loading and saving say so") {
   CHECK(tensor == nullptr);
 
   weft::Scope scope(context);
-  weft_tensor* y = weft_unary(scope, WEFT_NEG, scope.input("x", WEFT_F32, {1}));
+  const weft::Tensor x = scope.input("x", WEFT_F32, {1});
+  weft_tensor* y = weft_unary(scope, WEFT_NEG, x);
   weft_model* recorded = nullptr;
   REQUIRE(weft_model_compile(scope, &y, nullptr, 1, nullptr, &recorded) == nullptr);
   check("model_save:", weft_model_save(recorded, "model.onnx"));
@@ -79,8 +80,9 @@ void check_no_training(const std::string& op, weft_error* error) {
 }
 
 TEST_CASE("without training, each function on variables says so") {
+  const weft::Context context = weft::Context::create();
   auto* set = stale<weft_variables>();
-  check_no_training("variables_create", weft_variables_create(weft::Context::create(), 0, &set));
+  check_no_training("variables_create", weft_variables_create(context, 0, &set));
   REQUIRE(set == nullptr);
   auto* value = stale<weft_tensor>();
   check_no_training("variables_get", weft_variables_get(set, "w", &value));

@@ -12,7 +12,13 @@ if cpu_family == 'x86_64' and is_plain_build and not meson.is_cross_build()
     'Haswell': 'avx2' in get_option('simd') ? 'avx2' : best_below_avx2,
   }
   foreach cpu, target : expected_targets
-    test('recorded_' + cpu.underscorify(), emulated_x86, args: [cpu, recorded, target], suite: 'slow', timeout: 300)
+    test(
+      'recorded_' + cpu.underscorify(),
+      emulated_x86,
+      args: [cpu, recorded, target],
+      suite: 'slow',
+      timeout: 300,
+    )
   endforeach
   foreach cpu : ['qemu64', 'Nehalem']
     test(
