@@ -36,7 +36,6 @@ endforeach
 
 # The order matters: see cpu_test.cc.
 fault_sources = files(
-  '../api/heap_counter.cc',
   'cpu_test.cc',
   'fork_test.cc',
   'injector.cc',
@@ -49,7 +48,8 @@ if opencl_dep.found()
 endif
 test_programs += {
   'faults': {
-    'sources': fault_sources,
+    # Last, because Clang refuses OpenCL's headers after a definition of posix_memalign.
+    'sources': fault_sources + files('../api/heap_counter.cc'),
     'dependencies': [
       declare_dependency(link_with: [onnx_writer, api_fixture], link_args: injector_args),
       internal_test_dep,
