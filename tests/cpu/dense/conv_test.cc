@@ -186,7 +186,8 @@ TEST_CASE("first layers with few channels") {
   for (int round = 0; round < 20; ++round) {
     variants.merge(check_layer(random, random_layer(random, 1, random.integer(1, 3), 33)));
   }
-  if (cpu::choose_target(cpu::Simd::kBest) != cpu::Simd::kFallback) CHECK(variants.contains("conv_backprop_input narrow"));
+  if (cpu::choose_target(cpu::Simd::kBest) != cpu::Simd::kFallback)
+    CHECK(variants.contains("conv_backprop_input narrow"));
 }
 
 Layer winograd_layer(const Dims& x, int64_t out_channels) {
@@ -211,7 +212,8 @@ TEST_CASE("Winograd with uneven sides, channels and pads") {
   variants.merge(check_layer(random, winograd_layer({1, 8, 12, 170}, 180)));  // a shared block
   Layer flat = winograd_layer({4, 4, 20, 90}, 112);
   flat.height = {3};
-  variants.merge(check_layer(random, flat));  // small tiles
+  variants.merge(check_layer(random, flat));                                // small tiles
+  variants.merge(check_layer(random, winograd_layer({4, 2, 24, 96}, 96)));  // for dx too
   for (const char* op : {"conv", "conv_backprop_input", "conv_backprop_filter"}) {
     CAPTURE(std::string(op));
     CHECK(variants.contains(cat(op, " winograd2")));
