@@ -8,7 +8,7 @@ options+=(-Dcli=disabled -Dopencl=enabled)
 export TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1 die_after_fork=0"
 export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-25}
 # The programs in which threads meet, and those that test the kernels.
-tests=(soak api host batch onnx train opencl ops dense integer math movement golden)
+tests=(soak api host faults arguments batch onnx train opencl ops dense integer math movement golden)
 
 prepare() {
   use_clang
