@@ -53,14 +53,13 @@ if (
   test(
     'static',
     python,
-    args: files('static_test.py'),
+    # Meson names the emulator only to a test with an argument that was built for the board.
+    args: [files('static_test.py'), static_libweft],
     env: {
-      'LIBRARY': static_libweft.full_path(),
       'COMPILER': ' '.join(meson.get_compiler('c').cmd_array()),
       'SIMD': uses_neon ? 'neon' : 'fallback',
       'HAS_ONNX': has_onnx.to_int().to_string(),
     },
-    depends: static_libweft,
     suite: 'port',
     timeout: 600,
   )

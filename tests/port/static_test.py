@@ -1,9 +1,13 @@
-"""Links a fully static program with the command in docs/cross-compiling.md, and runs it."""
+"""Links a fully static program with the command in docs/cross-compiling.md, and runs it.
+
+The argument is libweft.a.
+"""
 
 import os
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -18,7 +22,7 @@ class Static(unittest.TestCase):
         links = {
             "main.c": ROOT / source,
             "include": ROOT / "include",
-            "build-minimal": Path(os.environ["LIBRARY"]).parent,
+            "build-minimal": Path(sys.argv[1]).resolve().parent,
         }
         with tempfile.TemporaryDirectory() as folder:
             for name, target in links.items():
@@ -45,4 +49,4 @@ class Static(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(argv=sys.argv[:1])
