@@ -51,10 +51,12 @@ test_programs += {
   },
 }
 
+# A target in every configuration, so that the linters see it.
+fuzz_main = static_library('fuzz_main', 'fuzzer.cc', kwargs: fuzz_options)
 if cpp.get_id() == 'clang' and get_option('b_sanitize').contains('address')
   executable(
     'fuzzer',
-    'fuzzer.cc',
+    link_whole: fuzz_main,
     link_with: fuzz_targets,
     link_args: '-fsanitize=fuzzer',
     kwargs: fuzz_options,
