@@ -23,8 +23,7 @@ using Floats = hn::Vec<FloatTag>;
 using ByteTag = hn::Rebind<uint8_t, WordTag>;
 
 constexpr int64_t kLanes = simd::kLanesOf<WordTag>;
-constexpr bool kHas32Registers =
-    HWY_TARGET == HWY_AVX3 || (WEFT_TARGET_IS_NEON && HWY_ARCH_ARM_A64);
+constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 ? WEFT_TARGET_IS_NEON : HWY_TARGET == HWY_AVX3;
 constexpr int kDepthwiseVectors = 2;
 static_assert(kLanes <= kMaxLanes);
 
