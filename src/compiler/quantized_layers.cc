@@ -8,6 +8,7 @@
 
 #include "src/compiler/passes.h"
 #include "src/compiler/quantized_values.h"
+#include "src/ops/elementwise.h"
 #include "src/ops/views.h"
 
 namespace weft {
@@ -89,9 +90,23 @@ bool suits_kernel(const ConvGeometry& op, const Dims& x, const Dims& filter) {
          (op.groups == 1 || is_depthwise || filter[3] / op.groups >= kMinGroupColumns);
 }
 
+// Dequantising keeps the order of values, so their maximum can be taken while they are bytes.
+Value pool_steps(const Patterns& p, const Node& node, const Pool& op) {
+  const ValueId y = node.outputs[0];
+  if (op.kind != PoolKind::kMax || p.dtype(y) != DType::kF32) return {};
+  const auto x = find_quantized_activation(p, node.inputs[0]);
+  if (!x || !is_moderate_scale(x->scale)) return {};
+  GraphBuilder& b = p.builder();
+  const Value steps =
+      ops::cast(b, b.emit(op, {&x->steps}, x->steps.dtype(), p.dims(y)), DType::kF32);
+  const Value centered = ops::sub(b, steps, ops::cast(b, x->zero_point, DType::kF32));
+  return ops::mul(b, centered, ops::scalar(b, DType::kF32, x->scale));
+}
+
 class LayerFinder {
  public:
   Value replacement(const Patterns& p, const Node& node) {
+    if (const auto* pool = std::get_if<Pool>(&node.op)) return pool_steps(p, node, *pool);
     const ValueId y = node.outputs[0];
     const Instruction* step = single_instruction(node);
     std::optional<QuantizedLayer> layer = step != nullptr ? grow(p, node, *step) : start(p, node);

@@ -42,4 +42,12 @@ Simd choose_target(Simd highest) {
   return targets.back();
 }
 
+int cycles_per_vector([[maybe_unused]] Simd simd) {
+#if HWY_ARCH_X86
+  // Zen 4 takes each half of 512 bits in turn.
+  if (simd == Simd::kAvx512 && __builtin_cpu_is("amdfam19h")) return 2;
+#endif
+  return 1;
+}
+
 }  // namespace weft::cpu

@@ -22,6 +22,9 @@ std::vector<Simd> runnable_targets();
 // The best runnable target that is not above `highest`, or else the last.
 Simd choose_target(Simd highest);
 
+// How long one of this machine's arithmetic units is busy with a vector.
+int cycles_per_vector(Simd simd);
+
 // The target for arithmetic in a dtype. NEON on 32-bit Arm has no f64 lanes.
 constexpr Simd simd_for(Simd simd, DType dtype) {
   const bool lacks_lanes = sizeof(void*) == 4 && simd == Simd::kNeon && dtype == DType::kF64;

@@ -163,6 +163,7 @@ struct MatMul {
 };
 
 // Pools take row-major [N,H,W,C] images of f32 or f64. Each window has a tap inside the image.
+// On the CPU, compile() may also ask for the maximum of u8 or i8.
 enum class PoolKind : uint8_t { kMax, kAverage };
 struct PoolGeometry {
   PoolKind kind = PoolKind::kMax;

@@ -7,6 +7,7 @@
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/matmul.h"
+#include "src/ops/pool.h"
 #include "src/ops/quantize.h"
 #include "src/ops/views.h"
 #include "tests/support/backends.h"
@@ -131,6 +132,19 @@ TEST_CASE("quantised: a value with other users, or a sum that stays float, ends 
     const std::string kernels = net.check({net.quantize(total, 2, 100), values[shared]});
     CHECK(kernels.find("quantized_conv") != std::string::npos);
     CHECK(kernels.find("conv") == kernels.rfind("conv"));
+  }
+}
+
+TEST_CASE("quantised: a maximum is taken of the bytes, unless the scale reverses their order") {
+  for (const DType dtype : kByteDTypes) {
+    for (const double scale : {0.25, -0.25}) {
+      QuantizedNet net(dtype);
+      ops::PoolOptions options{{ops::DataFormat::kNCHW, ops::Padding::kSame}};
+      options.window = {3, 3};
+      const Value x = net.dequantize(net.input({2, 9, 6, 5}), scale, 120);
+      const std::string kernels = net.check({ops::pool(net.b(), PoolKind::kMax, x, options)});
+      CHECK(kernels.starts_with("max_pool") == (scale > 0));
+    }
   }
 }
 

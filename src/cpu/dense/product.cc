@@ -44,6 +44,10 @@ const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
   return plain != nullptr ? &plain->depthwise : nullptr;
 }
 
+double Target::lanes_at_once() const {
+  return static_cast<double>(f32.dense.lanes) / cycles_per_vector(machine.simd);
+}
+
 int64_t threads_for_vectors(double vectors, const ThreadPool& pool) {
   // A few microseconds, below which handing work over costs more than it saves.
   constexpr double kVectorsPerThread = 12000;

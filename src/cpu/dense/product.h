@@ -136,6 +136,8 @@ struct Target {
   // The best tiles for a product with this many columns; null for a dtype that has none.
   const TileSet* dense_tiles(DType dtype, int64_t columns) const;
   const TileSet* depthwise_tiles(DType dtype, int64_t columns) const;
+  // The f32 lanes that each of a core's units works on in one cycle.
+  double lanes_at_once() const;
   // How many threads to cut this many multiply-adds for.
   int64_t threads_for(double multiply_adds) const;
 };

@@ -81,7 +81,7 @@ WinogradCosts::WinogradCosts(const WinogradTransforms& transforms, const Window&
   // Per position and vector of channels; mostly the traffic with the second-level cache.
   constexpr double kTransformCycles = 4;
   const auto positions = static_cast<double>(transforms.positions());
-  const auto lanes = static_cast<double>(target.f32.dense.lanes);
+  const double lanes = target.lanes_at_once();
   const auto tiles =
       static_cast<double>(output[0] * ceil_div(output[1], tile_extent(transforms, window.height)) *
                           ceil_div(output[2], tile_extent(transforms, window.width)));
@@ -114,7 +114,7 @@ const WinogradTransforms* choose_winograd(const ConvGeometry& op, const TensorDe
                                taps_inside(window.width, x.dims[2], y.dims[2]) *
                                static_cast<double>(x.dims[0] * x.dims[3] * y.dims[3]);
   if (multiply_adds < kMinMultiplyAdds) return nullptr;
-  const double direct_cycles = multiply_adds / static_cast<double>(target.f32.dense.lanes) / 2;
+  const double direct_cycles = multiply_adds / target.lanes_at_once() / 2;
   return cycles(*best) * kMinGain < direct_cycles ? best : nullptr;
 }
 

@@ -9,13 +9,10 @@
 #include <cstring>
 
 #include "src/cpu/dense/product.h"
-#include "src/cpu/integer/weights.h"
+#include "src/cpu/integer/layer.h"
 
 namespace weft::cpu::integer {
 namespace {
-
-constexpr int64_t kTilePixels = 6;
-constexpr int64_t kBlockPixels = 9 * kTilePixels;
 
 struct ImageAxis {
   WindowAxis window;
@@ -72,12 +69,8 @@ class QuantizedConvKernel final : public Kernel {
         shape_(op.window, spec.inputs[0].dims, spec.outputs[0].dims),
         channels_(spec.inputs[0].dims[3]),
         columns_(spec.outputs[0].dims[3]),
-        is_signed_(spec.inputs[0].dtype == DType::kI8),
-        output_dtype_(spec.outputs[0].dtype),
-        residual_is_signed_(op.residual && spec.inputs.back().dtype == DType::kI8),
-        weights_(spec.inputs[1].dims, op.groups, run_taps(), tiles_, routines.lanes) {
-    packed_ = spec.constants->packed(
-        1, weights_.format(), [&](const Tensor& filter) { return weights_.pack(filter, machine); });
+        weights_(spec.inputs[1].dims, op.groups, run_taps(), tiles_, routines.lanes),
+        layer_(op, spec, machine, weights_) {
     plan_staging(routines.lanes);
     plan_tasks();
     plan_offsets();
@@ -111,7 +104,7 @@ class QuantizedConvKernel final : public Kernel {
   };
 
   bool is_depthwise() const { return tiles_.word == Word::kFloat; }
-  bool has_quads() const { return !is_depthwise() && tiles_.word != Word::kPair; }
+  bool has_quads() const { return is_quad(tiles_.word); }
   int64_t task_count() const { return shape_.images * bands_ * parts_; }
   int64_t staged_rows(int64_t rows) const { return ceil_div(shape_.rows.reach(rows), row_step_); }
   const Panel& panel(int64_t index) const { return weights_.panels[static_cast<size_t>(index)]; }
@@ -122,9 +115,8 @@ class QuantizedConvKernel final : public Kernel {
   }
 
   void plan_staging(int64_t lanes) {
-    flip_ = is_signed_ != (tiles_.word == Word::kSignedQuad) ? 0x80 : 0;
     // A run that ends within a word would read past the end of the input.
-    is_staged_ = !has_quads() || flip_ != 0 || weights_.run_values % kWordBytes != 0 ||
+    is_staged_ = !has_quads() || layer_.flip() != 0 || weights_.run_values % kWordBytes != 0 ||
                  shape_.rows.has_padding() || shape_.columns.has_padding();
     pixel_bytes_ =
         (is_depthwise() ? tiles_.panel_vectors * lanes : channels_) * weights_.value_bytes;
@@ -184,11 +176,6 @@ class QuantizedConvKernel final : public Kernel {
     return launch.inputs[0].as<uint8_t>() + pixel * channels_;
   }
 
-  // With the flip that the image gets.
-  uint8_t zero_point(const Launch& launch) const {
-    return *launch.inputs[QuantizedConv::kZeroPointInput].as<uint8_t>() ^ flip_;
-  }
-
   // A depthwise product stages only the channels of `strip`.
   void stage(const Launch& launch, const Band& band, const Panel& strip) const {
     const int64_t left = std::min(shape_.columns.window.pad_before, width_);
@@ -196,7 +183,8 @@ class QuantizedConvKernel final : public Kernel {
     const int64_t top = band.first_row * shape_.rows.window.stride - shape_.rows.window.pad_before;
     const int64_t rows = staged_rows(band.rows);
     const bool rows_adjoin = row_step_ == 1 && inside == width_ && inside == shape_.columns.inputs;
-    Staging staging{.flip = flip_, .zero = zero_point(launch), .target = band.staged};
+    Staging staging{
+        .flip = layer_.flip(), .zero = layer_.zero_point(launch), .target = band.staged};
     const auto pad = [&](int64_t pixels) {
       if (pixels == 0) return;
       const int64_t bytes = pixels * pixel_bytes_;
@@ -248,48 +236,39 @@ class QuantizedConvKernel final : public Kernel {
                 .words = weights_.words,
                 .sums = sums};
     const int64_t steps = ceil_div(pixels, kTilePixels) * panels.size() * block.runs * block.words;
-    const std::byte* packed = packed_->host();
+    const std::byte* packed = layer_.packed();
     block.prefetch = reinterpret_cast<uintptr_t>(packed + panel(panels.begin).offset_bytes + bytes);
     block.prefetch_step_bytes = static_cast<uintptr_t>(ceil_div(bytes, steps));
 
     const int64_t first_pixel =
         (band.image * shape_.rows.outputs + band.first_row) * shape_.columns.outputs;
     for (int64_t done = 0; done < pixels; done += kBlockPixels) {
-      block.pixel_offsets = pixel_offsets_.data() + done;
-      block.pixels = std::min(kBlockPixels, pixels - done);
       for (int64_t index = panels.begin; index < panels.end; ++index) {
         const Panel& own = panel(index);
         block.image = image + (is_depthwise() ? 0 : own.first_channel * weights_.value_bytes);
+        block.pixel_offsets = pixel_offsets_.data() + done;
+        block.pixels = std::min(kBlockPixels, pixels - done);
         block.weights = packed + own.offset_bytes;
-        tiles_.multiply[own.vectors - 1](block);
-        finish(launch, block, own, first_pixel + done);
+        run_block(launch, block, own, first_pixel + done);
       }
     }
   }
 
-  void finish(const Launch& launch, const Block& block, const Panel& own, int64_t pixel) const {
-    const int64_t column = own.first_column;
-    const int64_t element = pixel * columns_ + column;
-    const uint8_t zero = has_quads() ? zero_point(launch) : 0;
-    const auto* weight_sums =
-        reinterpret_cast<const int32_t*>(packed_->host() + weights_.panel_bytes);
-    const auto input = [&](size_t index) { return launch.inputs[index]; };
-    finish_({.op = &op_,
-             .dtype = output_dtype_,
-             .sums = block.sums,
-             .sums_stride = own.vectors * weights_.lanes,
-             .pixels = block.pixels,
-             .columns = own.columns,
-             .weight_sums = weight_sums + column,
-             .zero = tiles_.word == Word::kSignedQuad && zero >= 0x80 ? zero - 0x100 : zero,
-             .offsets = input(QuantizedConv::kOffsetInput).as<int32_t>() + column,
-             .scales = input(QuantizedConv::kScaleInput).as<float>() + column,
-             .biases = input(QuantizedConv::kBiasInput).as<float>() + column,
-             .residual = op_.residual ? input(QuantizedConv::kResidualInput).as<uint8_t>() + element
-                                      : nullptr,
-             .residual_is_signed = residual_is_signed_,
-             .output = launch.outputs[0].as() + element * size_of(output_dtype_),
-             .output_stride = columns_});
+  void run_block(const Launch& launch, Block& block, const Panel& own, int64_t pixel) const {
+    const auto finishing = [&] {
+      return layer_.finishing(launch, block.sums, own, pixel, block.pixels);
+    };
+    const auto to_bytes = tiles_.multiply_to_bytes[own.vectors - 1];
+    if (to_bytes != nullptr && layer_.gives_bytes() &&
+        own.columns == own.vectors * weights_.lanes) {
+      const int64_t done = to_bytes(block, finishing());
+      if (done == block.pixels) return;
+      pixel += done;
+      block.pixel_offsets += done;
+      block.pixels -= done;
+    }
+    tiles_.multiply[own.vectors - 1](block);
+    finish_(finishing());
   }
 
   QuantizedConv op_;
@@ -299,15 +278,11 @@ class QuantizedConvKernel final : public Kernel {
   Geometry shape_;
   int64_t channels_;
   int64_t columns_;
-  bool is_signed_;
-  DType output_dtype_;
-  bool residual_is_signed_;
   PackedWeights weights_;
-  BufferPtr packed_;
+  Layer layer_;
 
   // The image that the words are read from, which is the input itself unless it is staged.
   bool is_staged_ = true;
-  uint8_t flip_ = 0;
   int64_t pixel_bytes_ = 0;
   int64_t width_ = 0;
   int64_t row_step_ = 1;  // between the input rows that are staged
@@ -325,6 +300,7 @@ class QuantizedConvKernel final : public Kernel {
 KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
                       const Routines& routines) {
   if (!spec.is_constant(1)) return nullptr;
+  if (KernelPtr patches = prepare_patches(op, spec, machine, routines)) return patches;
   return std::make_unique<QuantizedConvKernel>(op, spec, machine, routines);
 }
 

@@ -1,5 +1,6 @@
 #include "src/cpu/integer/routines.h"
 
+#include <algorithm>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -9,20 +10,13 @@
 
 #include "src/core/fork_safe.h"
 #include "src/cpu/dense/product.h"
+#include "src/cpu/integer/finishing-inl.h"
 #include "src/cpu/integer/words-inl.h"
-#include "src/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::integer::HWY_NAMESPACE {
 namespace {
 
-namespace simd = cpu::HWY_NAMESPACE;
-
-using FloatTag = hn::ScalableTag<float>;
-using Floats = hn::Vec<FloatTag>;
-using ByteTag = hn::Rebind<uint8_t, WordTag>;
-
-constexpr int64_t kLanes = simd::kLanesOf<WordTag>;
 constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 ? WEFT_TARGET_IS_NEON : HWY_TARGET == HWY_AVX3;
 constexpr int kDepthwiseVectors = 2;
 static_assert(kLanes <= kMaxLanes);
@@ -40,6 +34,19 @@ struct DenseTile {
       WEFT_UNROLLED
       for (int v = 0; v < kVectors; ++v) sums[p * kVectors + v] = hn::Zero(d);
     }
+    add_words<kPixels>(block, first, sums);
+    int32_t* target = block.sums + first * kVectors * kLanes;
+    WEFT_UNROLLED
+    for (int p = 0; p < kPixels; ++p) {
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v, target += kLanes) {
+        hn::StoreU(sums[p * kVectors + v], d, target);
+      }
+    }
+  }
+
+  template <int kPixels>
+  static HWY_INLINE void add_words(Block& block, int64_t first, Words* sums) {
     const std::byte* pixels[kPixels];
     WEFT_UNROLLED
     for (int p = 0; p < kPixels; ++p) pixels[p] = block.image + block.pixel_offsets[first + p];
@@ -58,15 +65,6 @@ struct DenseTile {
       } while ((at += kWordBytes) != end);
     } while (++run != block.runs);
     block.prefetch = prefetch;
-
-    int32_t* target = block.sums + first * kVectors * kLanes;
-    WEFT_UNROLLED
-    for (int p = 0; p < kPixels; ++p) {
-      WEFT_UNROLLED
-      for (int v = 0; v < kVectors; ++v, target += kLanes) {
-        hn::StoreU(sums[p * kVectors + v], d, target);
-      }
-    }
   }
 
   template <int kPixels>
@@ -125,22 +123,139 @@ struct DepthwiseTile {
 };
 
 template <class Tile>
-void multiply(Block& block) {
+HWY_NOINLINE void multiply(Block& block) {
   int64_t pixel = 0;
   for (; pixel + 6 <= block.pixels; pixel += 6) Tile::template run<6>(block, pixel);
   for (; pixel + 2 <= block.pixels; pixel += 2) Tile::template run<2>(block, pixel);
   if (pixel < block.pixels) Tile::template run<1>(block, pixel);
 }
 
-// ---- Staging ----
-
-// Calls `step(index, count)` for whole vectors and then for the rest, so that the first is quick.
-template <class Step>
-HWY_INLINE void for_vectors(int64_t count, int64_t lanes, const Step& step) {
-  int64_t index = 0;
-  for (; index + lanes <= count; index += lanes) step(index, static_cast<size_t>(lanes));
-  if (index < count) step(index, static_cast<size_t>(count - index));
+#if WEFT_NARROWS_IN_FOURS
+// GCC keeps a value in one place all its life, so a sum that is spilled after the loop that makes
+// it would be spilled within the loop too.
+HWY_INLINE Words copy_of(Words sum) {
+  Words copy;
+  asm volatile("vmovaps %1, %0" : "=v"(copy.raw) : "v"(sum.raw));
+  return copy;
 }
+
+// A whole tile's sums never leave the registers, and the next tile starts while they are narrowed.
+template <class Product, int kVectors>
+HWY_FLATTEN int64_t multiply_to_bytes(Block& block, const Finishing& given) {
+  const WordTag d;
+  const int64_t pixels = block.pixels / kTilePixels * kTilePixels;
+  WEFT_UNROLLED
+  for (int v = 0; v < kVectors; ++v) {
+    hn::StoreU(Columns(given, v * kLanes, kLanes).offset(), d, block.sums + v * kLanes);
+  }
+  for (int64_t pixel = 0, fetched = 0; pixel < pixels; pixel += kTilePixels) {
+    // Rows of outputs lie far apart, and are often in another core's cache.
+    for (; fetched < std::min(pixel + 2 * kTilePixels, given.pixels); ++fetched) {
+      const int64_t row = fetched * given.output_stride;
+      asm volatile("prefetchw %0" : : "m"(given.output[row]));
+      if (given.residual != nullptr) __builtin_prefetch(given.residual + row);
+    }
+    Words sums[kTilePixels * kVectors];
+    WEFT_UNROLLED
+    for (int p = 0; p < kTilePixels; ++p) {
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v)
+        sums[p * kVectors + v] = hn::LoadU(d, block.sums + v * kLanes);
+    }
+    DenseTile<Product, kVectors>::template add_words<kTilePixels>(block, pixel, sums);
+
+    WEFT_UNROLLED
+    for (int p = 0; p < kTilePixels; ++p) {
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v) sums[p * kVectors + v] = copy_of(sums[p * kVectors + v]);
+    }
+    // Read only now: held in registers, its constants would crowd out the sums.
+    asm volatile("" : : : "memory");
+    const Finishing f = given;
+    with_steps(f, [&](const QuantizedConv::Range& range, const auto& steps_of) HWY_ATTR {
+      const Fours<kVectors> fours(f, range);
+      WEFT_UNROLLED
+      for (int p = 0; p < kTilePixels; p += 4 / kVectors) {
+        fours.store(f, sums + p * kVectors, pixel + p, steps_of);
+      }
+    });
+  }
+  return pixels;
+}
+#endif
+
+#if WEFT_HAS_QUADS
+// One vector of channels along one row of a 3x3 depthwise convolution.
+class PatchRow {
+ public:
+  HWY_INLINE PatchRow(const Patches& p, int64_t row, int64_t channel, size_t count)
+      : flip_(hn::Set(WordTag(), p.flip * 0x010101)),
+        padding_(hn::Set(WordTag(), p.zero * 0x010101)),
+        count_(count),
+        channels_(p.channels),
+        width_(p.width) {
+    int32_t inside = 0;
+    WEFT_UNROLLED
+    for (int tap = 0; tap < 3; ++tap) {
+      const int64_t y = p.top + row * p.row_stride + tap * p.row_dilation;
+      const bool is_inside = y >= 0 && y < p.height;
+      rows_[tap] = p.image + (is_inside ? y : 0) * p.width * p.channels + channel;
+      if (is_inside) inside |= 0xFF << (8 * tap);
+    }
+    has_padding_ = inside != 0xFFFFFF;
+    inside_ = hn::Set(WordTag(), inside);
+  }
+
+  // Each lane's word has that channel's byte from each of the three rows.
+  HWY_INLINE Words column(int64_t x) const {
+    if (HWY_UNLIKELY(x < 0 || x >= width_)) return padding_;
+    const auto load = [&](int tap)
+                          HWY_ATTR { return load_bytes(rows_[tap] + x * channels_, count_); };
+    const Words upper = hn::Or(hn::ShiftLeft<8>(load(1)), hn::ShiftLeft<16>(load(2)));
+    const Words word = hn::Xor(hn::Xor(load(0), flip_), upper);
+    return has_padding_ ? hn::Or(hn::And(inside_, word), hn::AndNot(inside_, padding_)) : word;
+  }
+
+ private:
+  const uint8_t* rows_[3];
+  Words flip_;
+  Words padding_;
+  Words inside_;
+  bool has_padding_;
+  size_t count_;
+  int64_t channels_;
+  int64_t width_;
+};
+
+template <class Product, int kStride>
+HWY_FLATTEN void multiply_patches(const Patches& given) {
+  const Patches p = given;
+  const int64_t stride = round_up(p.columns, kLanes);
+  for_vectors(p.columns, kLanes, [&](int64_t channel, size_t count) HWY_ATTR {
+    const auto* weights = reinterpret_cast<const int32_t*>(p.weights) + channel;
+    const Words taps[3] = {Product::load(weights), Product::load(weights + stride),
+                           Product::load(weights + 2 * stride)};
+    int32_t* target = p.sums + channel;
+    for (int64_t row = 0; row < p.rows; ++row) {
+      const PatchRow image(p, row, channel, count);
+      Words left = image.column(p.left);
+      Words middle = kStride == 1 ? image.column(p.left + 1) : left;
+      const int64_t end = p.left + p.row_pixels * kStride;
+      for (int64_t x = p.left; x < end; x += kStride, target += stride) {
+        if (kStride == 2) middle = image.column(x + 1);
+        const Words right = image.column(x + 2);
+        const Words sum = Product::add(hn::Zero(WordTag()), left, taps[0]);
+        hn::StoreU(Product::add(Product::add(sum, middle, taps[1]), right, taps[2]), WordTag(),
+                   target);
+        left = kStride == 1 ? middle : right;
+        middle = right;
+      }
+    }
+  });
+}
+#endif
+
+// ---- Staging ----
 
 void stage_pairs(const Staging& given) {
   const Staging s = given;
@@ -165,140 +280,17 @@ void stage_pairs(const Staging& given) {
   });
 }
 
-HWY_INLINE Floats load_centered(const uint8_t* source, size_t count, Words flip, Words zero) {
-  const Words x = hn::PromoteTo(WordTag(), simd::load_partial(ByteTag(), source, count));
-  return hn::ConvertTo(FloatTag(), hn::Sub(hn::Xor(x, flip), zero));
-}
-
 void stage_floats(const Staging& given) {
   const Staging s = given;
-  const Words flip = hn::Set(WordTag(), s.flip);
-  const Words zero = hn::Set(WordTag(), s.zero);
+  const Centering centering(s.flip, s.zero);
   for_vectors(s.count, kLanes, [&](int64_t index, size_t count) HWY_ATTR {
     float* target = reinterpret_cast<float*>(s.target) + index;
 #pragma GCC unroll 2
     for (int64_t i = 0; i < s.repeats; ++i, target += kDepthwiseVectors * kLanes) {
       const uint8_t* source = s.source + i * s.source_stride + index;
-      hn::StoreU(load_centered(source, count, flip, zero), FloatTag(), target);
+      hn::StoreU(centering.load(source, count), FloatTag(), target);
     }
   });
-}
-
-// ---- Finishing ----
-
-// Adding this rounds a small value to the nearest even integer, which lands in the lowest bits.
-constexpr float kRounder = 0x1.8p23F;
-
-HWY_INLINE Floats bounded(Floats x, const QuantizedConv::Range& range) {
-  return hn::Min(hn::Max(x, hn::Set(FloatTag(), range.low)), hn::Set(FloatTag(), range.high));
-}
-
-HWY_INLINE void store_steps(Floats steps, int32_t zero_point, std::byte* target, size_t count) {
-  const hn::RebindToUnsigned<WordTag> d;
-  const auto rounded = hn::BitCast(d, hn::Add(steps, hn::Set(FloatTag(), kRounder)));
-  const auto bytes = hn::Add(rounded, hn::Set(d, static_cast<uint32_t>(zero_point)));
-  simd::store_partial(hn::TruncateTo(ByteTag(), bytes), ByteTag(),
-                      reinterpret_cast<uint8_t*>(target), count);
-}
-
-// One vector of a block's columns.
-class Columns {
- public:
-  HWY_INLINE Columns(const Finishing& f, int64_t first, size_t count)
-      : sums_(f.sums + first),
-        stride_(f.sums_stride),
-        scale_(simd::load_partial(FloatTag(), f.scales + first, count)),
-        bias_(simd::load_partial(FloatTag(), f.biases + first, count)) {
-    const WordTag d;
-    const Words excess =
-        hn::Mul(simd::load_partial(d, f.weight_sums + first, count), hn::Set(d, f.zero));
-    offset_ = hn::Sub(simd::load_partial(d, f.offsets + first, count), excess);
-  }
-
-  HWY_INLINE Words sum(int64_t pixel) const {
-    return hn::Add(hn::LoadU(WordTag(), sums_ + pixel * stride_), offset_);
-  }
-  HWY_INLINE Floats scaled(int64_t pixel) const {
-    return hn::MulAdd(hn::ConvertTo(FloatTag(), sum(pixel)), scale_, bias_);
-  }
-
- private:
-  const int32_t* sums_;
-  int64_t stride_;
-  Floats scale_;
-  Floats bias_;
-  Words offset_;
-};
-
-// Calls `store(sums, scaled sums, element index, count)` for each vector of the block.
-template <class Store>
-HWY_INLINE void for_each_sum(const Finishing& f, const Store& store, int64_t first_pixel = 0) {
-  const QuantizedConv::Range range = f.op->range;
-  for_vectors(f.columns, kLanes, [&](int64_t column, size_t count) HWY_ATTR {
-    const Columns columns(f, column, count);
-#pragma GCC unroll 2
-    for (int64_t pixel = first_pixel; pixel < f.pixels; ++pixel) {
-      store(columns.sum(pixel), bounded(columns.scaled(pixel), range),
-            pixel * f.output_stride + column, count);
-    }
-  });
-}
-
-// Stores `steps_of(scaled sums, element index, count)` for each vector of the block, as bytes.
-template <class Steps>
-HWY_INLINE void finish_bytes(const Finishing& f, const Steps& steps_of) {
-  const int32_t zero_point = f.op->zero_point;
-  int64_t pixel = 0;
-#if HWY_TARGET == HWY_AVX2
-  if (f.columns == 2 * kLanes) {
-    const QuantizedConv::Range range = f.op->range;
-    const Columns halves[2] = {{f, 0, kLanes}, {f, kLanes, kLanes}};
-    for (; pixel + 2 <= f.pixels; pixel += 2) {
-      Floats steps[4];
-      WEFT_UNROLLED
-      for (int i = 0; i < 4; ++i) {
-        steps[i] = steps_of(bounded(halves[i % 2].scaled(pixel + i / 2), range),
-                            (pixel + i / 2) * f.output_stride + i % 2 * kLanes, kLanes);
-      }
-      std::byte* target = f.output + pixel * f.output_stride;
-      store_two_pixels(steps, zero_point, target, target + f.output_stride);
-    }
-    if (pixel == f.pixels) return;
-  }
-#endif
-  const auto store = [&](Words, Floats value, int64_t index, size_t count) HWY_ATTR {
-    store_steps(steps_of(value, index, count), zero_point, f.output + index, count);
-  };
-  for_each_sum(f, store, pixel);
-}
-
-HWY_FLATTEN void finish(const Finishing& given) {
-  // Copies, since a store of bytes could otherwise change any field.
-  const Finishing f = given;
-  const FloatTag d;
-  if (f.dtype == DType::kI32) {
-    for_each_sum(f, [&](Words sum, Floats, int64_t index, size_t count) HWY_ATTR {
-      simd::store_partial(sum, WordTag(), reinterpret_cast<int32_t*>(f.output) + index, count);
-    });
-  } else if (f.dtype == DType::kF32) {
-    for_each_sum(f, [&](Words, Floats value, int64_t index, size_t count) HWY_ATTR {
-      simd::store_partial(value, d, reinterpret_cast<float*>(f.output) + index, count);
-    });
-  } else if (f.residual == nullptr) {
-    finish_bytes(f, [](Floats steps, int64_t, size_t) HWY_ATTR { return steps; });
-  } else {
-    const QuantizedConv::Residual sum = f.op->residual.value_or(QuantizedConv::Residual());
-    const int32_t flip = f.residual_is_signed ? 0x80 : 0;
-    const Words flips = hn::Set(WordTag(), flip);
-    const Words zero = hn::Set(WordTag(), sum.zero_point + flip);
-    finish_bytes(f, [&](Floats steps, int64_t index, size_t count) HWY_ATTR {
-      const Floats own = hn::Sub(hn::Add(steps, hn::Set(d, kRounder)), hn::Set(d, kRounder));
-      const Floats other = load_centered(f.residual + index, count, flips, zero);
-      const Floats total =
-          hn::MulAdd(own, hn::Set(d, sum.own_scale), hn::Mul(other, hn::Set(d, sum.other_scale)));
-      return bounded(total, sum.range);
-    });
-  }
 }
 
 template <class Product>
@@ -309,6 +301,10 @@ Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
     tiles.multiply[2] = multiply<DenseTile<Product, 3>>;
     tiles.multiply[3] = multiply<DenseTile<Product, 4>>;
   }
+#if WEFT_NARROWS_IN_FOURS
+  tiles.multiply_to_bytes[1] = multiply_to_bytes<Product, 2>;
+  if constexpr (kHas32Registers) tiles.multiply_to_bytes[3] = multiply_to_bytes<Product, 4>;
+#endif
   return tiles;
 }
 
@@ -319,6 +315,8 @@ Routines all_routines() {
   routines.pairs = dense_tiles<Pairs>(Word::kPair, stage_pairs);
 #if WEFT_HAS_QUADS
   routines.quads = dense_tiles<Quads>(Quads::kWord, stage_quads);
+  routines.patches[0] = multiply_patches<Quads, 1>;
+  routines.patches[1] = multiply_patches<Quads, 2>;
 #endif
   routines.depthwise = {Word::kFloat,
                         kDepthwiseVectors,

@@ -3,7 +3,8 @@
 // Sums are made of 32-bit words. One word of an image, in every lane, meets a vector of words of
 // weights, and each lane adds up the products within its word. A word holds four bytes where the
 // CPU has a dot product for them, and otherwise two 16-bit values, whose products cannot saturate.
-// Depthwise sums have nothing to add up within a word, and use f32, which is exact for so few taps.
+// A depthwise 3x3 window has a word for each of its columns, where there are quads. Other depthwise
+// sums use f32, which is exact for so few taps.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +17,9 @@ namespace weft::cpu::integer {
 inline constexpr int64_t kWordBytes = 4;
 inline constexpr int kMaxPanelVectors = 4;
 inline constexpr int64_t kMaxLanes = 16;
+inline constexpr int64_t kTilePixels = 6;
+// The sums of a block stay in the first-level cache.
+inline constexpr int64_t kBlockPixels = 9 * kTilePixels;
 
 enum class Word : uint8_t {
   kPair,          // i16 by i16; the zero point is taken off the image first
@@ -23,6 +27,10 @@ enum class Word : uint8_t {
   kSignedQuad,    // i8 by i8
   kFloat,         // each lane has a channel of its own
 };
+
+constexpr bool is_quad(Word word) {
+  return word == Word::kUnsignedQuad || word == Word::kSignedQuad;
+}
 
 // sums[pixel][column] = the sum over runs and their words of image word by
 // weights[run][word][column]
@@ -41,6 +49,27 @@ struct Block {
   uintptr_t prefetch_step_bytes = 0;
 };
 
+// The sums of a 3x3 depthwise convolution, for `rows` rows of `row_pixels` pixels. The last byte of
+// each word of weights[3][columns] is 0. The weights and the sums have whole vectors of columns.
+struct Patches {
+  const uint8_t* image = nullptr;  // at the first of the channels
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t channels = 0;
+  int64_t top = 0;  // of the first window, which may start in the padding
+  int64_t left = 0;
+  int64_t row_stride = 1;
+  int64_t row_dilation = 1;
+  uint8_t flip = 0;  // a word has byte ^ flip, or `zero` for padding
+  uint8_t zero = 0;
+
+  int64_t rows = 0;
+  int64_t row_pixels = 0;
+  int64_t columns = 0;
+  const std::byte* weights = nullptr;
+  int32_t* sums = nullptr;
+};
+
 // Converts `repeats` runs of bytes to (byte ^ flip) - zero, in the form that words hold.
 struct Staging {
   const uint8_t* source = nullptr;
@@ -50,13 +79,6 @@ struct Staging {
   uint8_t flip = 0;
   int32_t zero = 0;  // unused for quads
   std::byte* target = nullptr;
-};
-
-struct Tiles {
-  Word word = Word::kPair;
-  int64_t panel_vectors = 0;                        // 0 if the CPU cannot run these
-  void (*multiply[kMaxPanelVectors])(Block&) = {};  // by the panel's vectors - 1
-  void (*stage)(const Staging&) = nullptr;
 };
 
 // Turns a block's sums into outputs. The pointers are to its first pixel and column.
@@ -79,11 +101,22 @@ struct Finishing {
   int64_t output_stride = 0;  // in elements, and the residual's too
 };
 
+struct Tiles {
+  Word word = Word::kPair;
+  int64_t panel_vectors = 0;                        // 0 if the CPU cannot run these
+  void (*multiply[kMaxPanelVectors])(Block&) = {};  // by the panel's vectors - 1
+  void (*stage)(const Staging&) = nullptr;
+  // Where there is one, it multiplies and finishes the first pixels of a block whose columns fill
+  // its vectors and whose outputs are bytes. It gives their number.
+  int64_t (*multiply_to_bytes[kMaxPanelVectors])(Block&, const Finishing&) = {};
+};
+
 struct Routines {
   int64_t lanes = 0;
   Tiles pairs;
   Tiles quads;
   Tiles depthwise;
+  void (*patches[2])(const Patches&) = {};  // by the stride along a row - 1; they need the quads
   void (*finish)(const Finishing&) = nullptr;
 };
 
@@ -92,5 +125,8 @@ Routines routines_for(Simd simd);
 // Tests give it routines for words that their machine has no instruction for.
 KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
                       const Routines& routines);
+// Null unless the layer is one for Routines::patches.
+KernelPtr prepare_patches(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+                          const Routines& routines);
 
 }  // namespace weft::cpu::integer

@@ -17,8 +17,12 @@ template <class Source, class Target>
 void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& filter,
                 std::byte* packed) {
   constexpr int64_t kPerWord = kWordBytes / sizeof(Target);
-  const Dims& dims = filter.dims();
-  const Dims& strides = filter.desc.strides;
+  Dims dims = filter.dims();
+  Dims strides = filter.desc.strides;
+  if (layout.order == TapOrder::kByColumn) {
+    std::swap(dims[0], dims[1]);
+    std::swap(strides[0], strides[1]);
+  }
   const int64_t row_values = panel.vectors * layout.lanes * kPerWord;
   std::memset(packed + panel.offset_bytes, 0, static_cast<size_t>(panel.bytes));
   auto* const words = reinterpret_cast<Target*>(packed + panel.offset_bytes);
@@ -52,15 +56,16 @@ auto packer_for(Word word) {
 }  // namespace
 
 PackedWeights::PackedWeights(const Dims& filter, int64_t group_count, int64_t run_taps,
-                             const Tiles& tiles, int64_t lane_count)
+                             const Tiles& tiles, int64_t lane_count, TapOrder tap_order)
     : word(tiles.word),
+      order(tap_order),
       lanes(lane_count),
       groups(group_count),
       value_bytes(bytes_per_value(word)),
       runs(filter[0] * filter[1] / run_taps),
       run_values(run_taps * filter[2]),
       words(ceil_div(run_values * value_bytes, kWordBytes)) {
-  const bool is_depthwise = word == Word::kFloat;
+  const bool is_depthwise = word == Word::kFloat || order == TapOrder::kByColumn;
   const int64_t group_columns = is_depthwise ? filter[3] : filter[3] / groups;
   for (int64_t column = 0; column < filter[3];) {
     Panel& panel = panels.emplace_back();
@@ -76,7 +81,8 @@ PackedWeights::PackedWeights(const Dims& filter, int64_t group_count, int64_t ru
 }
 
 std::string PackedWeights::format() const {
-  return cat("words ", static_cast<int>(word), ": ", runs, " runs, ", groups, " groups, panels of ",
+  return cat("words ", static_cast<int>(word), ": ", runs,
+             order == TapOrder::kByRow ? " runs, " : " columns, ", groups, " groups, panels of ",
              panels[0].columns, " in ", lanes);
 }
 

@@ -18,17 +18,21 @@ struct Panel {
   int64_t bytes = 0;
 };
 
+// Only a depthwise filter is packed by columns.
+enum class TapOrder : uint8_t { kByRow, kByColumn };
+
 // The packed form is the panels, and then an i32 for each column with the sum of its weights.
 struct PackedWeights {
   // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an
-  // image.
+  // image, or are one column of the window.
   PackedWeights(const Dims& filter, int64_t group_count, int64_t run_taps, const Tiles& tiles,
-                int64_t lane_count);
+                int64_t lane_count, TapOrder tap_order = TapOrder::kByRow);
 
   std::string format() const;
   BufferPtr pack(const Tensor& filter, const Machine& machine) const;
 
   Word word;
+  TapOrder order;
   int64_t lanes;
   int64_t groups;
   int64_t value_bytes;

@@ -1,5 +1,5 @@
 // The products of words that routines.h describes. Highway 1.0.3 has neither in a form that keeps
-// each lane's sum in that lane, so this is the one place with intrinsics. The dot products are
+// each lane's sum in that lane, so they use intrinsics. The dot products are
 // assembly, which needs no compiler target of its own; run them only if the CPU has them.
 #if defined(WEFT_CPU_INTEGER_WORDS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_CPU_INTEGER_WORDS_INL_H
@@ -11,14 +11,50 @@
 #include <hwy/highway.h>
 
 #include "src/cpu/integer/routines.h"
+#include "src/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::integer::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+namespace simd = cpu::HWY_NAMESPACE;
 
 using WordTag = hn::ScalableTag<int32_t>;
 using Words = hn::Vec<WordTag>;
+using FloatTag = hn::ScalableTag<float>;
+using Floats = hn::Vec<FloatTag>;
+using ByteTag = hn::Rebind<uint8_t, WordTag>;
+
+inline constexpr int64_t kLanes = simd::kLanesOf<WordTag>;
+
+// Calls `step(index, count)` for whole vectors and then for the rest, so that the first is quick.
+template <class Step>
+HWY_INLINE void for_vectors(int64_t count, int64_t lanes, const Step& step) {
+  int64_t index = 0;
+  for (; index + lanes <= count; index += lanes) step(index, static_cast<size_t>(lanes));
+  if (index < count) step(index, static_cast<size_t>(count - index));
+}
+
+// One byte in each lane.
+HWY_INLINE Words load_bytes(const uint8_t* source, size_t count) {
+  return hn::PromoteTo(WordTag(), simd::load_partial(ByteTag(), source, count));
+}
+
+// Loads (byte ^ flip) - zero as f32, by putting each byte in the lowest bits of 2^23.
+class Centering {
+ public:
+  HWY_INLINE Centering(int32_t flip, int32_t zero)
+      : bits_(hn::Set(WordTag(), 0x4B000000 | flip)),
+        zero_(hn::Set(FloatTag(), 0x1p23F + static_cast<float>(zero))) {}
+
+  HWY_INLINE Floats load(const uint8_t* source, size_t count) const {
+    return hn::Sub(hn::BitCast(FloatTag(), hn::Xor(load_bytes(source, count), bits_)), zero_);
+  }
+
+ private:
+  Words bits_;
+  Floats zero_;
+};
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
 // Left to itself, GCC makes all of a tile's products before it adds any, and so spills the sums.
@@ -58,27 +94,6 @@ struct Pairs {
 #endif
   }
 };
-
-#if HWY_TARGET == HWY_AVX2
-// Rounds two vectors for each of two pixels, adds the zero point, and stores each pixel's 16 bytes.
-// The results must fit their dtype. AVX2 takes half as long to narrow four vectors together as to
-// narrow each alone.
-HWY_INLINE void store_two_pixels(const hn::Vec256<float> (&steps)[4], int32_t zero_point,
-                                 std::byte* first, std::byte* second) {
-  const auto pixel = [&](int at) HWY_ATTR {
-    const __m256i both = _mm256_packs_epi32(_mm256_cvtps_epi32(steps[at].raw),
-                                            _mm256_cvtps_epi32(steps[at + 1].raw));
-    const __m256i shifted =
-        _mm256_add_epi16(both, _mm256_set1_epi16(static_cast<int16_t>(zero_point)));
-    return _mm256_and_si256(shifted, _mm256_set1_epi16(0xFF));
-  };
-  const __m256i bytes = _mm256_packus_epi16(pixel(0), pixel(2));
-  const __m128i low = _mm256_castsi256_si128(bytes);
-  const __m128i high = _mm256_extracti128_si256(bytes, 1);
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(first), _mm_unpacklo_epi32(low, high));
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(second), _mm_unpackhi_epi32(low, high));
-}
-#endif
 
 #undef WEFT_HAS_QUADS
 #define WEFT_HAS_QUADS \

@@ -45,7 +45,9 @@ HWY_INLINE Patch patch_of(const PoolShape& shape, int64_t image, const WindowTap
 template <PoolKind kKind, int kVectors, class D, class T = hn::TFromD<D>>
 HWY_INLINE void reduce_patch(D d, const T* x, const Patch& patch, size_t lanes,
                              hn::Vec<D>* results) {
-  constexpr T kIdentity = kKind == PoolKind::kMax ? -std::numeric_limits<T>::infinity() : 0;
+  using Limits = std::numeric_limits<T>;
+  constexpr T kLowest = Limits::is_integer ? Limits::lowest() : -Limits::infinity();
+  constexpr T kIdentity = kKind == PoolKind::kMax ? kLowest : 0;
 #pragma GCC unroll 4
   for (int i = 0; i < kVectors; ++i) results[i] = hn::Set(d, kIdentity);
   for (int64_t row = 0; row < patch.rows; ++row) {
@@ -54,7 +56,9 @@ HWY_INLINE void reduce_patch(D d, const T* x, const Patch& patch, size_t lanes,
 #pragma GCC unroll 4
       for (int i = 0; i < kVectors; ++i) {
         const auto value = load_partial(d, tap + i * kLanesOf<D>, lanes);
-        if constexpr (kKind == PoolKind::kMax) {
+        if constexpr (Limits::is_integer) {
+          results[i] = hn::Max(results[i], value);
+        } else if constexpr (kKind == PoolKind::kMax) {
           // A mask of all ones is itself a NaN.
           results[i] = hn::Or(at_least(results[i], value), hn::VecFromMask(d, hn::IsNaN(value)));
         } else {
@@ -93,7 +97,7 @@ void pool_pixels(const PoolShape& shape, const PoolOperands& operands, int64_t b
       const T* x = static_cast<const T*>(operands.x) + patch.offset;
       T* y = static_cast<T*>(operands.target) + pixel * channels;
       int64_t c = 0;
-      for (; c + kBlockVectors * kLanes <= channels; c += kBlockVectors * kLanes) {
+      for (; sizeof(T) > 1 && c + kBlockVectors * kLanes <= channels; c += kBlockVectors * kLanes) {
         pool_channels<kKind, kBlockVectors>(d, x + c, patch, kLanes, y + c);
       }
       for (; c < channels; c += kLanes) {
@@ -204,6 +208,10 @@ PoolLoop typed_pool_loop(PoolKind kind, bool is_gradient) {
 }
 
 PoolLoop find_pool_loop(DType dtype, PoolKind kind, bool is_gradient) {
+  if (kind == PoolKind::kMax && !is_gradient) {
+    if (dtype == DType::kU8) return pool_pixels<PoolKind::kMax, uint8_t>;
+    if (dtype == DType::kI8) return pool_pixels<PoolKind::kMax, int8_t>;
+  }
 #if HWY_HAVE_FLOAT64
   if (dtype == DType::kF64) return typed_pool_loop<double>(kind, is_gradient);
 #endif

@@ -49,7 +49,7 @@ struct PoolOperands {
 // Computes items [begin, end): output pixels of a pool, or input rows of a gradient.
 using PoolLoop = void (*)(const PoolShape&, const PoolOperands&, int64_t begin, int64_t end);
 
-// Null for a dtype other than f32 and f64.
+// Null for a dtype other than f32 and f64, except that a maximum may be of u8 or i8.
 PoolLoop pool_loop(Simd simd, DType dtype, PoolKind kind, bool is_gradient);
 
 }  // namespace weft::cpu

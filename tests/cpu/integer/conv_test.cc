@@ -17,6 +17,7 @@ namespace weft::test {
 namespace {
 
 using cpu::integer::Block;
+using cpu::integer::Patches;
 using cpu::integer::Staging;
 using cpu::integer::Word;
 
@@ -33,6 +34,8 @@ class QuadDevice final : public Device {
     cpu::integer::Routines routines = cpu::integer::routines_for(cpu::Simd::kFallback);
     const Word word = std::is_signed_v<ImageByte> ? Word::kSignedQuad : Word::kUnsignedQuad;
     routines.quads = {word, 4, {multiply<1>, multiply<2>, multiply<3>, multiply<4>}, stage};
+    routines.patches[0] = multiply_patches<1>;
+    routines.patches[1] = multiply_patches<2>;
     return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
                                      routines);
   }
@@ -56,6 +59,27 @@ class QuadDevice final : public Device {
         const ImageByte* image = reinterpret_cast<const ImageByte*>(run) + word % block.words * 4;
         for (int64_t i = 0; i < 4 * columns; ++i) {
           block.sums[pixel * columns + i / 4] += image[i % 4] * *weights++;
+        }
+      }
+    }
+  }
+
+  template <int kStride>
+  static void multiply_patches(const Patches& p) {
+    const int64_t stride =
+        round_up(p.columns, cpu::integer::routines_for(cpu::Simd::kFallback).lanes);
+    std::fill_n(p.sums, p.rows * p.row_pixels * stride, 0);
+    for (int64_t pixel = 0; pixel < p.rows * p.row_pixels; ++pixel) {
+      for (int64_t tap = 0; tap < 9; ++tap) {
+        const int64_t y = p.top + pixel / p.row_pixels * p.row_stride + tap / 3 * p.row_dilation;
+        const int64_t x = p.left + pixel % p.row_pixels * kStride + tap % 3;
+        const bool is_inside = y >= 0 && y < p.height && x >= 0 && x < p.width;
+        const auto* weights =
+            reinterpret_cast<const int8_t*>(p.weights) + tap % 3 * stride * 4 + tap / 3;
+        for (int64_t c = 0; c < p.columns; ++c) {
+          const int byte =
+              is_inside ? p.image[(y * p.width + x) * p.channels + c] ^ p.flip : p.zero;
+          p.sums[pixel * stride + c] += static_cast<ImageByte>(byte) * weights[4 * c];
         }
       }
     }
@@ -217,7 +241,46 @@ TEST_CASE("8-bit convolution: any window, grouping, signedness, tail and output"
     }
     variants.merge(check_layer(random_layer(random, geometry, x, columns)));
   }
+  variants.erase("depthwise3x3");  // which few of these rounds have
   CHECK(variants == std::set<std::string>{"depthwise", "dot", "pairs"});
+}
+
+TEST_CASE("8-bit convolution: depthwise 3x3 with any padding, row length and tail") {
+  Random random(4);
+  std::set<std::string> variants;
+  for (int round = 0; round < 80; ++round) {
+    CAPTURE(round);
+    const bool is_long = round % 8 == 0;
+    const Dims x = {random.integer(1, 3), random.integer(1, is_long ? 3 : 12),
+                    is_long ? random.integer(53, 130) : random.integer(1, 9),
+                    random.integer(2, round % 4 == 1 ? 140 : 35)};
+    Window window{
+        {3, random.integer(1, 3), random.integer(1, 2), random.integer(0, 5), random.integer(0, 5)},
+        {3, random.integer(1, 2), 1, random.integer(0, 4), random.integer(0, 4)}};
+    window.height.pad_after = std::max(window.height.pad_after, 5 - x[1]);
+    window.width.pad_after = std::max(window.width.pad_after, 3 - x[2]);
+    variants.merge(check_layer(random_layer(random, {window, x[3]}, x, x[3])));
+  }
+  CHECK(variants.contains("depthwise3x3"));
+}
+
+TEST_CASE(
+    "8-bit convolution: whole vectors of bytes, with narrow ranges and sums far beyond them") {
+  Random random(5);
+  for (int round = 0; round < 60; ++round) {
+    CAPTURE(round);
+    const Dims x = {1, random.integer(1, 9), random.integer(1, 9), 4 * random.integer(1, 3)};
+    const int64_t columns = 8 * random.integer(1, 16);
+    Layer layer = random_layer(random, {}, x, columns);
+    while (size_of(layer.output.dtype) > 1) layer = random_layer(random, {}, x, columns);
+    auto& range = layer.op.residual ? layer.op.residual->range : layer.op.range;
+    range.low += static_cast<float>(random.integer(0, 200)) / 2;
+    range.high -= static_cast<float>(random.integer(0, 200)) / 2;
+    for (const double scale : {0x1p40, -0x1p40, 1.0}) {
+      set(layer.inputs[QuantizedConv::kScaleInput], {random.integer(0, columns - 1)}, scale);
+    }
+    check_layer(layer);
+  }
 }
 
 TEST_CASE("8-bit convolution: cut into bands, chunks of weights and threads") {

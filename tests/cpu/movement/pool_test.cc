@@ -123,6 +123,29 @@ TEST_CASE("pool kernels: any window, at length" * doctest::test_suite("slow")) {
   check_random_pools(2, 300, 40);
 }
 
+TEST_CASE("pool kernels: the maximum of bytes, on the CPU") {
+  Random random(6);
+  for (int round = 0; round < 40; ++round) {
+    const Dims x = {random.integer(1, 2), random.integer(1, 6), random.integer(1, 6),
+                    random.integer(1, 150)};
+    PoolGeometry op;
+    const Dims y = {x[0], randomize_axis(random, x[1], op.window.height),
+                    randomize_axis(random, x[2], op.window.width), x[3]};
+    const DType dtype = round % 2 == 0 ? DType::kU8 : DType::kI8;
+    const double low = dtype == DType::kU8 ? 0 : -128.99;
+    const Tensor image = random_tensor(random, TensorDesc::row_major(dtype, x), low, low + 255.99);
+    const Tensor want =
+        pool_plainly(op, image, tensor_of(dtype, y, std::vector(y.product(), 0.))).y;
+    for (const Backend& backend : backends()) {
+      if (!backend.device->is_host()) continue;
+      INFO(cat(backend.name, ": ", image.desc, " to ", want.desc));
+      REQUIRE_EQ(mismatch(run_kernel(*backend.device, Pool{op}, {image}, {want.desc}).outputs[0],
+                          want, 0, 0),
+                 "");
+    }
+  }
+}
+
 TEST_CASE("pool kernels: windows that straddle the threads' bands") {
   Random random(3);
   const Window window{{5, 1, 2, 4, 4}, {3, 1, 1, 1, 1}};

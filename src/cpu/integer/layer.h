@@ -1,0 +1,37 @@
+// What the 8-bit kernels share: the packed weights, the image's zero point, and the outputs.
+#pragma once
+
+#include "src/cpu/integer/weights.h"
+
+namespace weft::cpu::integer {
+
+class Layer {
+ public:
+  // Packs the weights. `layout` must outlive the layer.
+  Layer(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+        const PackedWeights& layout);
+
+  const std::byte* packed() const { return packed_->host(); }
+  bool gives_bytes() const { return size_of(output_dtype_) == 1; }
+  // What gives the image's bytes the sign that the words need.
+  uint8_t flip() const { return flip_; }
+  // With that flip.
+  uint8_t zero_point(const Launch& launch) const {
+    return *launch.inputs[QuantizedConv::kZeroPointInput].as<uint8_t>() ^ flip_;
+  }
+
+  // For one panel of some output pixels, which are counted through all the images.
+  Finishing finishing(const Launch& launch, const int32_t* sums, const Panel& panel,
+                      int64_t first_pixel, int64_t pixels) const;
+
+ private:
+  QuantizedConv op_;
+  const PackedWeights& layout_;
+  BufferPtr packed_;
+  uint8_t flip_;
+  int64_t columns_;
+  DType output_dtype_;
+  bool residual_is_signed_;
+};
+
+}  // namespace weft::cpu::integer
