@@ -12,6 +12,8 @@ constexpr size_t kMaxLinks = 4;
 // Per element of an intermediate. Beyond this the time that a chain saves is lost in the noise, and
 // a dense convolution has faster algorithms for whole images.
 constexpr double kMaxFlopsPerElement = 256;
+// An image that overflows the cache by less than this costs no more than the bands would.
+constexpr int64_t kFreeSpillBytes = int64_t{512} << 10;
 
 class ChainFinder {
  public:
@@ -66,7 +68,9 @@ class ChainFinder {
     if (users_[node.inputs[0]] != 1 || std::ranges::count(node.inputs, node.inputs[0]) != 1) {
       return false;
     }
-    if (between.bytes() <= 2 * cache_bytes_ || between.dims[1] < kMinRows) return false;
+    if (between.bytes() <= cache_bytes_ + std::min(cache_bytes_, kFreeSpillBytes) ||
+        between.dims[1] < kMinRows)
+      return false;
     // A chain is best cut where its images are smallest.
     if (chain.size() > 1 && desc(node.outputs[0]).count() > between.count()) return false;
     return std::max(flops(graph_.nodes[chain.back()]), flops(node)) <=

@@ -28,8 +28,14 @@ const TileSet* Target::dense_tiles(DType dtype, int64_t columns) const {
     const Routines* plain = plain_routines(dtype);
     return plain != nullptr ? &plain->dense : nullptr;
   }
-  const bool half_idle = machine.simd == Simd::kAvx512 && 2 * columns <= f32.dense.lanes;
-  return half_idle ? &vector_routines(choose_target(Simd::kAvx2)).dense : &f32.dense;
+  if (machine.simd != Simd::kAvx512) return &f32.dense;
+  // A core that takes a wide vector in halves pays for an idle half, and gains little by a full
+  // one.
+  const int64_t lanes = f32.dense.lanes;
+  const int64_t halves = ceil_div(2 * columns, lanes);
+  const bool suits_halves = halves == 1 || (cycles_per_vector(machine.simd) == 2 &&
+                                            (halves == 2 || (halves % 2 == 1 && halves < 8)));
+  return suits_halves ? &vector_routines(choose_target(Simd::kAvx2)).dense : &f32.dense;
 }
 
 const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
