@@ -1,7 +1,7 @@
 executable('eager', 'eager.cc', dependencies: weft_dep)
 executable(
-  'limits',
-  'limits.cc',
+  'model_limits',
+  'model_limits.cc',
   '../tests/api/data.cc',
   '../tests/onnx/hostile_models.cc',
   '../tests/onnx/large_models.cc',

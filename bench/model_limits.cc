@@ -1,6 +1,6 @@
 // How soon hostile models are refused, and how load and first run grow with a graph's size.
 //
-// usage: limits refusals | growth [NODES]
+// usage: model_limits refusals | growth [NODES]
 // Each case has a process of its own, with one thread. Times are CPU times.
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -118,9 +118,9 @@ int main(int count, char** arguments) {
       return 0;
     }
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "limits: %s\n", error.what());
+    std::fprintf(stderr, "model_limits: %s\n", error.what());
     return 1;
   }
-  std::fputs("usage: limits refusals | growth [NODES]\n", stderr);
+  std::fputs("usage: model_limits refusals | growth [NODES]\n", stderr);
   return 2;
 }
