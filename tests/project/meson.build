@@ -1,6 +1,7 @@
 # Tests of the project as a whole: its scripts, and what it installs.
 python = find_program('python3')
 test('scripts', python, args: files('scripts_test.py'), suite: 'project')
+test('names', python, args: files('names_test.py'), suite: 'project')
 
 test(
   'examples',
