@@ -68,9 +68,8 @@ class ChainFinder {
     if (users_[node.inputs[0]] != 1 || std::ranges::count(node.inputs, node.inputs[0]) != 1) {
       return false;
     }
-    if (between.bytes() <= cache_bytes_ + std::min(cache_bytes_, kFreeSpillBytes) ||
-        between.dims[1] < kMinRows)
-      return false;
+    const int64_t tolerated_bytes = cache_bytes_ + std::min(cache_bytes_, kFreeSpillBytes);
+    if (between.bytes() <= tolerated_bytes || between.dims[1] < kMinRows) return false;
     // A chain is best cut where its images are smallest.
     if (chain.size() > 1 && desc(node.outputs[0]).count() > between.count()) return false;
     return std::max(flops(graph_.nodes[chain.back()]), flops(node)) <=

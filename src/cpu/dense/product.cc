@@ -21,6 +21,15 @@ int64_t level2_cache_bytes() {
   return kUsualBytes;
 }
 
+// A core that takes each half of a vector in turn pays for an idle half. And where a row is one
+// whole vector, it waits for the loads, which two halves would share.
+bool suits_half_vectors(int64_t columns, int64_t lanes) {
+  constexpr int64_t kHalvesThatHideOne = 8;
+  const int64_t halves = ceil_div(2 * columns, lanes);
+  if (cycles_per_vector(Simd::kAvx512) == 1) return halves == 1;
+  return halves == 2 || (halves % 2 == 1 && halves < kHalvesThatHideOne);
+}
+
 }  // namespace
 
 const TileSet* Target::dense_tiles(DType dtype, int64_t columns) const {
@@ -28,14 +37,10 @@ const TileSet* Target::dense_tiles(DType dtype, int64_t columns) const {
     const Routines* plain = plain_routines(dtype);
     return plain != nullptr ? &plain->dense : nullptr;
   }
-  if (machine.simd != Simd::kAvx512) return &f32.dense;
-  // A core that takes a wide vector in halves pays for an idle half, and gains little by a full
-  // one.
-  const int64_t lanes = f32.dense.lanes;
-  const int64_t halves = ceil_div(2 * columns, lanes);
-  const bool suits_halves = halves == 1 || (cycles_per_vector(machine.simd) == 2 &&
-                                            (halves == 2 || (halves % 2 == 1 && halves < 8)));
-  return suits_halves ? &vector_routines(choose_target(Simd::kAvx2)).dense : &f32.dense;
+  const bool is_narrow = machine.simd == Simd::kAvx512 &&
+                         suits_half_vectors(columns, f32.dense.lanes) &&
+                         choose_target(Simd::kAvx2) == Simd::kAvx2;
+  return is_narrow ? &vector_routines(Simd::kAvx2).dense : &f32.dense;
 }
 
 const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
