@@ -30,9 +30,9 @@ Expression unary_expression(ElementOp op) {
     case kExpm1: return {"expm1(a)"};
     case kLog: return {"log(a)"};
     case kLog1p: return {"LOG1P(a)"};
-    case kSin: return {"BY_LANE(sin); lanes.all"};
-    case kCos: return {"BY_LANE(cos); lanes.all"};
-    case kTan: return {"BY_LANE(tan); lanes.all"};
+    case kSin: return {"BY_LANE(sin(x), a); lanes.all"};
+    case kCos: return {"BY_LANE(cos(x), a); lanes.all"};
+    case kTan: return {"BY_LANE(tan(x), a); lanes.all"};
     case kAsin: return {"asin(a)"};
     case kAcos: return {"acos(a)"};
     case kAtan: return {"atan(a)"};
@@ -70,11 +70,13 @@ Expression binary_expression(ElementOp op) {
     case kFloorDiv: return {"floor(a / b)", "WRAP(QUOTIENT, -, ROUNDS_DOWN ? K(1) : K(0))"};
     case kMod:
       return {
-          "OP_T r = fmod(a, b); r == K(0) ? copysign(r, b) : (r < K(0)) != (b < K(0)) ? r + b : r",
+          "BY_LANE(fmod(x, y), b); OP_T r = lanes.all;"
+          "r == K(0) ? copysign(r, b) : (r < K(0)) != (b < K(0)) ? r + b : r",
           "WRAP(REMAINDER, +, ROUNDS_DOWN ? b : K(0))"};
-    case kFmod: return {"fmod(a, b)", "REMAINDER"};
-    case kPow: return {"pow(a, b)", "INTEGER_POWER; power"};
-    case kPowPropagateNan: return {"KEEP_NAN(pow(a, b))", "INTEGER_POWER; power"};
+    case kFmod: return {"BY_LANE(fmod(x, y), b); lanes.all", "REMAINDER"};
+    case kPow: return {"POWER(OP_T, OP_LANE, a, b); lanes.all", "INTEGER_POWER; power"};
+    case kPowPropagateNan:
+      return {"POWER(OP_T, OP_LANE, a, b); KEEP_NAN(lanes.all)", "INTEGER_POWER; power"};
     case kMaximum: return {"KEEP_NAN(a == b ? WRAP(a, &, b) : a > b ? a : b)", "max(a, b)"};
     case kMinimum: return {"KEEP_NAN(a == b ? WRAP(a, |, b) : a < b ? a : b)", "min(a, b)"};
     case kSquaredDifference: return {"(a - b) * (a - b)", "OP_T t = WRAP(a, -, b); WRAP(t, *, t)"};

@@ -86,3 +86,25 @@ typedef struct {
   Index dilation;
   Index pad;
 } WindowAxis;
+
+// FOR_LANES leaves in lanes.all what a scalar expression of x and y gives for each pair of lanes.
+#define PAIR_LANES(type, lane, first, second) \
+  union {                                     \
+    type all;                                 \
+    lane each[vec_step(type)];                \
+  } lanes = {first}, others = {second}
+#define FOR_LANES(type, lane, expression)              \
+  NO_UNROLL for (int i = 0; i < vec_step(type); ++i) { \
+    const lane x = lanes.each[i];                      \
+    const lane y = others.each[i];                     \
+    lanes.each[i] = expression;                        \
+  }
+
+// Leaves the power in lanes.all. With AVX-512, PoCL's pow of a vector of doubles can be wrong.
+#define POWER(type, lane, base, exponent)   \
+  PAIR_LANES(type, lane, base, exponent);   \
+  if (sizeof(lane) == 8) {                  \
+    FOR_LANES(type, lane, pow(x, y))        \
+  } else {                                  \
+    lanes.all = pow(lanes.all, others.all); \
+  }

@@ -14,15 +14,11 @@
 // A factor that takes a magnitude away from the ends of the range, for the same reason.
 #define TOWARDS_ONE(x) ((x) < K(0x1p-30f) ? K(0x1p80f) : (x) > K(0x1p30f) ? K(0x1p-50f) : K(1))
 
-// In PoCL's vector forms of sin, cos and tan, one large lane spoils the small ones.
-#define BY_LANE(function)                              \
-  union {                                              \
-    OP_T all;                                          \
-    OP_LANE each[vec_step(OP_T)];                      \
-  } lanes = {a};                                       \
-  NO_UNROLL for (int i = 0; i < vec_step(OP_T); ++i) { \
-    lanes.each[i] = function(lanes.each[i]);           \
-  }
+// In PoCL's vector forms of sin, cos and tan, one large lane spoils the small ones. With AVX-512 its
+// fmod can be wrong, or never return.
+#define BY_LANE(expression, second)     \
+  PAIR_LANES(OP_T, OP_LANE, a, second); \
+  FOR_LANES(OP_T, OP_LANE, expression)
 
 #define SIGMOID(x) (K(1.0) / (K(1.0) + exp(-(x))))
 #define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))

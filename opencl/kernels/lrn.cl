@@ -31,7 +31,10 @@ INLINE V norm_at(const Shape* s, global const T* x, Index c) {
 // norm^-beta. The usual betas need only square roots, which agree with pow on positive norms.
 INLINE V factor_of(const Shape* s, V norm) {
   const float beta = float_field(s->beta);
-  if ((beta != 0.5f && beta != 0.75f) || !all(norm > (V)(0))) return pow(norm, (V)(-beta));
+  if ((beta != 0.5f && beta != 0.75f) || !all(norm > (V)(0))) {
+    POWER(V, T, norm, (V)(-beta));
+    return lanes.all;
+  }
   const V root = sqrt(norm);
   return (V)(1) / (beta == 0.5f ? root : root * sqrt(root));
 }

@@ -14,9 +14,18 @@ namespace weft::test {
 namespace {
 
 constexpr int64_t kSpecials = 19;
-constexpr int64_t kColumns = kSpecials * kSpecials;
+constexpr int64_t kSpecialPairs = kSpecials * kSpecials;
+constexpr int64_t kColumns = kSpecialPairs + 500;
 
-// Value number column / step of a list of edge cases, repeated down the rows.
+// Neighbours differ greatly in size, as do the quotients of two such numbers.
+double any_magnitude(Random& random) {
+  const int64_t reach = random.coin() ? 8 : 40;
+  return std::ldexp(static_cast<double>(random.integer(-99, 99)),
+                    static_cast<int>(random.integer(-reach, reach)));
+}
+
+// Value number column / step of a list of edge cases, repeated down the rows. Floats go on with
+// random values once every pair has come.
 Tensor special_values(DType dtype, int64_t rows, int64_t step) {
   constexpr double kFloats[kSpecials] = {
       NAN,  INFINITY, -INFINITY, 0.0,    -0.0,  1,    -1,      2,        -3,          0.5,
@@ -41,10 +50,12 @@ Tensor special_values(DType dtype, int64_t rows, int64_t step) {
                                             INT64_MIN,
                                             (int64_t{1} << 60) + (int64_t{1} << 52) + 1};
   Tensor tensor = guarded_tensor(TensorDesc::row_major(dtype, {kColumns}));
+  Random random(static_cast<uint64_t>(step));
   for (int64_t i = 0; i < kColumns; ++i) {
     const int64_t which = i / step % kSpecials;
     std::memcpy(address(tensor, {i}), &kIntegers[which], size_of(dtype));
-    if (is_float(dtype)) set(tensor, {i}, kFloats[which]);
+    if (is_float(dtype))
+      set(tensor, {i}, i < kSpecialPairs ? kFloats[which] : any_magnitude(random));
   }
   tensor.desc = {dtype, {rows, kColumns}, {0, 1}};
   return tensor;
@@ -84,7 +95,39 @@ class Generated {
     check(steps, inputs);
   }
 
+  // Against the C library, with small and huge quotients side by side.
+  void check_remainders(DType dtype) {
+    constexpr int64_t kCount = 4096;
+    Random random(1);
+    const auto numbers = [&] {
+      std::vector<double> values(kCount);
+      for (double& value : values) value = any_magnitude(random);
+      return tensor_of(dtype, {kCount}, values);
+    };
+    const std::vector<Tensor> inputs = {numbers(), numbers()};
+    const Tensor want = guarded_tensor(inputs[0].desc);
+    for (int64_t i = 0; i < kCount; ++i) {
+      set(want, {i}, std::fmod(get(inputs[0], {i}), get(inputs[1], {i})));
+    }
+    Elementwise program;
+    program.append({ElementOp::kFmod, dtype, {0, 1}});
+    for (const int interpreted_work : {0, 1 << 20}) {
+      CAPTURE(interpreted_work);
+      CHECK_EQ(mismatch(run(program, inputs, want.desc, interpreted_work), want, 0, 0), "");
+    }
+  }
+
  private:
+  Tensor run(const Elementwise& program, const std::vector<Tensor>& inputs,
+             const TensorDesc& output, int interpreted_work) {
+    opencl::Tuning tuning = device_.tuning();
+    tuning.interpreted_work = interpreted_work;
+    device_.set_tuning(tuning);
+    const KernelResult result = run_kernel(device_, program, inputs, {output});
+    CHECK_EQ(result.variant == "interpreted", interpreted_work > 0);
+    return result.outputs[0];
+  }
+
   static opencl::DeviceOptions options() {
     opencl::DeviceOptions chosen = opencl::choose_device("opencl");
     chosen.cache_folder = WEFT_TEST_CACHE;
@@ -112,16 +155,8 @@ class Generated {
            {static_cast<uint8_t>(first_mask + row - 1), latest, static_cast<uint8_t>(latest - 1)}});
     }
     INFO(title);
-    const auto run = [&](int interpreted_work) {
-      opencl::Tuning tuning = device_.tuning();
-      tuning.interpreted_work = interpreted_work;
-      device_.set_tuning(tuning);
-      const KernelResult result = run_kernel(device_, program, inputs, {output});
-      CHECK_EQ(result.variant == "interpreted", interpreted_work > 0);
-      return result.outputs[0];
-    };
-    const Tensor got = run(0);
-    const Tensor want = run(1 << 20);
+    const Tensor got = run(program, inputs, output, 0);
+    const Tensor want = run(program, inputs, output, 1 << 20);
     const double error = steps[0].op == ElementOp::kCast ? 0
                          : output.dtype == DType::kF32   ? 1e-6
                                                          : 1e-14;
@@ -132,6 +167,11 @@ class Generated {
 };
 
 TEST_CASE("generated kernels: every op on f32") { Generated().check_ops(DType::kF32); }
+
+TEST_CASE("generated kernels: a remainder is exact, whatever shares its vector") {
+  Generated generated;
+  for (const DType dtype : {DType::kF32, DType::kF64}) generated.check_remainders(dtype);
+}
 
 TEST_CASE("generated kernels: every op on other dtypes" * doctest::test_suite("slow")) {
   using enum DType;

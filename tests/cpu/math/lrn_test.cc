@@ -71,9 +71,11 @@ TEST_CASE("a special value in lrn stays within its windows") {
   Random random(2);
   for (const float beta : kBetas) {
     for (const double special : {double{NAN}, double{INFINITY}, 1e17}) {
-      const Tensor x = random_tensor(random, TensorDesc::row_major(DType::kF32, {19, 19}));
-      for (int64_t i = 0; i < 19; ++i) set(x, {i, i}, special);
-      check_both({1, 2, 1, 0.5F, beta}, x, random);
+      for (const DType dtype : {DType::kF32, DType::kF64}) {
+        const Tensor x = random_tensor(random, TensorDesc::row_major(dtype, {19, 19}));
+        for (int64_t i = 0; i < 19; ++i) set(x, {i, i}, special);
+        check_both({1, 2, 1, 0.5F, beta}, x, random);
+      }
     }
     check_both({1, 1, 0, 1, beta}, tensor_of(DType::kF32, {2, 3}, {0, 0, 0, 1, 2, 3}), random);
     check_both({0, 0, -9, 1, beta}, tensor_of(DType::kF32, {1, 3}, {1, 2, 4}), random);
