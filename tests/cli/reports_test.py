@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import select
 import unittest
 
 from formats import field, model, node, npy, subtract_model, value
@@ -120,13 +121,19 @@ class Bench(CommandTest):
         self.assertGreaterEqual(second["ts"] + 1e-6, first["ts"] + first["dur"])
 
     def test_a_terminal_shows_progress_and_a_pipe_does_not(self):
-        self.weft("bench", "m.onnx", "--shape", "32x16")
+        # A short run shows no progress, so these go on until they are stopped.
+        endless = ("bench", "m.onnx", "--shape", "32x16", "--warmup", 10**9)
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
-        self.finish(["bench", "m.onnx", "--shape", "32x16"], 0, stderr=terminal)
-        os.set_blocking(screen, False)
-        self.assertRegex(os.read(screen, 4096).decode(), r"Timing \[[#.]+\] +\d+%")
+        with self.start(*endless) as piped, self.start(*endless, stderr=terminal) as watched:
+            shown = b""
+            while shown.count(b"%") < 3 and select.select([screen], [], [], 60)[0]:
+                shown += os.read(screen, 4096)
+            piped.kill()
+            watched.kill()
+            self.assertEqual(piped.communicate()[1], "")
+        self.assertRegex(shown.decode(), r"Timing \[[#.]+\] +\d+%")
 
 
 class Info(CommandTest):
