@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/cpu/integer/routines.cc"
@@ -302,7 +303,10 @@ Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
     tiles.multiply[3] = multiply<DenseTile<Product, 4>>;
   }
 #if WEFT_NARROWS_IN_FOURS
-  tiles.multiply_to_bytes[1] = multiply_to_bytes<Product, 2>;
+  // Pairs need a register for each product, and 16 registers have none to spare for this.
+  if constexpr (kHas32Registers || !std::is_same_v<Product, Pairs>) {
+    tiles.multiply_to_bytes[1] = multiply_to_bytes<Product, 2>;
+  }
   if constexpr (kHas32Registers) tiles.multiply_to_bytes[3] = multiply_to_bytes<Product, 4>;
 #endif
   return tiles;
