@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/core/float_mode.h"
 #include "src/core/system.h"
 
 namespace weft::opencl {
@@ -215,7 +214,6 @@ class Tuner {
 
 std::string tune(OpenClDevice& device) {
   if (device.tuning_path().empty()) invalid("tune: the context has no cache folder to store in");
-  const KernelFloatMode float_mode;
   return Tuner(device).run();
 }
 

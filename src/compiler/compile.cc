@@ -23,7 +23,7 @@ Executable compile(Graph graph, const Engine& engine, const CompileOptions& opti
     if (engine.device.is_host()) graph = recognize_layers(graph, engine);
     graph = simplify(graph, engine, weights);
     if (engine.device.is_host()) graph = recognize_quantized_layers(std::move(graph), engine);
-    fuse_epilogues(graph, engine);
+    fuse_epilogues(graph, engine, weights);
     fuse_batch_norm(graph);
     fuse_elementwise(graph);
     if (const int64_t bytes = engine.device.band_cache_bytes()) fuse_chains(graph, bytes);

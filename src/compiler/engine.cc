@@ -1,7 +1,6 @@
 #include "src/compiler/engine.h"
 
 #include "src/core/error.h"
-#include "src/core/float_mode.h"
 #include "src/core/small_vector.h"
 
 namespace weft {
@@ -97,7 +96,6 @@ void run_primitive(const Engine& engine, const Primitive& op, std::span<const Te
   const std::span<const Binding> all_bindings = bindings;
   const size_t split = inputs.size();
   const KernelSpec spec{op, all_descs.first(split), all_descs.subspan(split)};
-  const KernelFloatMode float_mode;
   engine.device.run_once({spec, all_bindings.first(split), all_bindings.subspan(split)},
                          engine.queue);
 }

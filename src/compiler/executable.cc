@@ -1,6 +1,5 @@
 #include "src/compiler/executable.h"
 
-#include "src/core/float_mode.h"
 #include "src/core/sanitizer.h"
 #include "src/core/system.h"
 
@@ -54,7 +53,6 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
     return Binding{base.buffer, base.offset_bytes + location.offset_bytes};
   };
 
-  const KernelFloatMode float_mode;
   for (size_t index = 0; index < executable.steps.size(); ++index) {
     engine_.throw_if_cancelled();
     const Step& step = executable.steps[index];

@@ -1,11 +1,15 @@
 // A convolution or matmul takes over the elementwise op that is its only user, one op at a time, as
 // long as the result is still activation(sum + bias + residual). Batch norm needs no rule of its
 // own: it is a subtraction, a product and a sum with per-channel constants.
+//
+// An op stays apart if folding it would take a weight or a bias near either end of f32's range.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <limits>
 
 #include "src/compiler/passes.h"
+#include "src/core/float_mode.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/views.h"
 
@@ -28,12 +32,22 @@ bool is_epilogue_activation(ElementOp op) {
   return std::ranges::find(kActivations, op) != std::end(kActivations);
 }
 
+// True if the number can be a term of a sum that flushes subnormals, and no partial sum overflows
+// on its account.
+bool is_safe_term(double value) {
+  return value == 0 ||
+         (std::abs(value) >= kSafeFromFlushing && std::abs(value) <= 1 / kSafeFromFlushing);
+}
+
+bool is_subnormal(float value) { return std::fpclassify(value) == FP_SUBNORMAL; }
+
 // A convolution or matmul, taken apart so that it can grow. It only ever does arithmetic on
 // constants, so the builder adds no nodes.
 class Product {
  public:
-  Product(GraphBuilder& b, const Node& node)
+  Product(GraphBuilder& b, const Node& node, WeightCache& cache)
       : b_(b),
+        cache_(cache),
         node_(node),
         epilogue_(*epilogue_of(node_.op)),
         dims_(b.graph().values[node.outputs[0]].desc.dims),
@@ -76,6 +90,7 @@ class Product {
   Value as_vector(const Value& value) { return ops::reshape(b_, value, {value.count()}); }
 
   bool activate(ElementOp op, float alpha, float beta) {
+    if (is_subnormal(alpha) || is_subnormal(beta)) return false;
     epilogue_.activation = op;
     epilogue_.alpha = alpha;
     epilogue_.beta = beta;
@@ -96,6 +111,12 @@ class Product {
            activate(ElementOp::kClamp, epilogue_.alpha, std::min(epilogue_.beta, bound));
   }
 
+  bool set_bias(const Value& bias) {
+    if (!std::ranges::all_of(to_doubles(b_.host(bias)), is_safe_term)) return false;
+    bias_ = bias;
+    return true;
+  }
+
   bool add_bias(ElementOp op, const Value& other) {
     // A wider bias would not fold, and so would add a node.
     constexpr int64_t kMaxChannels = int64_t{1} << 18;
@@ -103,8 +124,7 @@ class Product {
       return false;
     }
     const Value before = bias_ ? bias_ : ops::full(b_, DType::kF32, {dims_.back()}, 0);
-    bias_ = ops::binary(b_, op, before, as_vector(other));
-    return true;
+    return set_bias(ops::binary(b_, op, before, as_vector(other)));
   }
 
   bool add_residual(const Value& other) {
@@ -113,23 +133,26 @@ class Product {
     return true;
   }
 
-  // A factor that is huge, infinite or NaN could turn up NaN in other places once it is spread
-  // over the terms of the sum.
   bool scale(ElementOp op, const Value& other) {
     if (!is_channel_constant(other) || !weights_.constant || !has_constant_bias() || residual_) {
       return false;
     }
-    const auto is_moderate = [&](double factor) {
-      const double magnitude = op == ElementOp::kMul ? std::abs(factor) : 1 / std::abs(factor);
-      return magnitude < 0x1p32;
+    const Magnitudes weights = cache_.magnitudes(b_.engine(), *weights_.constant);
+    const auto keeps_range = [&](double operand) {
+      // Once it is spread over the terms, a huge factor could overflow those that would cancel.
+      constexpr double kLargestFactor = 0x1p32;
+      const double factor = op == ElementOp::kMul ? std::abs(operand) : 1 / std::abs(operand);
+      return factor < kLargestFactor && weights.largest * factor <= 1 / kSafeFromFlushing &&
+             (factor == 0 || weights.smallest * factor >= FLT_MIN);
     };
-    if (!std::ranges::all_of(to_doubles(b_.host(other)), is_moderate)) return false;
+    if (!std::ranges::all_of(to_doubles(b_.host(other)), keeps_range)) return false;
+    if (bias_ && !set_bias(ops::binary(b_, op, bias_, as_vector(other)))) return false;
     weights_ = ops::binary(b_, op, weights_, as_vector(other));
-    if (bias_) bias_ = ops::binary(b_, op, bias_, as_vector(other));
     return true;
   }
 
   GraphBuilder& b_;
+  WeightCache& cache_;
   Node node_;
   Epilogue& epilogue_;
   Dims dims_;
@@ -140,7 +163,7 @@ class Product {
 
 }  // namespace
 
-void fuse_epilogues(Graph& graph, const Engine& engine) {
+void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights) {
   GraphBuilder b(graph, engine);
   const std::vector<int> users = count_users(graph);
   for (Node& node : graph.nodes) {
@@ -161,7 +184,7 @@ void fuse_epilogues(Graph& graph, const Engine& engine) {
       if (!epilogue_of(producer.op) || desc.dims != output.dims || desc.dtype != output.dtype) {
         continue;
       }
-      Product product(b, producer);
+      Product product(b, producer, weights);
       if (!product.absorb(*step, last == 1 ? graph.value(other) : Value(), side == 0)) continue;
       // The fused node takes the user's place, where a residual is sure to exist.
       node = product.finish(node.outputs[0]);

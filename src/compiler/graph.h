@@ -67,6 +67,7 @@ class GraphBuilder : public Builder {
   void set_label(std::string_view label) { label_ = label; }
 
   const Graph& graph() const { return graph_; }
+  const Engine& engine() const { return engine_; }
 
  private:
   void count_work();

@@ -13,6 +13,7 @@ weft_sources += files(
   'hoist_updates.cc',
   'layout.cc',
   'lower_copy.cc',
+  'magnitudes.cc',
   'memory_plan.cc',
   'pattern.cc',
   'pattern_rules.cc',

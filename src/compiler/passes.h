@@ -19,7 +19,7 @@ Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights);
 // residual sum that follow them.
 Graph recognize_quantized_layers(Graph graph, const Engine& engine);
 // Moves scales, biases, residual sums and activations into convolutions and matmuls.
-void fuse_epilogues(Graph& graph, const Engine& engine);
+void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights);
 // Moves residual sums and ReLUs into BatchNorm, and a ReLU's gradient into BatchNormGrad. Where y
 // is then only a pass over x away, the backward pass works it out again and does not keep it.
 void fuse_batch_norm(Graph& graph);

@@ -154,33 +154,33 @@ Value emit_layer_norm(Builder& b, const Standardized& norm, const Value& x, cons
 
 // ---- Attention ----
 
-// Steps from a value past its scalar factors, and multiplies `scale` by them. A huge or tiny one
-// stays where it is, since it could overflow elsewhere.
-void peel_scale(const Patterns& p, ValueId& id, double& scale) {
-  if (!p.has_one_user(id)) return;
+// Steps from a value past its scalar factors, and gives their product. A huge or tiny one stays
+// where it is, since the kernel flushes subnormals.
+float peel_scale(const Patterns& p, ValueId& id) {
+  if (!p.has_one_user(id)) return 1;
   const Monomial product = p.as_product(id);
   const double magnitude = std::abs(product.coefficient);
-  if (product.factors.size() != 1 || !(magnitude > 0x1p-16 && magnitude < 0x1p16)) return;
+  if (product.factors.size() != 1 || !(magnitude > 0x1p-16 && magnitude < 0x1p16)) return 1;
   id = product.factors[0];
-  scale *= product.coefficient;
+  return static_cast<float>(product.coefficient);
 }
 
 struct Scores {
   ValueId q = kNoValue;
   ValueId k = kNoValue;
   ValueId mask = kNoValue;
-  double scale = 1;
+  Attention op;
 };
 
 std::optional<Scores> as_scores(const Patterns& p, ValueId id, ValueId mask) {
   Scores scores{.mask = mask};
-  peel_scale(p, id, scores.scale);
+  scores.op.scale = peel_scale(p, id);
   const Node* product = p.has_one_user(id) ? p.producer<MatMul>(id) : nullptr;
   if (product == nullptr || product->inputs.size() != 2) return std::nullopt;
   scores.q = product->inputs[0];
   scores.k = product->inputs[1];
-  peel_scale(p, scores.q, scores.scale);
-  peel_scale(p, scores.k, scores.scale);
+  scores.op.query_scale = peel_scale(p, scores.q);
+  scores.op.key_scale = peel_scale(p, scores.k);
   return scores;
 }
 
@@ -200,8 +200,7 @@ Value emit_attention(const Patterns& p, const Scores& scores, const Value& v, co
   const Value k = p.rebuilt(scores.k);
   const Value mask = scores.mask != kNoValue ? p.rebuilt(scores.mask) : Value();
   const std::array operands = {&q, &k, &v, &mask};
-  return p.builder().emit(Attention{static_cast<float>(scores.scale)},
-                          std::span(operands).first(mask ? 4 : 3), DType::kF32, dims);
+  return p.builder().emit(scores.op, std::span(operands).first(mask ? 4 : 3), DType::kF32, dims);
 }
 
 // ---- The rules. Each gives the replacement of an f32 value, or an absent value. ----

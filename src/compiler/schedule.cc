@@ -12,7 +12,6 @@
 #include "src/compiler/lower_copy.h"
 #include "src/compiler/memory_plan.h"
 #include "src/core/error.h"
-#include "src/core/float_mode.h"
 #include "src/core/sanitizer.h"
 
 namespace weft {
@@ -333,7 +332,6 @@ class Scheduler final : private ConstantInputs {
 }  // namespace
 
 Executable schedule(const Graph& graph, const Engine& engine, WeightCache& weights) {
-  const KernelFloatMode float_mode;
   return Scheduler(graph, engine, weights).run();
 }
 

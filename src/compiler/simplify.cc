@@ -4,13 +4,13 @@
 // Most rules move a free node (a view, a narrowing cast) after its user. Those then meet their
 // inverses and vanish, which leaves a convolution next to the ops that can be fused into it.
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "src/compiler/passes.h"
 #include "src/compiler/rebuild.h"
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
-#include "src/ops/reduce.h"
 #include "src/ops/views.h"
 
 namespace weft {
@@ -205,11 +205,8 @@ class Simplifier final : public GraphBuilder {
   // make NaN of an infinite one.
   bool is_known_finite(const Value& weights) {
     if (!is_float(weights.dtype())) return true;
-    if (!weights.constant) return false;
-    return weights_.is_finite(weights.constant->key, [&] {
-      const Value zeros = ops::mul(*this, weights, 0.0);
-      return scalar_constant(*this, ops::reduce(*this, ReduceOp::kSum, zeros, ~0U, false)) == 0.0;
-    });
+    return weights.constant &&
+           std::isfinite(weights_.magnitudes(engine(), *weights.constant).largest);
   }
 
   // A zero pad of height and width becomes the convolution's own padding. Pools are left alone:

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "src/compiler/magnitudes.h"
 #include "src/core/buffer.h"
 #include "src/core/function_ref.h"
 #include "src/core/hash.h"
@@ -20,16 +21,17 @@ class WeightCache {
     return buffer;
   }
 
-  // Remembered, because `test` reads the whole constant, perhaps from its file.
-  bool is_finite(const Hash& key, FunctionRef<bool()> test) {
-    const auto found = finite_.find(key);
-    return found != finite_.end() ? found->second : finite_.emplace(key, test()).first->second;
+  // Remembered, because finding them reads the whole constant.
+  Magnitudes magnitudes(const Engine& engine, const Constant& constant) {
+    const auto found = magnitudes_.find(constant.key);
+    if (found != magnitudes_.end()) return found->second;
+    return magnitudes_.emplace(constant.key, magnitudes_of(engine, constant)).first->second;
   }
 
   void forget_unused() {
     // A constant that each replay makes anew may have a new key each time.
     constexpr size_t kMaxRemembered = 4096;
-    if (finite_.size() > kMaxRemembered) finite_.clear();
+    if (magnitudes_.size() > kMaxRemembered) magnitudes_.clear();
     // Only once the table has doubled, since a model may compile very many segments.
     if (entries_.size() <= 2 * last_size_) return;
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
@@ -38,7 +40,7 @@ class WeightCache {
 
  private:
   std::map<Hash, std::weak_ptr<Buffer>> entries_;
-  std::map<Hash, bool> finite_;
+  std::map<Hash, Magnitudes> magnitudes_;
   size_t last_size_ = 0;
 };
 

@@ -52,6 +52,7 @@ class Job {
 
   // Returns when every index has been taken.
   void work(int slot) const {
+    const FloatMode callers_mode(flushes_subnormals_);
     for (size_t step = 0; step < shares_.size(); ++step) {
       Share& share = shares_[(slot + step) % shares_.size()];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
@@ -64,6 +65,7 @@ class Job {
  private:
   std::span<Share> shares_;
   Task task_;
+  bool flushes_subnormals_ = float_control::is_flushing();
 };
 
 void relax() {
@@ -139,7 +141,6 @@ class alignas(kLinePairBytes) Worker {
   }
 
   void serve() {
-    const KernelFloatMode float_mode;
     while (true) {
       int32_t state = kIdle;
       if (!spin_until([&] { return state_.load() != kIdle; }) &&
@@ -188,10 +189,9 @@ void run_on_hook(const ParallelForHook& hook, int threads, int64_t count, Task t
   const auto slots = static_cast<size_t>(std::min<int64_t>(threads, count));
   Job job(count, std::span(shares).first(std::min(slots, shares.size())), task);
   const auto work = [](void* data, size_t slot) {
-    const KernelFloatMode float_mode;
     static_cast<const Job*>(data)->work(static_cast<int>(slot));
   };
-  const FloatMode plain_mode;  // threads that the host starts here would inherit the kernels' mode
+  const FloatMode plain_mode;  // threads that the host starts here would inherit a kernel's mode
   hook.run(hook.user_data, slots, work, &job);
 }
 

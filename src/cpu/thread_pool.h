@@ -37,7 +37,7 @@ class ThreadPool {
   // different slots, below threads(), so a slot can select scratch memory. Each thread starts on
   // its own contiguous share of the indices, which keeps data in its cache from kernel to kernel,
   // and then helps with what is left of the others'. Tasks must not throw; they run in
-  // KernelFloatMode if the caller does. Allocates nothing and takes no lock. A count of 1 runs
+  // the caller's FloatMode. Allocates nothing and takes no lock. A count of 1 runs
   // inline at no cost.
   void for_each(int64_t count, FunctionRef<void(int64_t index, int slot)> task);
 

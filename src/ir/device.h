@@ -56,7 +56,7 @@ struct Launch {
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  // The caller holds a KernelFloatMode.
+  // The caller holds a FloatMode.
   virtual void run(const Launch& launch) const = 0;
   virtual int64_t scratch_bytes() const { return 0; }
   // Which algorithm was chosen, such as "winograd4"; empty if there is only one.

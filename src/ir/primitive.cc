@@ -58,7 +58,7 @@ class AttributeHasher {
   void operator()(const Scan& op) { add(op.axis, op.reverse, op.exclusive); }
   void operator()(const TopK& op) { add(op.axis, op.largest); }
   void operator()(const LayerNorm& op) { add(op.epsilon); }
-  void operator()(const Attention& op) { add(op.scale); }
+  void operator()(const Attention& op) { add(op.scale, op.query_scale, op.key_scale); }
   void operator()(const Gather& op) { add(op.axis); }
   void operator()(const Scatter& op) { add(op.axis, op.op); }
   void operator()(const Resize& op) { add(op.axis, op.picks_only, *op.rows, *op.columns); }

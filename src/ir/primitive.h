@@ -256,6 +256,9 @@ struct LayerNorm {
 // axis of q and of the dense output has stride 1. Batch axes and the mask's axes may broadcast.
 struct Attention {
   float scale = 1;
+  // These multiply q and k before their product, which might overflow without them.
+  float query_scale = 1;
+  float key_scale = 1;
 };
 
 // Gather and Scatter take row-major operands and i32 or i64 indices. A negative index counts from

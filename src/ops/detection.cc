@@ -88,14 +88,17 @@ void suppress_class(const float* boxes, std::span<const float> scores,
 }
 
 // Bilinear samples along one axis of a region. For the mean, a bin is one output with all its
-// samples' taps. For the maximum, each tap is an output of its own.
+// samples' taps. For the maximum, each tap is an output of its own. Places are worked out as
+// `Real`, the type of the image.
+template <class Real>
 std::shared_ptr<const ResizeTaps> region_taps(double from, double to, int64_t bins, int64_t extent,
                                               const RoiAlignOptions& options) {
   constexpr int64_t kMaxSamples = 1 << 16;
-  const float start = static_cast<float>(from) * options.scale - (options.half_pixel ? 0.5F : 0);
-  float length = static_cast<float>(to) * options.scale - (options.half_pixel ? 0.5F : 0) - start;
-  if (!options.half_pixel) length = std::max(length, 1.0F);
-  const float bin_length = length / static_cast<float>(bins);
+  const Real shift = options.half_pixel ? 0.5 : 0;
+  const Real start = static_cast<Real>(from) * options.scale - shift;
+  Real length = static_cast<Real>(to) * options.scale - shift - start;
+  if (!options.half_pixel) length = std::max<Real>(length, 1);
+  const Real bin_length = length / static_cast<Real>(bins);
   const double wanted =
       options.samples > 0 ? static_cast<double>(options.samples) : std::ceil(bin_length);
   if (!(std::max(wanted, 1.0) * static_cast<double>(bins) <= kMaxSamples)) {
@@ -110,8 +113,10 @@ std::shared_ptr<const ResizeTaps> region_taps(double from, double to, int64_t bi
   };
   end_output();
   for (int64_t sample = 0; sample < bins * samples; ++sample) {
+    const int64_t bin = sample / samples;
+    const Real within = (static_cast<Real>(sample % samples) + Real{0.5}) * bin_length;
     const double place =
-        start + (static_cast<double>(sample) + 0.5) * bin_length / static_cast<double>(samples);
+        start + static_cast<Real>(bin) * bin_length + within / static_cast<Real>(samples);
     const bool is_inside = wanted >= 1 && place >= -1 && place <= last + 1;
     const double clamped = std::clamp(place, 0.0, last);
     for (const double pixel : {std::floor(clamped), std::floor(clamped) + 1}) {
@@ -130,9 +135,9 @@ std::shared_ptr<const ResizeTaps> region_taps(double from, double to, int64_t bi
 // `image` is [1, H, W, C], and so is the result.
 Value align_region(Builder& b, const Value& image, const double* region,
                    const RoiAlignOptions& options) {
-  const Resize resize{1, false,
-                      region_taps(region[1], region[3], options.height, image.dim(1), options),
-                      region_taps(region[0], region[2], options.width, image.dim(2), options)};
+  const auto taps = image.dtype() == DType::kF64 ? region_taps<double> : region_taps<float>;
+  const Resize resize{1, false, taps(region[1], region[3], options.height, image.dim(1), options),
+                      taps(region[0], region[2], options.width, image.dim(2), options)};
   const int64_t rows = std::ssize(resize.rows->first) - 1;
   const int64_t columns = std::ssize(resize.columns->first) - 1;
   const Value sums = b.emit(resize, {&image}, image.dtype(), {1, rows, columns, image.dim(3)});

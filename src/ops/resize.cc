@@ -67,29 +67,42 @@ class Sampler {
     return static_cast<int32_t>(std::clamp(index, 0.0, inputs_ - 1));
   }
 
-  // Multiplying first keeps a position exact when it is whole or a half, so that it rounds rightly.
-  double unscaled(double length) const {
-    return axis_.scale > 0 ? length / axis_.scale : length * inputs_ / outputs_;
+  // Where an output lies among the inputs. A scale or a crop is an f32, and so then is the
+  // position, while that can tell every pixel's halves apart: 1 / 0.2F is 5, which in f64 it falls
+  // short of.
+  double position(int64_t output) const {
+    const bool is_f32 = (axis_.scale > 0 || crops()) && std::max(inputs_, outputs_) < 0x1p22;
+    return is_f32 ? position_as<float>(output) : position_as<double>(output);
   }
 
-  // Where an output lies among the inputs.
-  double position(int64_t output) const {
-    const auto i = static_cast<double>(output);
-    const double last = inputs_ - 1;
+  template <class Real>
+  Real position_as(int64_t output) const {
+    const auto i = static_cast<Real>(output);
+    const auto inputs = static_cast<Real>(inputs_);
+    const auto outputs = static_cast<Real>(outputs_);
+    const Real half = 0.5;
+    const Real last = inputs - 1;
+    // Multiplying first keeps a position exact when it is whole or a half.
+    const auto unscaled = [&](Real length) {
+      return axis_.scale > 0 ? length / static_cast<Real>(axis_.scale) : length * inputs / outputs;
+    };
+    const Real centered = unscaled(i + half) - half;
     switch (options_.coordinates) {
       case Coordinates::kHalfPixel: break;
       case Coordinates::kAsymmetric: return unscaled(i);
-      case Coordinates::kAlignCorners: return outputs_ > 1 ? i * last / (outputs_ - 1) : 0;
-      case Coordinates::kPytorchHalfPixel: return outputs_ > 1 ? unscaled(i + 0.5) - 0.5 : 0;
+      case Coordinates::kAlignCorners: return outputs > 1 ? i * last / (outputs - 1) : 0;
+      case Coordinates::kPytorchHalfPixel: return outputs > 1 ? centered : 0;
       case Coordinates::kHalfPixelSymmetric:
-        return (inputs_ - unscaled(outputs_)) / 2 + unscaled(i + 0.5) - 0.5;
-      case Coordinates::kTfHalfPixelForNearest: return unscaled(i + 0.5);
+        return (inputs - unscaled(outputs)) / 2 + unscaled(i + half) - half;
+      case Coordinates::kTfHalfPixelForNearest: return unscaled(i + half);
       case Coordinates::kCropAndResize: {
-        const double length = (axis_.crop_end - axis_.crop_start) * last;
-        return axis_.crop_start * last + (outputs_ > 1 ? i * length / (outputs_ - 1) : length / 2);
+        const auto start = static_cast<Real>(axis_.crop_start);
+        const auto end = static_cast<Real>(axis_.crop_end);
+        if (outputs <= 1) return half * (start + end) * last;
+        return start * last + i * (end - start) * last / (outputs - 1);
       }
     }
-    return unscaled(i + 0.5) - 0.5;
+    return centered;
   }
 
   double rounded(double at) const {

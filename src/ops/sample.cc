@@ -107,21 +107,24 @@ Value sample_pixels(Builder& b, const Value& x, std::span<const Value> places,
 
 Value grid_sample(Builder& b, const Value& x, const Value& grid, const SampleOptions& options) {
   require_dtype("grid_sample", "x", x, DTypeSet::kFloats);
-  require_same_dtype("grid_sample", x, grid);
+  require_dtype("grid_sample", "grid", grid, DTypeSet::kFloats);
   const int last = x.rank() - 1;
   if (last < 2 || grid.rank() != x.rank() || grid.dim(0) != x.dim(0) ||
       grid.dim(last) != last - 1) {
     invalid("grid_sample: the grid ", grid.dims(), " does not suit ", x.dims());
   }
   const Value points = merge_axes(b, grid, 1, last);
+  const DType dtype = grid.dtype() == DType::kF64 ? DType::kF64 : x.dtype();
   std::vector<Value> places;
   for (int axis = 2; axis <= last; ++axis) {
     const auto extent = static_cast<double>(x.dim(axis));
     const Value from_edge = add(b, pick(b, points, 2, last - axis), 1.0);
-    places.push_back(options.align_corners ? mul(b, from_edge, (extent - 1) / 2)
-                                           : sub(b, mul(b, from_edge, extent / 2), 0.5));
+    // The grid's own type decides which pixels are read.
+    const Value place = options.align_corners ? mul(b, from_edge, (extent - 1) / 2)
+                                              : sub(b, mul(b, from_edge, extent / 2), 0.5);
+    places.push_back(cast(b, place, dtype));
   }
-  const Value sampled = sample_pixels(b, x, places, options);
+  const Value sampled = cast(b, sample_pixels(b, cast(b, x, dtype), places, options), x.dtype());
   return move_axis(b, split_axis(b, sampled, 1, grid.dims().slice(1, last)), last, 1);
 }
 

@@ -38,7 +38,9 @@ int64_t resolve_window_axis(const char* op, int64_t extent, Padding padding, boo
     axis.pad_after = total - axis.pad_before;
   }
   const int64_t padded = checked_add(checked_add(extent, axis.pad_before, op), axis.pad_after, op);
-  if (span > padded) {
+  // Rounding up, a lone window may hang over the end by less than a stride.
+  const bool hangs_over = ceil_mode && span > padded && span - padded < axis.stride && padded > 0;
+  if (span > padded && !hangs_over) {
     invalid(op, ": a window that spans ", span, " does not fit the extent ", extent, " with pads (",
             axis.pad_before, ", ", axis.pad_after, ")");
   }
@@ -46,10 +48,15 @@ int64_t resolve_window_axis(const char* op, int64_t extent, Padding padding, boo
     fail(Code::kLimit, op, ": the padded extent ", padded, " is above the limit of ",
          kMaxPaddedExtent);
   }
-  // Neither changes a result, and both keep the kernels' arithmetic small.
+  // None of these changes a result, and they keep the kernels' arithmetic small.
+  if (hangs_over) {
+    axis.size = ceil_div(padded, axis.dilation);
+    axis.stride = padded;
+  }
   axis.stride = std::min(axis.stride, padded);
   if (axis.size == 1) axis.dilation = 1;
 
+  if (hangs_over) return 1;
   if (!ceil_mode || same) return (padded - span) / axis.stride + 1;
   const int64_t last = ceil_div(padded - span, axis.stride);
   return last * axis.stride >= extent + axis.pad_before ? last : last + 1;

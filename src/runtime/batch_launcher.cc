@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "src/core/float_mode.h"
-
 namespace weft {
 namespace {
 
@@ -44,7 +42,6 @@ void BatchLauncher::run(const Stage& stage) const {
     descs = descs.subspan(inputs + outputs);
     bindings = bindings.subspan(inputs + outputs);
   }
-  const KernelFloatMode float_mode;
   engine().device.run_batch(items, engine().queue);
 }
 

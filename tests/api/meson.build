@@ -34,6 +34,7 @@ test_programs += {
       'elementwise_test.cc',
       'movement_test.cc',
       'pitfalls_test.cc',
+      'range_test.cc',
       'reduce_test.cc',
       'window_test.cc',
     ),

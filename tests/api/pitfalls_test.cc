@@ -31,6 +31,29 @@ Op pad_row(int64_t before, int64_t after, weft_pad_mode mode) {
   };
 }
 
+TEST_CASE("pitfall: with ceil_mode, a lone window may be larger than the image") {
+  weft_pool_options options = weft::pool_options();
+  options.ceil_mode = 1;
+  options.window[0] = options.window[1] = options.strides[0] = options.strides[1] = 1280;
+  const Data x = f32({1, 2, 2, 1}, {1, 2, 3, 10});
+  const Op average = [&](Scope s, In in) { return weft_avg_pool(s, in[0], &options); };
+  const Op largest = [&](Scope s, In in) { return weft_max_pool(s, in[0], &options); };
+  const Op gradient = [&](Scope s, In in) {
+    return weft_avg_pool_grad(s, in[0], x.shape.data(), &options);
+  };
+  check_op({x}, average, row({4}));
+  check_op({x}, largest, row({10}));
+  check_op({row({4})}, gradient, f32(x.shape, {1, 1, 1, 1}));
+
+  // The divisor counts the padding, but nothing beyond it.
+  options.count_include_pad = 1;
+  options.padding = WEFT_PADDING_EXPLICIT;
+  options.pads[1] = 2;
+  check_op({x}, average, row({2}));
+  options.strides[0] = 1276;
+  check_throws([&] { run(backends()[0].context, Mode::kEager, {x}, average); }, {"does not fit"});
+}
+
 TEST_CASE("pitfall: relu keeps NaN, also behind a convolution or a product") {
   constexpr Tolerance kAnyZero{0, 0, false};
   const Op relu = [](Scope s, In in) { return weft_unary(s, WEFT_RELU, in[0]); };

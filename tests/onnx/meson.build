@@ -4,6 +4,7 @@ test_programs += {
       'control_test.cc',
       'files_test.cc',
       'graphs_test.cc',
+      'positions_test.cc',
       'onnx_file.cc',
       'rules_test.cc',
     ),

@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 
 #include "opencl/device.h"
-#include "src/core/float_mode.h"
 #include "tests/cpu/dense/reference.h"
 #include "tests/opencl/reference.h"
 
@@ -184,7 +183,6 @@ class Forced {
 
   // Few samples and many go through different entry points.
   void batches() {
-    const KernelFloatMode float_mode;
     const std::unique_ptr<Queue> queue = device_.create_queue();
     for (const size_t count : {3, 40}) {
       struct Sample {

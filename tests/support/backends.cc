@@ -17,7 +17,9 @@ std::vector<Backend> make_backends() {
   std::vector<Backend> all;
   const auto add_cpu = [&](std::string name, cpu::Simd simd, int threads) {
     const cpu::CpuOptions options{.threads = threads, .max_simd = simd};
-    all.push_back({std::move(name), std::make_shared<cpu::CpuDevice>(allocator(), options)});
+    const bool is_neon32 = simd == cpu::Simd::kNeon && sizeof(void*) == 4;
+    all.push_back(
+        {std::move(name), std::make_shared<cpu::CpuDevice>(allocator(), options), !is_neon32});
   };
   const std::vector<cpu::Simd> targets = cpu::runnable_targets();
   for (const cpu::Simd simd : targets) add_cpu(name_of(simd), simd, 1);

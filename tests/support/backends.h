@@ -13,6 +13,7 @@ namespace weft::test {
 struct Backend {
   std::string name;  // "avx2", "avx2 on 3 threads", "opencl"
   std::shared_ptr<Device> device;
+  bool has_subnormals = true;
 };
 
 // Each Highway target that this machine runs, the best one again on three threads, and OpenCL where

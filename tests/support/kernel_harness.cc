@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "src/core/error.h"
-#include "src/core/float_mode.h"
 #include "tests/support/guarded_memory.h"
 
 namespace weft::test {
@@ -113,7 +112,6 @@ void set(const Tensor& tensor, const Dims& index, double value) {
 
 KernelResult run_kernel(Device& device, const Primitive& op, const std::vector<Tensor>& inputs,
                         const std::vector<TensorDesc>& outputs, uint32_t constant_inputs) {
-  const KernelFloatMode float_mode;
   std::vector<TensorDesc> input_descs;
   for (const Tensor& input : inputs) input_descs.push_back(input.desc);
   OfferedConstants constants(inputs, constant_inputs);

@@ -57,6 +57,7 @@ class DenseFilterKernel final : public Kernel {
   std::string variant() const override { return "direct"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     const int64_t tasks = partials_.count() > 1 ? partials_.count() : threads_;
     target_.machine.pool.for_each(tasks, [&](int64_t task, int slot) {
       std::byte* scratch = launch.scratch.as() + partials_.bytes() + slot * slot_bytes_;
@@ -267,6 +268,7 @@ class DepthwiseFilterKernel final : public Kernel {
   std::string variant() const override { return "depthwise"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     pool_.for_each(partials_.count(), [&](int64_t part, int /*slot*/) {
       std::byte* dw = partials_.at(launch, part);
       std::memset(dw, 0, static_cast<size_t>(dw_.bytes()));

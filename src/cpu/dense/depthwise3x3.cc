@@ -180,6 +180,7 @@ class PatchKernel final : public Kernel {
   std::string variant() const override { return "depthwise3x3"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     constexpr int64_t kTasksPerThread = 8;
     float* weights =
         packed_ ? reinterpret_cast<float*>(packed_->host()) : launch.scratch.as<float>();
@@ -198,6 +199,7 @@ class PatchKernel final : public Kernel {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         const Range written = grid_.run_row(launch.inputs[0].as<float>(), row, run);
         if (!activates_later(epilogue_)) continue;
+        const FloatMode unflushed;
         float* first = run.output + written.begin * run.output_stride;
         if (run.output_stride == run.channels) {
           target_.f32.activate(epilogue_, first, written.size() * run.channels, 1, 0);
@@ -236,6 +238,7 @@ class PatchFilterKernel final : public Kernel {
   std::string variant() const override { return "depthwise3x3"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     const int64_t count = grid_.weight_count();
     float* scratch = launch.scratch.as<float>();
     pool_.for_each(grid_.threads(), [&](int64_t part, int /*slot*/) {

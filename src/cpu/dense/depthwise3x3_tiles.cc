@@ -16,6 +16,12 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 namespace simd = cpu::HWY_NAMESPACE;
 
+template <class V>
+HWY_INLINE bool is_tiny(V magnitudes) {
+  const hn::DFromV<V> d;
+  return !hn::AllFalse(d, hn::Lt(magnitudes, hn::Set(d, kSafeFromFlushing)));
+}
+
 HWY_INLINE void prefetch_pixels(const float* first, int64_t offset, int pixels) {
   constexpr int64_t kLanes = simd::kLanesOf<hn::ScalableTag<float>>;
   constexpr int64_t kAheadFloats = 1024;
@@ -118,6 +124,15 @@ class Patch {
 
   static HWY_INLINE void finish(const PatchRun& run, int64_t output, Vector* sums) {
     const Tag d;
+    const auto has_tiny_sum = [&]() HWY_ATTR {
+      Vector smallest = hn::Set(d, 1.0F);
+      WEFT_UNROLLED
+      for (int i = 0; i < 4; ++i) {
+        if (has_output(i)) smallest = simd::at_most(smallest, hn::Abs(sums[i]));
+      }
+      return is_tiny(smallest);
+    };
+    const FlushingPause pause(HWY_UNLIKELY(run.residual != nullptr) && has_tiny_sum());
     if (HWY_UNLIKELY(run.residual != nullptr)) {
       WEFT_UNROLLED
       for (int i = 0; i < 4; ++i) {
@@ -225,6 +240,13 @@ class WidePatch {
     const Tag d;
     const int64_t stride = pinned(run.output_stride);
     const int64_t row_stride = run.outputs[2] - run.outputs[0];
+    const auto has_tiny_sum = [&]() HWY_ATTR {
+      Vector smallest = hn::Set(d, 1.0F);
+      for_each_sum(sums,
+                   [&](Vector& sum) HWY_ATTR { smallest = simd::at_most(smallest, hn::Abs(sum)); });
+      return is_tiny(smallest);
+    };
+    const FlushingPause pause(HWY_UNLIKELY(run.residual != nullptr) && has_tiny_sum());
     if (HWY_UNLIKELY(run.residual != nullptr)) {
       WEFT_UNROLLED
       for (int row = 0; row < kRows; ++row) {

@@ -54,6 +54,7 @@ class DirectKernel final : public Kernel {
   std::string variant() const override { return problem_.is_depthwise ? "depthwise" : "direct"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     const int64_t chunks = group_parts_ * panel_parts_;
     target_.machine.pool.for_each(task_count(), [&](int64_t task, int slot) {
       std::byte* scratch = slot_bytes_ > 0 ? launch.scratch.as() + slot * slot_bytes_ : nullptr;
@@ -264,6 +265,7 @@ class DirectKernel final : public Kernel {
   }
 
   void activate(const PixelBlock& block, std::byte* first, int64_t columns) const {
+    const FloatMode unflushed;
     const int64_t* rows = block.outputs.data();
     for (int64_t row = 0, end = 1; row < block.count; row = end++) {
       while (end < block.count && rows[end] == rows[end - 1] + columns) ++end;

@@ -64,6 +64,7 @@ class DotKernel final : public Kernel {
   std::string variant() const override { return "dot"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     constexpr int64_t kMultiplyAddsPerTask = 1 << 15;
     const int64_t blocks = ceil_div(std::max(shapes_.rows, shapes_.columns), kBlock);
     const int64_t block_work = kBlock * std::min(shapes_.rows, shapes_.columns) * shapes_.depth;
@@ -104,6 +105,7 @@ class DotKernel final : public Kernel {
     for (int64_t j = 0; j < few.count; ++j) {
       target_.f32.dot_rows(many.first + first * many.stride, many.stride, count,
                            few.first + j * few.stride, shapes_.depth, sums);
+      const FlushingPause pause(residual != nullptr || activates_later(epilogue_));
       const int64_t output = first_output + j * few.output_stride;
       for (int64_t i = 0; i < count; ++i) {
         if (bias) sums[i] += bias[(first + i) * many.bias_stride + j * few.bias_stride];

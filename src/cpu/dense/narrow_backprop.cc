@@ -42,6 +42,7 @@ class NarrowBackpropKernel final : public Kernel {
   std::string variant() const override { return "narrow"; }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     constexpr int64_t kMultiplyAddsPerTask = 1 << 17;
     float* scratch = launch.scratch.as<float>();
     float* weights = packed_ ? reinterpret_cast<float*>(packed_->host())

@@ -1,5 +1,7 @@
 // The tiles of product.h on single elements: for dtypes without vector kernels, and for depthwise
 // products narrower than any vector. Integers are unsigned here, so that they wrap.
+#include <cmath>
+
 #include "src/cpu/dense/tiles-inl.h"
 
 namespace weft::cpu::dense {
@@ -19,6 +21,8 @@ struct OneLane {
   static void store_first(T value, T* to, int64_t /*count*/) { *to = value; }
   static T add(T a, T b) { return a + b; }
   static T mul_add(T a, T b, T c) { return a * b + c; }
+  static T abs(T value) { return std::abs(value); }
+  static bool any_below(T value, T limit) { return value < limit; }
   static T at_least(T value, T low) { return value < low ? low : value; }
   static T at_most(T value, T high) { return value > high ? high : value; }
 };

@@ -9,11 +9,16 @@
 // Rows come from tables, so a convolution's pixels need no copying, and its taps are two loops of
 // offsets. A depthwise product has a depth of 1 and reads a[... + n] instead. The work is done in
 // tiles of a few rows by a few vectors of columns, whose sums stay in registers.
+//
+// Products run in a FlushingMode. What is fused after one is no part of its sum, so the residual
+// and the activation keep subnormals. The compiler fuses no bias or bound that flushing could
+// change.
 #pragma once
 
 #include <cstdint>
 #include <limits>
 
+#include "src/core/float_mode.h"
 #include "src/cpu/kernels.h"
 
 // Arrays of vectors stay in registers only if each loop over them is unrolled.

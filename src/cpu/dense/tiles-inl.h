@@ -213,10 +213,24 @@ class Tile {
     }
   }
 
+  static HWY_INLINE bool has_tiny_sum(const Sums& sums) {
+    if constexpr (std::is_same_v<Element, float>) {
+      Vector smallest = L::broadcast(1);
+      WEFT_UNROLLED
+      for (int r = 0; r < kRows; ++r) {
+        WEFT_UNROLLED
+        for (int v = 0; v < kVectors; ++v) smallest = L::at_most(smallest, L::abs(sums.at[r][v]));
+      }
+      return L::any_below(smallest, kSafeFromFlushing);
+    }
+    return false;
+  }
+
   // Reads all of the residual before it stores, because the residual may be C and vectors overlap.
   static HWY_INLINE void finish(Sums& sums, const Product& p, const int64_t* c_rows, int64_t column,
                                 int64_t columns) {
     constexpr int kLast = kVectors - 1;
+    const FlushingPause pause(p.residual != nullptr && has_tiny_sum(sums));
     if (p.residual != nullptr) {
       const Element* first = pinned(static_cast<const Element*>(p.residual) + column);
       const Element* last = pinned(first + column_of(kLast, columns));

@@ -35,6 +35,10 @@ struct Floats {
   }
   static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
   static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
+  static HWY_INLINE Vector abs(Vector v) { return hn::Abs(v); }
+  static HWY_INLINE bool any_below(Vector v, float limit) {
+    return !hn::AllFalse(Tag(), hn::Lt(v, broadcast(limit)));
+  }
   static HWY_INLINE Vector at_least(Vector v, Vector low) { return simd::at_least(v, low); }
   static HWY_INLINE Vector at_most(Vector v, Vector high) { return simd::at_most(v, high); }
 };
@@ -148,6 +152,7 @@ HWY_INLINE void dot_column(const Product& p, int64_t row, int64_t column) {
   for (int r = 0; r < kRows; ++r) {
     const int64_t at = p.c_rows[row + r] + column;
     float sum = simd::sum_of_lanes(Floats::Tag(), sums[r]) + bias;
+    const FlushingPause pause(p.residual != nullptr && std::abs(sum) < kSafeFromFlushing);
     if (p.residual != nullptr) sum += static_cast<const float*>(p.residual)[at];
     sum = sum < clamp.low ? clamp.low : sum;
     static_cast<float*>(p.c)[at] = sum > clamp.high ? clamp.high : sum;

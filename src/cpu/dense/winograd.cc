@@ -7,10 +7,15 @@
 //
 // Where there are many blocks, threads take whole ones. Otherwise they share a block, and each
 // takes some panels, so that no two read the same weights.
+//
+// Tiles that need direct sums get them after each panel. The plain form of constant weights is not
+// kept for that, but worked out again from the transformed one.
 #include "src/cpu/dense/winograd.h"
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
 
 #include "src/core/error.h"
 #include "src/cpu/dense/panels.h"
@@ -21,6 +26,12 @@ namespace {
 constexpr int64_t kMaxBlockTiles = 96;
 // The filter is packed and transformed this many channels at a time.
 constexpr int64_t kFilterChannels = 48;
+
+// For each tile of a block: does it need direct sums?
+using TileFlags = std::array<bool, kMaxBlockTiles>;
+
+// Thrown for constant weights that are not finite, or that their transform could make so.
+struct WeightsOutOfRange {};
 
 struct WinogradProblem {
   const WinogradTransforms* transforms = nullptr;
@@ -60,6 +71,7 @@ class WinogradKernel final : public Kernel {
   std::string variant() const override { return cat("winograd", transforms_.side); }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     shares_blocks_ ? run_shared_blocks(launch) : run_own_blocks(launch);
   }
 
@@ -118,9 +130,16 @@ class WinogradKernel final : public Kernel {
     return launch.scratch.as<float>() + shared_count_ + slot * slot_count_;
   }
 
-  // Writes one panel as [position, channel, column].
-  void transform_filter(const float* w, const TensorDesc& desc, int64_t panel, float* staging,
-                        float* target) const {
+  int64_t width_of(int64_t panel) const {
+    return panels_.padded_columns_of({panel, panel + 1}).size();
+  }
+  Range filter_channels_from(int64_t channel) const {
+    return {channel, std::min(channel + kFilterChannels, channels_)};
+  }
+
+  // Writes some channels of one panel as [tap, channel, column].
+  void stage_filter(const float* w, const TensorDesc& desc, int64_t panel, Range channels,
+                    float* staging) const {
     WeightLayout layout = filter_layout(desc, problem_.is_gradient);
     if (problem_.is_gradient) {
       w += (layout.tap_rows - 1) * layout.tap_row_stride +
@@ -128,18 +147,39 @@ class WinogradKernel final : public Kernel {
       layout.tap_row_stride = -layout.tap_row_stride;
       layout.tap_column_stride = -layout.tap_column_stride;
     }
-    const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
+    panels_.pack(
+        target_.f32, reinterpret_cast<const std::byte*>(w + channels.begin * layout.channel_stride),
+        layout, channels.size(), {panel, panel + 1}, reinterpret_cast<std::byte*>(staging));
+  }
+
+  // The same, from the packed weights.
+  void recover_filter(int64_t panel, Range channels, float* staging) const {
+    const int64_t width = width_of(panel);
+    const float* first = reinterpret_cast<float*>(packed_->host()) + weight_offset(panel);
+    std::array<const float*, WinogradTransforms::kMaxPositions> positions;
+    for (int64_t position = 0; position < transforms_.positions(); ++position) {
+      positions[position] = first + (position * position_rows_ + channels.begin) * width;
+    }
+    transforms_.to_filter(positions.data(), channels.size() * width, staging,
+                          channels.size() * width);
+  }
+
+  // Writes one panel as [position, channel, column]. Tells `overflows`, if given, of huge weights.
+  void transform_filter(const float* w, const TensorDesc& desc, int64_t panel, float* staging,
+                        float* target, std::atomic<bool>* overflows = nullptr) const {
+    constexpr auto kLargestBits = std::bit_cast<int32_t>(0x1p120F);
+    const int64_t width = width_of(panel);
+    const int64_t tap_count = w_.dims.product(0, 2);
     for (int64_t channel = 0; channel < channels_; channel += kFilterChannels) {
-      const int64_t count = std::min(kFilterChannels, channels_ - channel);
-      panels_.pack(target_.f32,
-                   reinterpret_cast<const std::byte*>(w + channel * layout.channel_stride), layout,
-                   count, {panel, panel + 1}, reinterpret_cast<std::byte*>(staging));
+      const Range channels = filter_channels_from(channel);
+      const int64_t count = channels.size() * width;
+      stage_filter(w, desc, panel, channels, staging);
       std::array<const float*, WinogradTransforms::kMaxPositions> taps;
-      for (int64_t tap = 0; tap < layout.taps(); ++tap) {
-        taps[static_cast<size_t>(tap)] = staging + tap * count * width;
+      for (int64_t tap = 0; tap < tap_count; ++tap) taps[tap] = staging + tap * count;
+      if (overflows && transforms_.largest_bits(taps.data(), tap_count, count) > kLargestBits) {
+        *overflows = true;
       }
-      transforms_.from_filter(taps.data(), count * width, target + channel * width,
-                              position_rows_ * width);
+      transforms_.from_filter(taps.data(), count, target + channel * width, position_rows_ * width);
     }
   }
 
@@ -147,10 +187,13 @@ class WinogradKernel final : public Kernel {
     const Machine& machine = target_.machine;
     BufferPtr packed = allocate_weights(machine, weight_count() * kFloatBytes);
     std::vector<float> staging(static_cast<size_t>(machine.pool.threads() * staging_count()));
+    std::atomic<bool> overflows = false;
+    const FlushingMode flushing;
     machine.pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
       transform_filter(w.data<float>(), w.desc, panel, staging.data() + slot * staging_count(),
-                       reinterpret_cast<float*>(packed->host()) + weight_offset(panel));
+                       reinterpret_cast<float*>(packed->host()) + weight_offset(panel), &overflows);
     });
+    if (overflows) throw WeightsOutOfRange{};
     return packed;
   }
 
@@ -168,10 +211,12 @@ class WinogradKernel final : public Kernel {
       const Range tiles = part_of(tiles_.count(), blocks_, block);
       float* products = slot_of(launch, slot);
       float* inputs = products + products_count_;
-      tiles_.transform_inputs(launch.inputs[0].as<float>(), tiles, tiles_at(inputs));
+      TileFlags is_uneven{};
+      tiles_.transform_inputs(launch.inputs[0].as<float>(), tiles, tiles_at(inputs),
+                              is_uneven.data());
       for (int64_t panel = 0; panel < panels_.count(); ++panel) {
         multiply(inputs, tiles.size(), weights + weight_offset(panel), panel, products);
-        write_outputs(launch, products, tiles, panel);
+        finish_panel(launch, products, tiles, is_uneven, panel);
       }
     });
   }
@@ -181,11 +226,13 @@ class WinogradKernel final : public Kernel {
     float* inputs = launch.scratch.as<float>();
     for (int64_t block = 0; block < blocks_; ++block) {
       const Range tiles = part_of(tiles_.count(), blocks_, block);
+      TileFlags is_uneven{};
       pool.for_each(threads_, [&](int64_t part, int /*slot*/) {
         const Range some = part_of(tiles, threads_, part);
-        tiles_.transform_inputs(
-            launch.inputs[0].as<float>(), some,
-            tiles_at(inputs + (some.begin - tiles.begin) * inputs_.tile_stride));
+        const int64_t first = some.begin - tiles.begin;
+        tiles_.transform_inputs(launch.inputs[0].as<float>(), some,
+                                tiles_at(inputs + first * inputs_.tile_stride),
+                                is_uneven.data() + first);
       });
       pool.for_each(panels_.count(), [&](int64_t panel, int slot) {
         float* products = slot_of(launch, slot);
@@ -193,7 +240,7 @@ class WinogradKernel final : public Kernel {
                                  : products + products_count_;
         if (!packed_) transform_filter(launch.inputs[1].as<float>(), w_, panel, products, weights);
         multiply(inputs, tiles.size(), weights, panel, products);
-        write_outputs(launch, products, tiles, panel);
+        finish_panel(launch, products, tiles, is_uneven, panel);
       });
     }
   }
@@ -201,7 +248,7 @@ class WinogradKernel final : public Kernel {
   // Writes the products as [tile, position, column].
   void multiply(const float* inputs, int64_t tiles, const float* weights, int64_t panel,
                 float* products) const {
-    const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
+    const int64_t width = width_of(panel);
     const int64_t position_count = position_rows_ * width;
     std::array<int64_t, kMaxBlockTiles> product_rows;
     for (int64_t tile = 0; tile < tiles; ++tile) {
@@ -223,32 +270,107 @@ class WinogradKernel final : public Kernel {
     }
   }
 
-  void write_outputs(const Launch& launch, const float* products, Range tiles,
-                     int64_t panel) const {
-    const Range columns = panels_.columns_of({panel, panel + 1});
-    const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
-    const auto [bias, residual] = EpilogueOperands<float>(problem_.epilogue, launch);
-    const bool activates = activates_later(problem_.epilogue);
-    WinogradOutput output{.bias = bias ? bias + columns.begin : nullptr,
-                          .row_stride = y_strides_.row,
-                          .column_stride = y_strides_.column,
-                          .clamp = Clamp(problem_.epilogue)};
-    PixelPlace place = tiles_.place_of(tiles.begin);
-    for (int64_t tile = 0; tile < tiles.size(); ++tile, tiles_.advance(place)) {
-      const int64_t offset = y_strides_.offset(place.image, place.top, place.left) + columns.begin;
-      output.first = launch.outputs[0].as<float>() + offset;
-      output.residual = residual ? residual + offset : nullptr;
-      output.rows = std::min(tiles_.size().rows, y_[1] - place.top);
-      output.columns = std::min(tiles_.size().columns, y_[2] - place.left);
-      transforms_.to_output(products + tile * product_stride(width), width, columns.size(), output);
-      for (int64_t row = 0; activates && row < output.rows; ++row) {
-        target_.f32.activate(problem_.epilogue, output.first + row * output.row_stride,
-                             columns.size(), output.columns, output.column_stride);
+  // Afterwards the products are gone.
+  void finish_panel(const Launch& launch, float* products, Range tiles, TileFlags needs_direct,
+                    int64_t panel) const {
+    write_outputs(launch, products, tiles, panel, needs_direct);
+    if (std::ranges::find(needs_direct, true) == needs_direct.end()) return;
+    for (int64_t channel = 0; channel < channels_; channel += kFilterChannels) {
+      const Range channels = filter_channels_from(channel);
+      if (packed_) {
+        recover_filter(panel, channels, products);
+      } else {
+        stage_filter(launch.inputs[1].as<float>(), w_, panel, channels, products);
+      }
+      for (int64_t tile = 0; tile < tiles.size(); ++tile) {
+        if (!needs_direct[tile]) continue;
+        add_direct_sums(launch, tiles_.place_of(tiles.begin + tile), panel, channels, products);
       }
     }
   }
 
+  WinogradOutput output_at(const Launch& launch, const PixelPlace& place, int64_t column) const {
+    const auto [bias, residual] = EpilogueOperands<float>(problem_.epilogue, launch);
+    const int64_t offset = y_strides_.offset(place.image, place.top, place.left) + column;
+    const PatchSize size = tiles_.size_at(place);
+    return {.first = launch.outputs[0].as<float>() + offset,
+            .bias = bias ? bias + column : nullptr,
+            .residual = residual ? residual + offset : nullptr,
+            .row_stride = y_strides_.row,
+            .column_stride = y_strides_.column,
+            .rows = size.rows,
+            .columns = size.columns,
+            .clamp = clamp_};
+  }
+
+  void activate(const WinogradOutput& output, int64_t columns) const {
+    for (int64_t row = 0; activates_later_ && row < output.rows; ++row) {
+      target_.f32.activate(problem_.epilogue, output.first + row * output.row_stride, columns,
+                           output.columns, output.column_stride);
+    }
+  }
+
+  // Leaves out the tiles that need direct sums, and flags those that turn out to.
+  void write_outputs(const Launch& launch, const float* products, Range tiles, int64_t panel,
+                     TileFlags& needs_direct) const {
+    const FloatMode unflushed;
+    const Range columns = panels_.columns_of({panel, panel + 1});
+    const int64_t width = width_of(panel);
+    PixelPlace place = tiles_.place_of(tiles.begin);
+    for (int64_t tile = 0; tile < tiles.size(); ++tile, tiles_.advance(place)) {
+      if (needs_direct[tile]) continue;
+      const WinogradOutput output = output_at(launch, place, columns.begin);
+      needs_direct[tile] = !transforms_.to_output(products + tile * product_stride(width), width,
+                                                  columns.size(), output);
+      activate(output, columns.size());
+    }
+  }
+
+  // Adds what some channels give to one tile's outputs. `filter` is as stage_filter leaves it.
+  void add_direct_sums(const Launch& launch, const PixelPlace& place, int64_t panel, Range channels,
+                       const float* filter) const {
+    constexpr int kMaxPixels = WinogradTransforms::kMaxPositions;
+    const int64_t depth = channels.size();
+    const PatchSize patch = tiles_.patch_size();
+    std::array<const float*, kMaxPixels> pixels;
+    std::array<float, kMaxPixels * kFilterChannels> inputs;
+    tiles_.point_at_patch(launch.inputs[0].as<float>() + channels.begin, place, pixels.data());
+    for (int64_t pixel = 0; pixel < patch.rows * patch.columns; ++pixel) {
+      std::copy_n(pixels[pixel], depth, &inputs[pixel * depth]);
+    }
+
+    const Range columns = panels_.columns_of({panel, panel + 1});
+    const WinogradOutput output = output_at(launch, place, columns.begin);
+    const int64_t rows = output.rows * output.columns;
+    std::array<int64_t, kMaxPixels> a_rows;
+    std::array<int64_t, kMaxPixels> c_rows;
+    for (int64_t row = 0; row < rows; ++row) {
+      a_rows[row] = (row / output.columns * patch.columns + row % output.columns) * depth;
+      c_rows[row] = y_strides_.offset(0, row / output.columns, row % output.columns);
+    }
+    const bool is_first = channels.begin == 0;
+    const bool is_last = channels.end == channels_;
+    Product product{.a = inputs.data(),
+                    .a_rows = a_rows.data(),
+                    .b = filter,
+                    .b_panel_rows = w_.dims.product(0, 2) * depth,
+                    .outer_taps = {w_.dims[0], patch.columns * depth, w_.dims[1] * depth},
+                    .depth = w_.dims[1] * depth,
+                    .c = output.first,
+                    .c_rows = c_rows.data(),
+                    .bias = is_first ? output.bias : nullptr,
+                    .residual = is_first ? output.residual : output.first,
+                    .clamp = is_last ? clamp_ : Clamp(),
+                    .prefetch = reinterpret_cast<uintptr_t>(filter)};
+    panels_.multiply(product, rows, {panel, panel + 1});
+    if (!is_last) return;
+    const FloatMode unflushed;
+    activate(output, columns.size());
+  }
+
   const WinogradProblem problem_;
+  const Clamp clamp_{problem_.epilogue};
+  const bool activates_later_ = activates_later(problem_.epilogue);
   const Target target_;
   const WinogradTransforms& transforms_;
   const Dims y_;
@@ -290,7 +412,11 @@ KernelPtr prepare_problem(const ConvGeometry& op, WinogradProblem problem, const
   };
   problem.transforms = choose_winograd(op, x, y, target, cycles);
   if (problem.transforms == nullptr) return nullptr;
-  return std::make_unique<WinogradKernel>(problem, spec, target);
+  try {
+    return std::make_unique<WinogradKernel>(problem, spec, target);
+  } catch (const WeightsOutOfRange&) {
+    return nullptr;
+  }
 }
 
 }  // namespace

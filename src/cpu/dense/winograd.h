@@ -6,6 +6,10 @@
 //   3x3      2x2                4/9               1.8
 //   5x5      2x2                9/25              1.4
 //   3, 5, 7  6, 4, 2            4/9, 2/5, 4/7     2.7, 1.6, 1.1   (in one row or column)
+//
+// Each input of a tile's patch leaves its rounding error in all of the tile's outputs, and a NaN
+// reaches them all. So a tile gets direct sums if it is uneven, which means that some window holds
+// nothing near the patch's largest magnitude, or if its results are not finite.
 #pragma once
 
 #include <vector>
@@ -30,6 +34,11 @@ struct TransformedTiles {
   int64_t tile_stride;
 };
 
+// Is a magnitude at least 1/32 of the largest? Both are given by their bits.
+constexpr bool is_near_largest(int32_t bits, int32_t largest) {
+  return bits >= largest - (5 << 23);
+}
+
 // Along an axis with one tap, a tile has one output.
 inline int64_t tile_extent(const WinogradTransforms& transforms, const WindowAxis& axis) {
   return axis.size == 1 ? 1 : transforms.side;
@@ -49,23 +58,38 @@ class WinogradTiles {
   PixelPlace place_of(int64_t tile) const;
   void advance(PixelPlace& place) const;
 
-  void transform_inputs(const float* input, Range tiles, const TransformedTiles& target) const;
+  // Those of a tile's outputs that exist.
+  PatchSize size_at(const PixelPlace& place) const;
+  PatchSize patch_size() const { return patch_; }
+  // Lists the inputs of a tile; `input` may point to any channel.
+  void point_at_patch(const float* input, const PixelPlace& place, const float** pixels) const;
+
+  // Writes a flag for each tile. An uneven one is transformed as if it held zeros.
+  void transform_inputs(const float* input, Range tiles, const TransformedTiles& target,
+                        bool* is_uneven) const;
   void transform_output_gradients(const float* dy, Range tiles,
                                   const TransformedTiles& target) const;
 
  private:
-  // Each patch starts `pads` above and left of its tile.
-  void transform(WinogradTransforms::Forward forward, const float* first, const Images& images,
-                 PatchSize size, PatchSize pads, Range tiles, const TransformedTiles& target) const;
+  // A pixel of a patch, with a bit for each output whose window holds it.
+  struct Reach {
+    uint32_t pixel;
+    uint32_t outputs;
+  };
+
+  uint32_t outputs_in(Range rows, Range columns) const;
+  bool is_even(const float* const* pixels, int64_t channels, PatchSize outputs) const;
 
   const WinogradTransforms& transforms_;
   Images input_;
   Images output_;
   Window window_;
   PatchSize size_;
+  PatchSize patch_;
   int64_t down_;
   int64_t across_;
-  std::vector<float> zeros_;  // a pixel of padding
+  std::vector<float> zeros_;    // a pixel of padding
+  std::vector<Reach> reaches_;  // the widest first
 };
 
 // Rounds up to an odd number of cache lines. Addresses that far apart use every set of a cache.

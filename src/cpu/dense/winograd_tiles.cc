@@ -1,6 +1,7 @@
 // What the Winograd kernels share: the walk over tiles, and the cost rule.
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "src/cpu/dense/winograd.h"
 
@@ -33,9 +34,45 @@ WinogradTiles::WinogradTiles(const WinogradTransforms& transforms, const Window&
       output_(output),
       window_(window),
       size_{tile_extent(transforms, window.height), tile_extent(transforms, window.width)},
+      patch_{size_.rows + window.height.size - 1, size_.columns + window.width.size - 1},
       down_(ceil_div(output.dims[1], size_.rows)),
       across_(ceil_div(output.dims[2], size_.columns)),
-      zeros_(static_cast<size_t>(std::max(input.dims[3], output.dims[3]))) {}
+      zeros_(static_cast<size_t>(std::max(input.dims[3], output.dims[3]))) {
+  for (int64_t row = 0; row < patch_.rows; ++row) {
+    for (int64_t column = 0; column < patch_.columns; ++column) {
+      reaches_.push_back({static_cast<uint32_t>(reaches_.size()),
+                          outputs_in({row + 1 - window.height.size, row + 1},
+                                     {column + 1 - window.width.size, column + 1})});
+    }
+  }
+  std::ranges::sort(reaches_, {}, [](const Reach& reach) { return -std::popcount(reach.outputs); });
+}
+
+uint32_t WinogradTiles::outputs_in(Range rows, Range columns) const {
+  const auto bits_below = [&](int64_t column) {
+    return (1U << std::clamp<int64_t>(column, 0, size_.columns)) - 1;
+  };
+  uint32_t outputs = 0;
+  for (int64_t row = std::max<int64_t>(rows.begin, 0); row < std::min(rows.end, size_.rows);
+       ++row) {
+    outputs |= (bits_below(columns.end) - bits_below(columns.begin)) << (row * size_.columns);
+  }
+  return outputs;
+}
+
+// A few pixels in the middle usually settle it.
+bool WinogradTiles::is_even(const float* const* pixels, int64_t channels, PatchSize outputs) const {
+  const int32_t largest = transforms_.largest_bits(pixels, std::ssize(reaches_), channels);
+  uint32_t lacking = outputs_in({0, outputs.rows}, {0, outputs.columns});
+  for (const Reach& reach : reaches_) {
+    if ((reach.outputs & lacking) == 0) continue;
+    if (is_near_largest(transforms_.largest_bits(pixels + reach.pixel, 1, channels), largest)) {
+      lacking &= ~reach.outputs;
+    }
+    if (lacking == 0) return true;
+  }
+  return false;
+}
 
 PixelPlace WinogradTiles::place_of(int64_t tile) const {
   return {tile / across_ / down_, tile / across_ % down_ * size_.rows,
@@ -49,31 +86,41 @@ void WinogradTiles::advance(PixelPlace& place) const {
   if (place.top >= output_.dims[1]) place = {place.image + 1, 0, 0};
 }
 
-void WinogradTiles::transform(WinogradTransforms::Forward forward, const float* first,
-                              const Images& images, PatchSize size, PatchSize pads, Range tiles,
-                              const TransformedTiles& target) const {
-  std::array<const float*, WinogradTransforms::kMaxPositions> pixels;
-  PixelPlace place = place_of(tiles.begin);
-  for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
-    point_at_pixels(first + target.channels.begin, images,
-                    {place.image, place.top - pads.rows, place.left - pads.columns}, size,
-                    zeros_.data(), pixels.data());
-    forward(pixels.data(), target.channels.size(), target.first + i * target.tile_stride,
-            target.position_stride);
-  }
+PatchSize WinogradTiles::size_at(const PixelPlace& place) const {
+  return {std::min(size_.rows, output_.dims[1] - place.top),
+          std::min(size_.columns, output_.dims[2] - place.left)};
+}
+
+void WinogradTiles::point_at_patch(const float* input, const PixelPlace& place,
+                                   const float** pixels) const {
+  const PixelPlace corner{place.image, place.top - window_.height.pad_before,
+                          place.left - window_.width.pad_before};
+  point_at_pixels(input, input_, corner, patch_, zeros_.data(), pixels);
 }
 
 void WinogradTiles::transform_inputs(const float* input, Range tiles,
-                                     const TransformedTiles& target) const {
-  const auto& [height, width] = window_;
-  transform(transforms_.from_input, input, input_,
-            {size_.rows + height.size - 1, size_.columns + width.size - 1},
-            {height.pad_before, width.pad_before}, tiles, target);
+                                     const TransformedTiles& target, bool* is_uneven) const {
+  std::array<const float*, WinogradTransforms::kMaxPositions> pixels;
+  PixelPlace place = place_of(tiles.begin);
+  for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
+    point_at_patch(input + target.channels.begin, place, pixels.data());
+    is_uneven[i] = !is_even(pixels.data(), target.channels.size(), size_at(place));
+    if (is_uneven[i]) pixels.fill(zeros_.data());
+    transforms_.from_input(pixels.data(), target.channels.size(),
+                           target.first + i * target.tile_stride, target.position_stride);
+  }
 }
 
 void WinogradTiles::transform_output_gradients(const float* dy, Range tiles,
                                                const TransformedTiles& target) const {
-  transform(transforms_.from_output_gradient, dy, output_, size_, {0, 0}, tiles, target);
+  std::array<const float*, WinogradTransforms::kMaxPositions> pixels;
+  PixelPlace place = place_of(tiles.begin);
+  for (int64_t i = 0; i < tiles.size(); ++i, advance(place)) {
+    point_at_pixels(dy + target.channels.begin, output_, place, size_, zeros_.data(),
+                    pixels.data());
+    transforms_.from_output_gradient(pixels.data(), target.channels.size(),
+                                     target.first + i * target.tile_stride, target.position_stride);
+  }
 }
 
 WinogradCosts::WinogradCosts(const WinogradTransforms& transforms, const Window& window,

@@ -35,8 +35,9 @@ struct WinogradTransforms {
   // `points` has a pointer for each pixel or tap of a square, in row-major order.
   using Forward = void (*)(const float* const* points, int64_t channels, float* positions,
                            int64_t stride);
-  // A sum that is not finite comes out as NaN, which no activation hides.
-  using Backward = void (*)(const float* positions, int64_t stride, int64_t channels,
+  // False if a sum may not be finite. An infinity could then have the wrong sign, belong to a
+  // neighbour, or come of the transforms alone.
+  using Backward = bool (*)(const float* positions, int64_t stride, int64_t channels,
                             const WinogradOutput& output);
 
   int64_t axes;  // 1 or 2
@@ -44,7 +45,11 @@ struct WinogradTransforms {
   int64_t side;  // m
   Forward from_input;
   Forward from_filter;
+  // Undoes from_filter. A tap that is lost in the rounding of the others comes back as 0.
+  Forward to_filter;
   Backward to_output;
+  // The bits of the largest magnitude among some points, in which NaN is the largest.
+  int32_t (*largest_bits)(const float* const* points, int64_t count, int64_t channels);
   // Null except for 3x3 filters.
   Forward from_output_gradient = nullptr;
   Backward to_filter_gradient = nullptr;

@@ -65,7 +65,7 @@ struct HardSwish : NanAware {
 struct Sigmoid : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
-    return vec::sigmoid(d, x);
+    return vec::times_sigmoid(d, hn::Set(d, 1.0F), x);
   }
   static double f64(double x) { return (x > 0 ? 1 : std::exp(x)) / (1 + std::exp(-std::abs(x))); }
 };
@@ -74,7 +74,7 @@ struct Sigmoid : NanAware {
 struct Silu : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
-    return hn::Mul(x, vec::sigmoid(d, x));
+    return vec::times_sigmoid(d, x, x);
   }
   static double f64(double x) { return x * Sigmoid::f64(x); }
 };
@@ -91,7 +91,7 @@ struct Tanh : NanAware {
 struct Gelu : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
-    return hn::Mul(x, vec::normal_cdf(d, x));
+    return vec::gelu(d, x);
   }
   static double f64(double x) { return x * (std::erfc(-x * std::sqrt(0.5)) / 2); }
 };

@@ -1,8 +1,8 @@
 // Scaled dot-product attention, a block of queries at a time, so that scores never leave the cache.
 //
 // A thread packs one head's keys and values into panels, and for each block multiplies by the keys,
-// turns the scores into exponentials in place, and multiplies those by the values. The division by
-// their sum comes last, on rows that are usually much shorter.
+// turns the scores into weights in place, and multiplies those by the values. Every scale and the
+// softmax's division stay where the formula has them, so nothing overflows that would not there.
 #include <algorithm>
 #include <array>
 
@@ -83,7 +83,7 @@ class AttentionKernel final : public Kernel {
   AttentionKernel(const Attention& op, const KernelSpec& spec, const dense::Target& target)
       : target_(target),
         loops_(axis_loops(target.machine.simd)),
-        scale_(op.scale),
+        op_(op),
         batch_(spec.outputs[0].dims.slice(0, spec.outputs[0].rank() - 2)),
         queries_(spec.outputs[0].dims[batch_.size()]),
         width_(spec.outputs[0].dims.back()),
@@ -93,7 +93,7 @@ class AttentionKernel final : public Kernel {
         mask_(spec.inputs.back()),
         y_(spec.outputs[0]),
         score_stride_(round_up(v_.depth, kLineFloats)),
-        q_rows_(row_offsets(q_.row_stride)),
+        q_rows_(row_offsets(op.query_scale != 1 ? k_.depth : q_.row_stride)),
         score_rows_(row_offsets(score_stride_)),
         y_rows_(row_offsets(y_.row_stride)) {}
 
@@ -102,6 +102,7 @@ class AttentionKernel final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
+    const FlushingMode flushing;
     ThreadPool& pool = target_.machine.pool;
     const int64_t blocks = ceil_div(queries_, kBlockRows);
     const int64_t items = batch_.product() * blocks;
@@ -118,9 +119,10 @@ class AttentionKernel final : public Kernel {
   }
 
  private:
-  // The keys, the values, a block of scores, and one row of the mask.
+  // The keys, the values, a block of scores, one row of the mask, and a block of scaled queries.
   int64_t slot_floats() const {
-    return k_.packed_floats() + v_.packed_floats() + (kBlockRows + 1) * score_stride_;
+    return k_.packed_floats() + v_.packed_floats() + (kBlockRows + 1) * score_stride_ +
+           round_up(kBlockRows * k_.depth, kLineFloats);
   }
 
   void run_head(const Launch& launch, int64_t head, int64_t begin, int64_t end,
@@ -130,6 +132,9 @@ class AttentionKernel final : public Kernel {
     float* const scores = values + v_.packed_floats();
     float* const spare_row = scores + kBlockRows * score_stride_;
     k_.pack(target_.f32, launch.inputs[1].as<float>() + k_.offset_of(head, batch_), keys);
+    if (op_.key_scale != 1) {
+      loops_.scale_row(keys, k_.depth * k_.panels.padded_columns(), op_.key_scale, keys);
+    }
     v_.pack(target_.f32, launch.inputs[2].as<float>() + v_.offset_of(head, batch_), values);
     const float* const q = launch.inputs[0].as<float>() + q_.offset_of(head, batch_);
     const float* const mask = launch.inputs.size() > 3
@@ -139,22 +144,32 @@ class AttentionKernel final : public Kernel {
 
     for (int64_t first = begin; first < end; first += kBlockRows) {
       const int64_t rows = std::min(kBlockRows, end - first);
-      k_.multiply(q + first * q_.row_stride, q_rows_, keys, scores, score_rows_, rows);
+      const float* queries =
+          scaled_queries(q + first * q_.row_stride, rows, spare_row + score_stride_);
+      k_.multiply(queries, q_rows_, keys, scores, score_rows_, rows);
       std::array<float, kBlockRows> largest;
       for (int64_t row = 0; row < rows; ++row) {
-        largest[row] = loops_.bias_scores(scores + score_rows_[row], v_.depth, scale_,
+        largest[row] = loops_.bias_scores(scores + score_rows_[row], v_.depth, op_.scale,
                                           mask_row(mask, first + row, spare_row));
       }
       std::array<float, kBlockRows> sums;
       for (int64_t row = 0; row < rows; ++row) {
         sums[row] = loops_.exponentiate(scores + score_rows_[row], v_.depth, largest[row]);
       }
-      float* const block = y + first * y_.row_stride;
-      v_.multiply(scores, score_rows_, values, block, y_rows_, rows);
       for (int64_t row = 0; row < rows; ++row) {
-        loops_.scale_row(block + y_rows_[row], width_, 1 / sums[row]);
+        float* const weights = scores + score_rows_[row];
+        loops_.scale_row(weights, v_.depth, 1 / sums[row], weights);
       }
+      v_.multiply(scores, score_rows_, values, y + first * y_.row_stride, y_rows_, rows);
     }
+  }
+
+  const float* scaled_queries(const float* q, int64_t rows, float* spare) const {
+    if (op_.query_scale == 1) return q;
+    for (int64_t row = 0; row < rows; ++row) {
+      loops_.scale_row(q + row * q_.row_stride, k_.depth, op_.query_scale, spare + q_rows_[row]);
+    }
+    return spare;
   }
 
   // Contiguous, or null without a mask.
@@ -168,7 +183,7 @@ class AttentionKernel final : public Kernel {
 
   const dense::Target target_;
   const AxisLoops& loops_;
-  const float scale_;
+  const Attention op_;
   const Dims batch_;
   const int64_t queries_;
   const int64_t width_;

@@ -213,9 +213,9 @@ float exponentiate(float* row, int64_t extent, float largest) {
   });
 }
 
-void scale_row(float* row, int64_t extent, float factor) {
+void scale_row(const float* row, int64_t extent, float factor, float* result) {
   for_vectors(extent, [&](int64_t i, int64_t count) HWY_ATTR {
-    store(hn::Mul(load(row + i, count), hn::Set(kD, factor)), row + i, count);
+    store(hn::Mul(load(row + i, count), hn::Set(kD, factor)), result + i, count);
   });
 }
 

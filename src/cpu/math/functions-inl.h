@@ -1,7 +1,7 @@
 // Exponentials, logarithms and the error function on f32 vectors.
 //
 // Each reduces its argument to a short interval and evaluates a minimax polynomial there. They give
-// C99's results at zeros and infinities, keep NaN, and flush subnormals. The bounds are for the
+// C99's results at zeros and infinities, and keep NaN and subnormals. The bounds are for the
 // error against double precision on any target; docs/accuracy.md has the method.
 #if defined(WEFT_CPU_MATH_FUNCTIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_CPU_MATH_FUNCTIONS_INL_H
@@ -23,9 +23,12 @@ inline constexpr float kLog2E = 1.442695F;
 // Their sum is ln 2. The first has so few bits that its product with an exponent is exact.
 inline constexpr float kLn2High = 0.693359375F;
 inline constexpr float kLn2Low = -2.1219444e-4F;
-// exp is a normal number between these.
-inline constexpr float kExpLowest = -87.33654F;
-inline constexpr float kExpHighest = 88.72283F;
+// Results that may be subnormal are worked out this many binades higher, and then rounded once.
+inline constexpr int kLift = 64;
+inline constexpr float kUnlift = 0x1p-64F;
+// Below this, exp rounds to 0; below the second, so does x times that.
+inline constexpr float kExpLowest = -104.0F;
+inline constexpr float kLiftedExpLowest = -109.0F;
 
 // c0 + c1 x + c2 x^2 + ...
 template <class D, class... Higher>
@@ -66,25 +69,34 @@ HWY_INLINE hn::Vec<D> exp_rest(D d, hn::Vec<D> x, hn::Vec<D> n) {
   return hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
 }
 
+// exp(x) * 2^kLift for x <= 0. It is 0 below `lowest`, so that masked scores make no operation
+// underflow, which is slow on some processors.
+template <class D>
+HWY_INLINE hn::Vec<D> lifted_exp(D d, hn::Vec<D> x, float lowest) {
+  const ExpParts<D> parts = exp_parts<kLift>(d, x);
+  const auto near_one = hn::Add(expm1_of_rest(d, exp_rest(d, x, parts.n)), hn::Set(d, 1.0F));
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, lowest)), hn::Mul(near_one, parts.scale));
+}
+
 // The cheaper exp for x <= 0.
 template <class D>
 HWY_INLINE hn::Vec<D> exp_of_negative(D d, hn::Vec<D> x) {
-  const ExpParts<D> parts = exp_parts(d, x);
-  const auto near_one = hn::Add(expm1_of_rest(d, exp_rest(d, x, parts.n)), hn::Set(d, 1.0F));
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpLowest)), hn::Mul(near_one, parts.scale));
+  return hn::Mul(lifted_exp(d, x, kExpLowest), hn::Set(d, kUnlift));
 }
 
 // Within 1.5 ULP.
 template <class D>
 HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
   const hn::RebindToUnsigned<D> du;
-  // 2^n may be just out of range where the result is not, so n is added to the exponent bits.
-  const ExpParts<D> parts = exp_parts<-127>(d, x);
-  const auto near_one = hn::Add(expm1_of_rest(d, exp_rest(d, x, parts.n)), hn::Set(d, 1.0F));
-  const auto y = hn::BitCast(d, hn::Add(hn::BitCast(du, near_one), hn::BitCast(du, parts.scale)));
-  const auto below_overflow = hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpLowest)), y);
-  const auto infinity_or_nan = hn::Add(x, hn::Set(d, kInfinity));
-  return hn::IfThenElse(hn::Le(x, hn::Set(d, kExpHighest)), below_overflow, infinity_or_nan);
+  const auto bounded = at_most(x, hn::Set(d, 89.0F));
+  const ExpParts<D> parts = exp_parts(d, bounded);
+  const auto near_one = hn::Add(expm1_of_rest(d, exp_rest(d, bounded, parts.n)), hn::Set(d, 1.0F));
+  // 2^n may be out of range where the result is not, so it comes in two factors.
+  const auto last = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Set(d, kUnlift), hn::Set(d, 2.0F));
+  const auto to_first = hn::Sub(hn::BitCast(du, hn::Set(d, 1.0F)), hn::BitCast(du, last));
+  const auto first = hn::BitCast(d, hn::Add(hn::BitCast(du, parts.scale), to_first));
+  return hn::Mul(hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpLowest)), hn::Mul(near_one, first)),
+                 last);
 }
 
 // Within 2 ULP.
@@ -97,7 +109,7 @@ HWY_INLINE hn::Vec<D> expm1(D d, hn::Vec<D> x) {
   return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, 0x1p-25F)), x, hn::Add(half, half));
 }
 
-// A positive normal number as mantissa * 2^exponent, with a mantissa in [sqrt(1/2), sqrt(2)).
+// A positive number as mantissa * 2^exponent, with a mantissa in [sqrt(1/2), sqrt(2)).
 template <class D>
 struct LogParts {
   hn::Vec<D> mantissa;
@@ -105,7 +117,7 @@ struct LogParts {
 };
 
 template <class D>
-HWY_INLINE LogParts<D> log_parts(D d, hn::Vec<D> x) {
+HWY_INLINE LogParts<D> log_parts_of_normal(D d, hn::Vec<D> x) {
   const hn::RebindToSigned<D> di;
   const auto root_of_half = hn::Set(di, 0x3f3504f3);
   const auto offset = hn::Sub(hn::BitCast(di, x), root_of_half);
@@ -113,10 +125,18 @@ HWY_INLINE LogParts<D> log_parts(D d, hn::Vec<D> x) {
   return {hn::BitCast(d, mantissa), hn::ConvertTo(d, hn::ShiftRight<23>(offset))};
 }
 
-// log(x) + small, for a positive normal x.
 template <class D>
-HWY_INLINE hn::Vec<D> log_plus(D d, hn::Vec<D> x, hn::Vec<D> small) {
-  const LogParts<D> parts = log_parts(d, x);
+HWY_INLINE LogParts<D> log_parts(D d, hn::Vec<D> x) {
+  const auto is_subnormal = hn::Lt(x, hn::Set(d, kSmallestNormal));
+  const auto lifted = hn::Mul(x, hn::Set(d, 1 / kUnlift));
+  const LogParts<D> parts = log_parts_of_normal(d, hn::IfThenElse(is_subnormal, lifted, x));
+  const auto lift = hn::IfThenElseZero(is_subnormal, hn::Set(d, float{kLift}));
+  return {parts.mantissa, hn::Sub(parts.exponent, lift)};
+}
+
+// The logarithm of a number in parts, plus `small`.
+template <class D>
+HWY_INLINE hn::Vec<D> log_plus(D d, const LogParts<D>& parts, hn::Vec<D> small) {
   const auto f = hn::Sub(parts.mantissa, hn::Set(d, 1.0F));
   const auto p = polynomial(d, f, -0.49999988F, 0.33333325F, -0.250016F, 0.20002F, -0.16608763F,
                             0.14181219F, -0.13244689F, 0.12908499F, -0.07622862F);
@@ -125,18 +145,18 @@ HWY_INLINE hn::Vec<D> log_plus(D d, hn::Vec<D> x, hn::Vec<D> small) {
   return hn::MulAdd(parts.exponent, hn::Set(d, kLn2High), of_mantissa);
 }
 
-// `y` where x is a positive normal number, and log(x) elsewhere.
+// `y` where x is positive and finite, and log(x) elsewhere.
 template <class D>
 HWY_INLINE hn::Vec<D> with_log_limits(D d, hn::Vec<D> x, hn::Vec<D> y) {
   y = hn::IfThenElse(hn::Lt(x, hn::Set(d, kInfinity)), y, x);
-  y = hn::IfThenElse(hn::Lt(x, hn::Set(d, kSmallestNormal)), hn::Set(d, -kInfinity), y);
+  y = hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Set(d, -kInfinity), y);
   return hn::Or(y, hn::VecFromMask(d, hn::Lt(x, hn::Zero(d))));
 }
 
 // Within 1 ULP.
 template <class D>
 HWY_INLINE hn::Vec<D> log(D d, hn::Vec<D> x) {
-  return with_log_limits(d, x, log_plus(d, x, hn::Zero(d)));
+  return with_log_limits(d, x, log_plus(d, log_parts(d, x), hn::Zero(d)));
 }
 
 // Within 1.5 ULP.
@@ -145,8 +165,8 @@ HWY_INLINE hn::Vec<D> log1p(D d, hn::Vec<D> x) {
   const auto one = hn::Set(d, 1.0F);
   const auto sum = hn::Add(x, one);
   const auto lost_in_rounding = hn::Sub(x, hn::Sub(sum, one));
-  const auto y = with_log_limits(d, sum, log_plus(d, sum, divide(lost_in_rounding, sum)));
-  return hn::IfThenElse(hn::Eq(sum, one), x, y);
+  const auto y = log_plus(d, log_parts_of_normal(d, sum), divide(lost_in_rounding, sum));
+  return hn::IfThenElse(hn::Eq(sum, one), x, with_log_limits(d, sum, y));
 }
 
 // e / (e + 2) for e = exp(2|x|) - 1. Within 3 ULP.
@@ -160,12 +180,16 @@ HWY_INLINE hn::Vec<D> tanh(D d, hn::Vec<D> x) {
   return hn::CopySignToAbs(divide(e, hn::Add(e, hn::Set(d, 2.0F))), x);
 }
 
-// Within 3 ULP.
+// factor * sigmoid(x), for a factor that is small where x is negative and not far below 0. Alone,
+// the sigmoid is within 3 ULP.
 template <class D>
-HWY_INLINE hn::Vec<D> sigmoid(D d, hn::Vec<D> x) {
+HWY_INLINE hn::Vec<D> times_sigmoid(D d, hn::Vec<D> factor, hn::Vec<D> x) {
   const auto one = hn::Set(d, 1.0F);
-  const auto e = exp_of_negative(d, hn::Or(x, hn::SignBit(d)));
-  return divide(hn::IfThenElse(hn::Gt(x, hn::Zero(d)), one, e), hn::Add(e, one));
+  const auto unlift = hn::Set(d, kUnlift);
+  const auto is_positive = hn::Gt(x, hn::Zero(d));
+  const auto e = lifted_exp(d, hn::Or(x, hn::SignBit(d)), kLiftedExpLowest);
+  const auto lifted = divide(hn::IfThenElse(is_positive, one, e), hn::MulAdd(e, unlift, one));
+  return hn::Mul(hn::Mul(factor, lifted), hn::IfThenElse(is_positive, one, unlift));
 }
 
 // An odd polynomial below 1, and above it a polynomial for the fourth root of 1 - erf.
@@ -185,12 +209,13 @@ HWY_INLINE hn::Vec<D> erf(D d, hn::Vec<D> x) {
   return hn::CopySignToAbs(hn::IfThenElse(hn::Gt(a, hn::Set(d, 3.92F)), one, y), x);
 }
 
-// (1 + erf(x / sqrt(2))) / 2. The tail is exp(-x^2 / 2) times a polynomial in 3 / (3 + |x|), which
-// keeps the relative accuracy that adding 1 to erf would lose.
+// x (1 + erf(x / sqrt(2))) / 2. The tail is exp(-x^2 / 2) times a polynomial in 3 / (3 + |x|),
+// which keeps the relative accuracy that adding 1 to erf would lose.
 template <class D>
-HWY_INLINE hn::Vec<D> normal_cdf(D d, hn::Vec<D> x) {
+HWY_INLINE hn::Vec<D> gelu(D d, hn::Vec<D> x) {
+  const auto end = hn::Set(d, 14.5F);
   const auto one = hn::Set(d, 1.0F);
-  const auto a = at_most(hn::Abs(x), hn::Set(d, 13.2F));
+  const auto a = at_most(hn::Abs(x), end);
   const auto t = divide(hn::Set(d, 3.0F), hn::Add(a, hn::Set(d, 3.0F)));
   const auto p =
       polynomial(d, hn::Sub(t, hn::Set(d, 0.5F)), 0.2430279F, 0.3395548F, 0.3066919F, 0.12602066F,
@@ -200,12 +225,16 @@ HWY_INLINE hn::Vec<D> normal_cdf(D d, hn::Vec<D> x) {
   const auto upper = hn::And(a, hn::BitCast(d, hn::Set(hn::RebindToUnsigned<D>(), 0xfffff000U)));
   const auto high = hn::Mul(hn::Mul(upper, upper), hn::Set(d, -0.5F));
   const auto low = hn::Mul(hn::Mul(hn::Sub(a, upper), hn::Add(a, upper)), hn::Set(d, -0.5F));
-  const ExpParts<D> parts = exp_parts(d, hn::Add(high, low));
+  const ExpParts<D> parts = exp_parts<kLift>(d, hn::Add(high, low));
   const auto rest = expm1_of_rest(d, hn::Add(exp_rest(d, high, parts.n), low));
 
   const auto factor = hn::Mul(t, p);
-  const auto tail = hn::Mul(hn::MulAdd(factor, rest, factor), parts.scale);
-  return hn::IfThenElse(hn::Gt(x, hn::Zero(d)), hn::Sub(one, tail), tail);
+  const auto tail =
+      hn::IfThenZeroElse(hn::Eq(a, end), hn::Mul(hn::MulAdd(factor, rest, factor), parts.scale));
+  const auto unlift = hn::Set(d, kUnlift);
+  const auto is_positive = hn::Gt(x, hn::Zero(d));
+  const auto lifted = hn::IfThenElse(is_positive, hn::NegMulAdd(tail, unlift, one), tail);
+  return hn::Mul(hn::Mul(x, lifted), hn::IfThenElse(is_positive, one, unlift));
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE::vec

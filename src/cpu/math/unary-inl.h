@@ -268,7 +268,7 @@ struct GeluTanh : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {
     const V slope = vec::polynomial(d, hn::Mul(x, x), 1.5957692F, 0.071354814F);
-    return hn::Mul(x, vec::sigmoid(d, hn::Mul(x, slope)));
+    return vec::times_sigmoid(d, x, hn::Mul(x, slope));
   }
   static double f64(double x) {
     return x * Sigmoid::f64(std::sqrt(8 / std::numbers::pi) * x * (1 + 0.044715 * x * x));

@@ -121,7 +121,7 @@ class Prober {
     for (Trace& probe : traces) {
       remove_dead_nodes(probe.graph);
       probe.graph = simplify(probe.graph, engine_, weights);
-      fuse_epilogues(probe.graph, engine_);
+      fuse_epilogues(probe.graph, engine_, weights);
       probe.graph = decompose(probe.graph, engine_);
     }
     return without_coincidences(traces);

@@ -155,7 +155,7 @@ ReplayFn grid_sample_rule(Node& node) {
       node.flag("align_corners")};
   return [=](Builder& b, Inputs in, Outputs out) {
     const Value x = is_float(in[0].dtype()) ? widen(b, in[0]) : cast(b, in[0], DType::kF64);
-    out[0] = narrow(b, grid_sample(b, x, cast(b, in[1], x.dtype()), options), in[0].dtype());
+    out[0] = narrow(b, grid_sample(b, x, widen(b, in[1]), options), in[0].dtype());
   };
 }
 

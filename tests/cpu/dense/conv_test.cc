@@ -6,34 +6,12 @@
 
 #include "src/core/error.h"
 #include "src/cpu/simd.h"
+#include "tests/cpu/dense/layer.h"
 #include "tests/cpu/dense/reference.h"
 #include "tests/cpu/dense/wide_backend.h"
 
 namespace weft::test {
 namespace {
-
-constexpr uint32_t kConstantFilter = 2;
-
-struct Layer {
-  Dims x;
-  int64_t out_channels;
-  WindowAxis height;
-  WindowAxis width;
-  int64_t groups = 1;
-  DType dtype = DType::kF32;
-  bool direct_only = true;
-
-  static int64_t extent(const WindowAxis& axis, int64_t n) {
-    const int64_t span = (axis.size - 1) * axis.dilation + 1;
-    return (n + axis.pad_before + axis.pad_after - span) / axis.stride + 1;
-  }
-  ConvGeometry geometry() const { return {{height, width}, groups, direct_only}; }
-  Dims y() const { return {x[0], extent(height, x[1]), extent(width, x[2]), out_channels}; }
-  Dims w() const { return {height.size, width.size, x[3] / groups, out_channels}; }
-  TensorDesc desc(const Dims& dims) const { return TensorDesc::row_major(dtype, dims); }
-};
-
-WindowAxis same(int64_t size, int64_t stride = 1) { return {size, stride, 1, size / 2, size / 2}; }
 
 WindowAxis random_axis(Random& random, int64_t extent) {
   WindowAxis axis{random.integer(1, 4), random.integer(1, 3),
@@ -190,10 +168,6 @@ TEST_CASE("first layers with few channels") {
     CHECK(variants.contains("conv_backprop_input narrow"));
 }
 
-Layer winograd_layer(const Dims& x, int64_t out_channels) {
-  return {x, out_channels, same(3), same(3), 1, DType::kF32, false};
-}
-
 TEST_CASE("Winograd with uneven sides, channels and pads") {
   Random random(9);
   Variants variants;
@@ -286,36 +260,6 @@ TEST_CASE("small convolutions, and those that ask for it, use direct sums") {
   for (const Layer& layer : {asks, winograd_layer({1, 8, 8, 32}, 32)}) {
     CHECK(check_layer(random, layer) ==
           Variants{"conv direct", "conv_backprop_filter direct", "conv_backprop_input direct"});
-  }
-}
-
-TEST_CASE("Winograd never turns a non-finite input into a wrong number") {
-  Random random(11);
-  const Layer layer = winograd_layer({1, 30, 30, 32}, 32);
-  std::vector<Tensor> inputs = {random_operand(random, layer.desc(layer.x)),
-                                random_operand(random, layer.desc(layer.w()))};
-  // One at each place within a tile.
-  const double kinds[] = {INFINITY, -INFINITY, NAN};
-  for (int64_t i = 0; i < 16; ++i) set(inputs[0], {0, i / 4 * 9, i % 4 * 9, i}, kinds[i % 3]);
-  const Conv conv{layer.geometry(), {false, false, ElementOp::kClamp, 0, 6}};
-  const Tensor sums = reference_conv({layer.geometry()}, inputs, layer.y());
-  const Tensor want = reference_conv(conv, inputs, layer.y());
-  for (const Backend& backend : dense_backends()) {
-    const KernelResult got =
-        run_kernel(*backend.device, conv, inputs, {want.desc}, kConstantFilter);
-    if (!got.variant.starts_with("winograd")) continue;
-    CAPTURE(backend.name);
-    int64_t wrong = 0;
-    int64_t numbers = 0;
-    for (int64_t i = 0; i < want.count(); ++i) {
-      const float value = got.outputs[0].data<float>()[i];
-      if (std::isnan(value)) continue;
-      ++numbers;
-      wrong +=
-          !std::isfinite(sums.data<float>()[i]) || std::abs(value - want.data<float>()[i]) > 1e-3;
-    }
-    CHECK_EQ(wrong, 0);
-    CHECK_GT(numbers, want.count() / 4);
   }
 }
 

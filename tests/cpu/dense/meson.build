@@ -11,7 +11,7 @@ dense_support = static_library(
 )
 test_programs += {
   'dense': {
-    'sources': files('chain_test.cc', 'conv_test.cc', 'matmul_test.cc'),
+    'sources': files('chain_test.cc', 'conv_test.cc', 'extremes_test.cc', 'matmul_test.cc'),
     'dependencies': [declare_dependency(link_with: dense_support), internal_test_dep],
   },
 }

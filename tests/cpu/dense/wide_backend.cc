@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 
 #include "src/cpu/cpu_device.h"
@@ -38,6 +39,13 @@ struct SixteenLanes {
     return v;
   }
   static Vector add(const Vector& a, const Vector& b) { return mul_add(a, broadcast(1), b); }
+  static HWY_NOINLINE Vector abs(Vector v) {
+    for (float& lane : v) lane = std::abs(lane);
+    return v;
+  }
+  static HWY_NOINLINE bool any_below(const Vector& v, float limit) {
+    return std::ranges::any_of(v, [&](float lane) { return lane < limit; });
+  }
   static HWY_NOINLINE Vector at_least(const Vector& x, const Vector& low) {
     Vector v;
     for (size_t i = 0; i < v.size(); ++i) v[i] = std::max(x[i], low[i]);

@@ -24,43 +24,29 @@ struct Bound {
   double low;
   double high;
   double lowest = -INFINITY;
-  // A result below this may be flushed to zero.
-  double tiny = FLT_MIN;
 };
 
 const Bound kBounds[] = {
-    {Op::kRsqrt, 1.5, 6, 0, 4},
-    {Op::kExp, 1.5, 3, -90, 90},
-    {Op::kExpm1, 2, 3, -2, 2},
-    {Op::kLog, 1, 3, 0, 3},
-    {Op::kLog1p, 1.5, 2, -1, 2},
-    {Op::kSin, 2, 4, -70000, 70000},
-    {Op::kCos, 2, 4, -70000, 70000},
-    {Op::kTan, 4, 5, -70000, 70000},
-    {Op::kAsin, 4, 4, -1, 1},
-    {Op::kAcos, 4, 4, -1, 1},
-    {Op::kAtan, 2.5, 5, -3, 3},
-    {Op::kSinh, 4, 4, -90, 90},
-    {Op::kCosh, 4, 4, -90, 90},
-    {Op::kTanh, 3, 5, -4, 4},
-    {Op::kAsinh, 3, 4, -3, 3},
-    {Op::kAcosh, 3, 4, 1, 3},
-    {Op::kAtanh, 3, 5, -1, 1},
-    {Op::kErf, 2.5, 16, -4, 4},
-    {Op::kSigmoid, 3, 10, -20, 20},
-    {Op::kSoftplus, 3, 10, -20, 20},
-    {Op::kSilu, 4, 12, -20, 20, -INFINITY, 0x1p-119},
-    {Op::kGelu, 7, 400, -14, 6, -INFINITY, 0x1p-119},
-    {Op::kGeluTanh, 5, 16, -1, 6, -1},
-    {Op::kGeluTanh, 256, 400, -11, -1, -INFINITY, 0x1p-119},
-    {Op::kPow, 0.6, 16, 0, 2},
+    {Op::kRsqrt, 1.5, 6, 0, 4},         {Op::kExp, 1.5, 3, -105, 90},
+    {Op::kExpm1, 2, 3, -2, 2},          {Op::kLog, 1, 3, 0, 3},
+    {Op::kLog1p, 1.5, 2, -1, 2},        {Op::kSin, 2, 4, -70000, 70000},
+    {Op::kCos, 2, 4, -70000, 70000},    {Op::kTan, 4, 5, -70000, 70000},
+    {Op::kAsin, 4, 4, -1, 1},           {Op::kAcos, 4, 4, -1, 1},
+    {Op::kAtan, 2.5, 5, -3, 3},         {Op::kSinh, 4, 4, -90, 90},
+    {Op::kCosh, 4, 4, -90, 90},         {Op::kTanh, 3, 5, -4, 4},
+    {Op::kAsinh, 3, 4, -3, 3},          {Op::kAcosh, 3, 4, 1, 3},
+    {Op::kAtanh, 3, 5, -1, 1},          {Op::kErf, 2.5, 16, -4, 4},
+    {Op::kSigmoid, 3, 10, -20, 20},     {Op::kSigmoid, 3, 10, -105, -80},
+    {Op::kSoftplus, 3, 10, -105, -80},  {Op::kSilu, 4, 12, -110, -80},
+    {Op::kSoftplus, 3, 10, -20, 20},    {Op::kSilu, 4, 12, -20, 20},
+    {Op::kGelu, 7, 400, -15, 6},        {Op::kGeluTanh, 5, 16, -1, 6, -1},
+    {Op::kGeluTanh, 256, 400, -11, -1}, {Op::kPow, 0.6, 16, 0, 2},
     {Op::kAtan2, 2.5, 6, -2, 2},
 };
 
-double error_in_ulps(float got, double want, double tiny) {
+double error_in_ulps(float got, double want) {
   if (std::isnan(want) || std::isnan(got))
     return std::isnan(want) == std::isnan(got) ? 0 : INFINITY;
-  if (got == 0 && std::abs(want) < tiny * 1.00001) return 0;
   // Infinity stands one place after the largest finite number.
   const double finite_got = std::clamp<double>(got, -0x1p128, 0x1p128);
   const double finite_want = std::clamp(want, -0x1p128, 0x1p128);
@@ -69,20 +55,20 @@ double error_in_ulps(float got, double want, double tiny) {
 }
 
 // Every exponent is as likely as any other.
-float any_normal_float(Random& random, double lowest = -INFINITY) {
+float any_finite_float(Random& random, double lowest = -INFINITY) {
   while (true) {
     const auto value = std::bit_cast<float>(static_cast<uint32_t>(random.next()));
-    if (std::isnormal(value) && value >= lowest) return value;
+    if (std::isfinite(value) && value >= lowest) return value;
   }
 }
 
 float second_operand(Random& random, const Bound& bound, float first, bool is_anywhere) {
   if (bound.op == Op::kPow && first != 0 && first != 1) {
     // So that the results cover the range of f32.
-    const double exponent = random.real(-130, 130) / std::log2(std::abs(first));
+    const double exponent = random.real(-152, 130) / std::log2(std::abs(first));
     return static_cast<float>(first < 0 ? std::round(exponent) : exponent);
   }
-  return is_anywhere ? any_normal_float(random) : static_cast<float>(random.real(-2, 2));
+  return is_anywhere ? any_finite_float(random) : static_cast<float>(random.real(-2, 2));
 }
 
 // Raises each back end's entry of `worst` to its largest error on `count` new samples.
@@ -96,7 +82,7 @@ void measure(const Bound& bound, Random& random, int64_t count, std::vector<doub
   std::vector<double> want(count);
   for (int64_t i = 0; i < count; ++i) {
     const bool is_anywhere = i % 2 == 0;
-    first[i] = is_anywhere ? any_normal_float(random, bound.lowest)
+    first[i] = is_anywhere ? any_finite_float(random, bound.lowest)
                            : static_cast<float>(random.real(bound.low, bound.high));
     second[i] = is_binary ? second_operand(random, bound, first[i], is_anywhere) : 0;
     want[i] = float_reference(instruction, first[i], second[i]);
@@ -105,7 +91,10 @@ void measure(const Bound& bound, Random& random, int64_t count, std::vector<doub
     const Tensor result = run_instruction(*backends()[k].device, instruction, {a, b});
     const auto* const got = reinterpret_cast<const float*>(result.data());
     for (int64_t i = 0; i < count; ++i) {
-      worst[k] = std::max(worst[k], error_in_ulps(got[i], want[i], bound.tiny));
+      const bool is_tiny = std::abs(want[i]) < 2 * FLT_MIN || std::abs(first[i]) < FLT_MIN ||
+                           (is_binary && std::abs(second[i]) < FLT_MIN);
+      if (is_tiny && !backends()[k].has_subnormals) continue;
+      worst[k] = std::max(worst[k], error_in_ulps(got[i], want[i]));
     }
   }
 }

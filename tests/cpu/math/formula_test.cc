@@ -83,8 +83,9 @@ bool is_exact(Op op) {
   return exact.contains(op) || info_of(op).gives_bool;
 }
 
-Tensor float_results(const Instruction& instruction, const Tensor& a, const Tensor& b) {
-  const KernelFloatMode flush_subnormals;
+Tensor float_results(const Instruction& instruction, const Tensor& a, const Tensor& b,
+                     bool has_subnormals = true) {
+  const FloatMode mode(!has_subnormals);
   Tensor want = guarded_tensor(TensorDesc::row_major(instruction.dtype, a.dims()));
   for (int64_t i = 0; i < a.count(); ++i) {
     set(want, {i}, float_reference(instruction, get(a, {i}), get(b, {i})));
@@ -112,11 +113,35 @@ TEST_CASE("float ops follow their definitions on all pairs of special values") {
     for (const Op op : formula_ops()) {
       if (!contains(info_of(op).dtypes, dtype)) continue;
       const Instruction instruction = instruction_of(op, dtype);
-      const Tensor want = float_results(instruction, a, b);
       for (const Backend& backend : backends()) {
+        const Tensor want =
+            float_results(instruction, a, b, backend.has_subnormals || dtype == DType::kF64);
         INFO(cat(info_of(op).name, " ", dtype, " on ", backend.name));
         const Tensor got = run_instruction(*backend.device, instruction, {a, b});
         CHECK_EQ(float_mismatch(got, want, is_exact(op)), "");
+      }
+    }
+  }
+}
+
+TEST_CASE("float ops take and give subnormals") {
+  for (const DType dtype : {DType::kF32, DType::kF64}) {
+    const double least = dtype == DType::kF32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    const auto [first, second] = all_pairs<double>(
+        {0, 1, -2, 0.5, 3, 6 * least, -70001 * least, 0x1p22 * least, 0x1p24 * least});
+    const Tensor a = vector_of(dtype, first);
+    const Tensor b = vector_of(dtype, second);
+    for (const Op op : formula_ops()) {
+      if (!contains(info_of(op).dtypes, dtype)) continue;
+      const Instruction instruction = instruction_of(op, dtype);
+      const Tensor want = float_results(instruction, a, b);
+      for (const Backend& backend : backends()) {
+        if (!backend.has_subnormals) continue;
+        INFO(cat(info_of(op).name, " ", dtype, " on ", backend.name));
+        const Tensor got = run_instruction(*backend.device, instruction, {a, b});
+        const double relative = dtype == DType::kF32 ? 2e-6 : 1e-12;
+        CHECK_EQ(is_exact(op) ? mismatch(got, want, 0, 0) : mismatch(got, want, least, relative),
+                 "");
       }
     }
   }
@@ -287,8 +312,7 @@ TEST_CASE("16-bit floats widen exactly, and narrow to the nearest even, subnorma
   for (const DType dtype : {DType::kF16, DType::kBF16}) {
     std::vector<int64_t> patterns;
     for (int64_t bits = 0; bits < 65536; bits += bits % 0x7c00 < 1100 ? 1 : 13) {
-      // Those of bf16 are subnormal in f32 as well, and may be flushed.
-      if (dtype == DType::kF16 || (bits & 0x7f80) != 0) patterns.push_back(bits);
+      patterns.push_back(bits);
     }
     const Tensor narrow = tensor_of_bits(dtype, patterns);
     check_cast(narrow, cast_reference(narrow, DType::kF32));

@@ -105,7 +105,9 @@ TEST_CASE("attention matches its formula for any strides, broadcasts and masks")
     if (keys % 5 == 0) set(in[keys / 5 % in.size()], {0, 0, 0, 0}, NAN);
     const auto scale = static_cast<float>(random.real(-1, 1));
     const TensorDesc y = TensorDesc::row_major(DType::kF32, {batch[0], batch[1], queries, width});
-    check_on_cpus(Attention{scale}, in, plain_attention(scale, in, y.dense(order)), 1e-5);
+    const Attention op{scale, keys % 2 == 0 ? 1 : -0.5F, keys % 4 < 2 ? 1 : 0.25F};
+    const float whole_scale = scale * op.query_scale * op.key_scale;
+    check_on_cpus(op, in, plain_attention(whole_scale, in, y.dense(order)), 1e-5);
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include "src/compiler/eager.h"
 #include "src/core/error.h"
-#include "src/core/float_mode.h"
 #include "src/cpu/cpu_device.h"
 #include "tests/support/kernel_harness.h"
 
@@ -11,7 +10,6 @@ namespace weft::test {
 
 // The op's result as a row-major host tensor.
 inline Tensor run_op(const Backend& backend, FunctionRef<Value(Builder&)> op) {
-  const KernelFloatMode float_mode;
   cpu::CpuDevice host(allocator(), {});
   const std::unique_ptr<Queue> queue = backend.device->create_queue();
   const std::unique_ptr<Queue> host_queue = host.create_queue();

@@ -205,8 +205,8 @@ TEST_CASE("pool: many threads share one core") {
   CHECK(passed);
 }
 
-TEST_CASE("pool: workers block signals and use the kernels' float mode") {
-  const float flushed = (KernelFloatMode(), half_of_smallest_normal());
+TEST_CASE("pool: workers block signals and use the caller's float mode") {
+  const float flushed = (FlushingMode(), half_of_smallest_normal());
   ThreadPool pool(3);
   std::vector<int> blocks_interrupt(3, -1);
   std::vector<float> halves(3, -1);
@@ -217,16 +217,20 @@ TEST_CASE("pool: workers block signals and use the kernels' float mode") {
     halves[slot] = half_of_smallest_normal();
   }));
   CHECK(blocks_interrupt == std::vector{0, 1, 1});
-  CHECK(halves == std::vector{half_of_smallest_normal(), flushed, flushed});
+  CHECK(halves == std::vector(3, half_of_smallest_normal()));
+  const FlushingMode flushing;
+  CHECK(on_every_thread(pool, [&](int slot) { halves[slot] = half_of_smallest_normal(); }));
+  CHECK(halves == std::vector(3, flushed));
 }
 
 TEST_CASE("pool: the host's hook replaces the workers") {
-  const float flushed = (KernelFloatMode(), half_of_smallest_normal());
+  const float flushed = (FlushingMode(), half_of_smallest_normal());
   std::vector<size_t> calls;
   ThreadPool pool(20, {run_on_new_threads, &calls});
   for (const int64_t count : {0, 1, 2, 500}) CHECK(runs_each_index_once(pool, count));
   CHECK(calls == std::vector<size_t>{2, 20});
   std::vector<float> halves(3, -1);
+  const FlushingMode flushing;
   pool.for_each(3, [&](int64_t index, int) { halves[index] = half_of_smallest_normal(); });
   CHECK(halves == std::vector(3, flushed));
 }
@@ -239,7 +243,7 @@ TEST_CASE("pool: the host's hook itself runs in the default float mode") {
   float half = -1;
   ThreadPool pool(2, {hook, &half});
   {
-    const KernelFloatMode float_mode;
+    const FlushingMode flushing;
     CHECK(runs_each_index_once(pool, 2));
   }
   CHECK_GT(half, 0);
