@@ -182,5 +182,5 @@ subdir('tools')
 subdir('examples')
 subdir('tests')
 if get_option('benchmarks')
-  subdir('bench')
+  subdir('bench/programs')
 endif

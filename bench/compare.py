@@ -9,16 +9,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness import ROOT, Bench, BenchError, output_of
-from peer import Arrays
+from peers.inference import Arrays
 
-PEER_SCRIPT = ROOT / "bench/peer.py"
+PEER_SCRIPT = ROOT / "bench/peers/inference.py"
 Report = dict[str, Any]
 
 
@@ -29,6 +29,21 @@ class Case:
     inputs: Arrays  # in the model's order
     tolerance: float = 1e-4  # of the largest magnitude in an output
     peer_command: Sequence[object] = (sys.executable, PEER_SCRIPT)
+
+
+def report_of(*command: object) -> Report:
+    return dict(json.loads(output_of(*command)))
+
+
+def take_turns(
+    runtimes: list[str], rounds: int, turn: Callable[[str], Report]
+) -> dict[str, list[Report]]:
+    """Every other round runs in reverse, so that none is always first."""
+    reports: dict[str, list[Report]] = {runtime: [] for runtime in runtimes}
+    for round_index in range(rounds):
+        for runtime in runtimes[:: -1 if round_index % 2 else 1]:
+            reports[runtime].append(turn(runtime))
+    return reports
 
 
 def largest_error(own_folder: Path, peer_folder: Path) -> float:
@@ -61,7 +76,7 @@ class Comparison:
     def turn(self, runtime: str, *arguments: object) -> Report:
         own = [self.weft, "bench", "--json", *self.options]
         command = own if runtime == "weft" else [*self.case.peer_command, runtime]
-        return dict(json.loads(output_of(*command, *self.arguments, *arguments)))
+        return report_of(*command, *self.arguments, *arguments)
 
     def check_outputs(self, peers: list[str]) -> tuple[list[str], float, float]:
         """Gives the peers that run it, the largest error, and roughly the milliseconds of a run."""
@@ -80,14 +95,9 @@ class Comparison:
             raise BenchError(f"{self.case.name}: no peer runs it")
         return list(errors), max(errors.values()), report["min_ms"]
 
-    def take_turns(self, runtimes: list[str], rounds: int, runs: int) -> dict[str, list[Report]]:
-        reports: dict[str, list[Report]] = {runtime: [] for runtime in runtimes}
-        for round_index in range(rounds):
-            for runtime in runtimes[:: -1 if round_index % 2 else 1]:
-                reports[runtime].append(
-                    self.turn(runtime, "--runs", runs, "--warmup", 2 + runs // 5)
-                )
-        return reports
+    def time(self, runtimes: list[str], rounds: int, runs: int) -> dict[str, list[Report]]:
+        counts = ("--runs", runs, "--warmup", 2 + runs // 5)
+        return take_turns(runtimes, rounds, lambda runtime: self.turn(runtime, *counts))
 
 
 def median_of(reports: list[Report], *keys: str) -> float:
@@ -123,7 +133,7 @@ def compare_models(bench: Bench, cases: Sequence[Case], options: Sequence[str] =
                 comparison = Comparison(weft, options, case, threads, Path(folder))
                 peers, error, rough_ms = comparison.check_outputs(bench.peers)
                 runs = max(5, round(bench.seconds * 1000 / rough_ms))
-                reports = comparison.take_turns(["weft", *peers], bench.rounds, runs)
+                reports = comparison.time(["weft", *peers], bench.rounds, runs)
             print_rows(f"{case.name}, {threads}", reports, error)
             peer_ms = min(median_of(reports[peer], "median_ms") for peer in peers)
             ratios[threads].append(peer_ms / median_of(reports["weft"], "median_ms"))
@@ -136,6 +146,6 @@ def compare_models(bench: Bench, cases: Sequence[Case], options: Sequence[str] =
 
 
 def image_classifiers(bench: Bench, *names: str) -> list[Case]:
-    """Models of export_models.py, each with one 224 x 224 image of seeded noise."""
+    """Models of export_classifiers.py, each with one 224 x 224 image of seeded noise."""
     image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), dtype=np.float32)
     return [Case(name, bench.model(name), [image]) for name in names if bench.only in name]

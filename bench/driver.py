@@ -12,11 +12,11 @@ from pathlib import Path
 from types import ModuleType
 
 from harness import ROOT, Bench, BenchError
-from peer import PEERS
+from peers.inference import PEERS
 
 
 def find_suites() -> dict[str, ModuleType]:
-    names = sorted(path.stem for path in (ROOT / "bench/suites").glob("*.py"))
+    names = sorted(path.stem for path in (ROOT / "bench/suites").glob("[!_]*.py"))
     return {name: importlib.import_module(f"suites.{name}") for name in names}
 
 
@@ -53,6 +53,7 @@ def parse_arguments(suites: dict[str, ModuleType]) -> argparse.Namespace:
     add("--threads", type=counts, default=[1, 2], metavar="N,N", help="default: 1,2")
     add("--rounds", type=positive, default=5, metavar="N", help="turns that each takes; default: 5")
     add("--seconds", type=float, default=1.0, metavar="S", help="of each turn; default: 1")
+    add("--tokens", type=positive, default=1024, metavar="N", help="to decode; default: 1024")
     add("--only", default="", metavar="TEXT", help="just the cases whose name holds this")
     add(
         "--peers",

@@ -14,6 +14,8 @@ PUBLISHED_MODELS = {
     "minilm_quantized": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
+# Language models that Optimum exports: each one's repository.
+DECODERS = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
 
 class BenchError(Exception):
@@ -49,7 +51,7 @@ def conda_environment(name: str, *packages: str) -> Path | None:
 
 def exporter_python() -> Path:
     """PyTorch from conda-forge if possible, since PyPI's brings gigabytes of CUDA with it."""
-    requirements = ROOT / "bench/export_requirements.txt"
+    requirements = ROOT / "bench/models/export_requirements.txt"
     packages = requirements.read_text().replace("torch==", "pytorch-cpu==").split()
     prefix = conda_environment("export-conda", "python=3.11", *packages)
     if prefix is None:
@@ -58,8 +60,20 @@ def exporter_python() -> Path:
     return prefix / "bin/python"
 
 
+def optimum_python() -> Path:
+    """An environment on top of the exporter's, which shares its PyTorch."""
+    prefix, exporter = CACHE / "optimum", exporter_python()
+    if not prefix.exists():
+        execute(exporter, "-m", "venv", prefix)
+    query = "import sysconfig; print(sysconfig.get_path('purelib'))"
+    own, shared = (output_of(p, "-c", query).strip() for p in (prefix / "bin/python", exporter))
+    Path(own, "exporter.pth").write_text(shared)
+    set_up("make_venv", prefix, ROOT / "bench/models/decoder_requirements.txt")
+    return prefix / "bin/python"
+
+
 def obtain_model(folder: Path, name: str) -> Path:
-    """Downloads one of PUBLISHED_MODELS, or exports one of export_models.py, unless it is there."""
+    """Downloads a published model, or exports a decoder or a classifier, unless it is there."""
     path = folder / f"{name}.onnx"
     if path.exists():
         return path
@@ -69,8 +83,10 @@ def obtain_model(folder: Path, name: str) -> Path:
 
         path.unlink(missing_ok=True)  # a link into a cache that was cleared
         path.symlink_to(hf_hub_download(*PUBLISHED_MODELS[name]))
+    elif name in DECODERS:
+        execute(optimum_python(), ROOT / "bench/models/export_decoder.py", DECODERS[name], path)
     else:
-        execute(exporter_python(), ROOT / "bench/export_models.py", folder, name)
+        execute(exporter_python(), ROOT / "bench/models/export_classifiers.py", folder, name)
     return path
 
 
@@ -79,6 +95,7 @@ class Bench:
     threads: list[int]
     rounds: int
     seconds: float
+    tokens: int
     only: str
     peers: list[str]
     models: Path | None
@@ -86,15 +103,18 @@ class Bench:
     build: Path | None
     onednn: Path | None
 
-    def program(self, target: str, *meson_options: str) -> Path:
-        """Builds a program, such as "bench/layers", and gives its path."""
+    def built(self, target: str, *meson_options: str) -> Path:
         build = self.build or ROOT / "build-bench"
         set_up("configure", build, "-Dbenchmarks=true", "-Dcli=enabled", *meson_options)
         execute("ninja", "--quiet", "-C", build, target)
         return build / target
 
+    def program(self, name: str, *meson_options: str) -> Path:
+        """Builds a program of bench/programs, such as "layers", and gives its path."""
+        return self.built(f"bench/programs/{name}", *meson_options)
+
     def weft(self) -> Path:
-        return self.program("tools/cli/weft")
+        return self.built("tools/cli/weft")
 
     def models_folder(self) -> Path:
         folder = self.models or CACHE / "models"
@@ -110,5 +130,5 @@ class Bench:
         if prefix is None:
             # An older release, but with the API of version 3, which Debian 12's lacks.
             prefix = CACHE / "onednn-pypi"
-            set_up("make_venv", prefix, ROOT / "bench/onednn_requirements.txt")
+            set_up("make_venv", prefix, ROOT / "bench/peers/onednn_requirements.txt")
         return f"-Donednn_prefix={prefix}"

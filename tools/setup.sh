@@ -72,7 +72,7 @@ configure() {
 make_venv() {
   if cmp -s "$2" "$1/requirements.txt"; then return 0; fi
   echo "Installing the Python packages of $2 in $1"
-  python3 -m venv "$1" &&
+  { [[ -x $1/bin/pip ]] || python3 -m venv "$1"; } &&
     "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" &&
     cp "$2" "$1/requirements.txt"
 }

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from compare import Case, compare_models
-from graphs import Graph, port, save
 from harness import Bench
+from models.graphs import Graph, port, save
 from onnx import TensorProto
 
 STEPS = 10_000

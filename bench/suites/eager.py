@@ -17,7 +17,7 @@ def numpy_nanoseconds(elements: int) -> float:
 
 
 def run(bench: Bench) -> None:
-    program = bench.program("bench/eager")
+    program = bench.program("eager")
     print(f"numpy {np.__version__}")
     print(f"{'f32 elements':12} {'weft ns':>8} {'numpy ns':>9} {'ratio':>6}  growth of memory")
     for elements in (4, 64, 1024):

@@ -18,9 +18,7 @@ def gpus(weft: Path) -> list[str]:
 def run(bench: Bench) -> None:
     weft = bench.weft()
     cuda_home = os.environ.get("CUDA_HOME")
-    program = bench.program(
-        "bench/gpu_layers", *([f"-Dnvidia_prefix={cuda_home}"] if cuda_home else [])
-    )
+    program = bench.program("gpu_layers", *([f"-Dnvidia_prefix={cuda_home}"] if cuda_home else []))
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NVIDIA_TF32_OVERRIDE="0"):
         if not gpus(weft) and (driver := ctypes.util.find_library("nvidia-opencl")):
             # Containers often have NVIDIA's driver without the file that names it to the loader.

@@ -10,14 +10,14 @@ import numpy as np
 import onnxruntime
 from compare import Case, Comparison, compare_models, image_classifiers, median_of
 from harness import ROOT, Bench, BenchError, execute, output_of
-from peer import Arrays
+from peers.inference import Arrays
 
 
 def quantized(case: Case) -> Case:
     """Without a dot product the peers' sums saturate, so `check` stands in for their outputs."""
     model = case.model.with_stem(f"{case.name}_int8")
     if not model.exists():
-        execute(sys.executable, ROOT / "bench/quantize_model.py", case.model, model)
+        execute(sys.executable, ROOT / "bench/models/quantize_model.py", case.model, model)
     return replace(case, name=model.stem, model=model, tolerance=math.inf)
 
 

@@ -4,4 +4,4 @@ from harness import Bench, execute
 
 
 def run(bench: Bench) -> None:
-    execute(bench.program("bench/layers", bench.onednn_option()), bench.only)
+    execute(bench.program("layers", bench.onednn_option()), bench.only)

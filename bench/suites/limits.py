@@ -4,7 +4,7 @@ from harness import Bench, execute
 
 
 def run(bench: Bench) -> None:
-    program = bench.program("bench/model_limits")
+    program = bench.program("model_limits")
     for mode in ("refusals", "growth"):
         if bench.only in mode:
             execute(program, mode)

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from compare import Case, compare_models, image_classifiers
 from harness import CACHE, ROOT, Bench, BenchError, set_up
-from mobile_peer import PEERS
+from peers.mobile import PEERS
 
 ENVIRONMENT = CACHE / "mobile"
 PYTHON = ENVIRONMENT / "bin/python"
@@ -18,11 +18,11 @@ PYTHON = ENVIRONMENT / "bin/python"
 def converted(case: Case, folder: str) -> Case:
     model = Path(folder, case.model.name)
     model.symlink_to(case.model)
-    command = [PYTHON, ROOT / "bench/mobile_convert.py", model]
+    command = [PYTHON, ROOT / "bench/peers/mobile_convert.py", model]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         raise BenchError(f"cannot convert {case.model}:\n{result.stdout}{result.stderr}")
-    return replace(case, model=model, peer_command=(PYTHON, ROOT / "bench/mobile_peer.py"))
+    return replace(case, model=model, peer_command=(PYTHON, ROOT / "bench/peers/mobile.py"))
 
 
 def run(bench: Bench) -> None:
@@ -30,7 +30,7 @@ def run(bench: Bench) -> None:
     if not cases:
         return
     with patch.dict(os.environ, PIP_NO_DEPS="1"):
-        set_up("make_venv", ENVIRONMENT, ROOT / "bench/mobile_requirements.txt")
+        set_up("make_venv", ENVIRONMENT, ROOT / "bench/peers/mobile_requirements.txt")
     with tempfile.TemporaryDirectory() as folder:
         cases = [converted(case, folder) for case in cases]
         compare_models(replace(bench, peers=list(PEERS)), cases)

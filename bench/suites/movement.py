@@ -4,4 +4,4 @@ from harness import Bench, execute
 
 
 def run(bench: Bench) -> None:
-    execute(bench.program("bench/movement"), bench.only)
+    execute(bench.program("movement"), bench.only)

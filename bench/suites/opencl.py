@@ -48,7 +48,7 @@ def run(bench: Bench) -> None:
         raise BenchError("there is no OpenCL device")
     with patch.dict(os.environ, POCL_AFFINITY="1"):
         if bench.only in "matmul":
-            execute(bench.program("bench/opencl_matmul"), KERNELS)
+            execute(bench.program("opencl_matmul"), KERNELS)
         if cases := image_classifiers(bench, *CLASSIFIERS):
             # PoCL takes all the cores, so the peer gets as many.
             alike = replace(bench, threads=[devices[0]["compute_units"]], peers=["onnxruntime"])

@@ -33,7 +33,7 @@ def check_grown_outputs(weft: Path, model: Path, threads: int) -> None:
 
 
 def run(bench: Bench) -> None:
-    program = bench.program("bench/scaling")
+    program = bench.program("scaling")
     for name in (name for name in MODELS if bench.only in f"callers {name}"):
         execute(program, "callers", bench.model(name), bench.rounds, bench.seconds)
     for name in (name for name in MODELS if bench.only in f"growth {name}"):

@@ -4,4 +4,4 @@ from harness import Bench, execute
 
 
 def run(bench: Bench) -> None:
-    execute(bench.program("bench/soak"), 10 * bench.seconds, max(bench.threads))
+    execute(bench.program("soak"), 10 * bench.seconds, max(bench.threads))

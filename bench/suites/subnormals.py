@@ -4,6 +4,6 @@ from harness import Bench, execute
 
 
 def run(bench: Bench) -> None:
-    program = bench.program("bench/subnormals")
+    program = bench.program("subnormals")
     for threads in bench.threads:
         execute(program, threads)

@@ -3,27 +3,22 @@
 WEFT_BENCH_TORCH_PYTHON names a Python that has PyTorch and torchvision, in place of a new one.
 """
 
-import json
 import os
 import tempfile
 from pathlib import Path
 
-from compare import Report, median_of
-from harness import ROOT, Bench, BenchError, exporter_python, output_of
+from compare import Report, median_of, report_of, take_turns
+from harness import ROOT, Bench, BenchError, exporter_python
 
 Command = list[object]
-
-
-def report_of(command: Command, *arguments: object) -> Report:
-    return dict(json.loads(output_of(*command, *arguments)))
 
 
 def check_losses(weft: Command, peer: Command, network: str, threads: int) -> None:
     """The second loss comes after an update, so it covers the gradients too."""
     with tempfile.TemporaryDirectory() as folder:
         start = Path(folder) / "start"
-        own = report_of(weft, network, threads, 0, "--dump", start)["losses"]
-        other = report_of(peer, network, threads, 0, "--start", start)["losses"]
+        own = report_of(*weft, network, threads, 0, "--dump", start)["losses"]
+        other = report_of(*peer, network, threads, 0, "--start", start)["losses"]
     if not all(abs(a - b) <= 1e-3 * b for a, b in zip(own, other, strict=True)):
         raise BenchError(f"{network}: weft's losses are {own}, but PyTorch's are {other}")
 
@@ -42,20 +37,20 @@ def print_rows(label: str, reports: dict[str, list[Report]]) -> None:
 
 
 def run(bench: Bench) -> None:
-    weft: Command = [bench.program("bench/train_step")]
+    weft: Command = [bench.program("train_step")]
     python = os.environ.get("WEFT_BENCH_TORCH_PYTHON") or exporter_python()
-    peer: Command = [python, ROOT / "bench/train_peer.py"]
+    peer: Command = [python, ROOT / "bench/peers/training.py"]
     commands = {"weft": weft}
     for layout in ("channels_last", "contiguous"):
         commands[f"pytorch {layout}"] = [*peer, "--format", layout]
+
+    def time(*arguments: object) -> dict[str, list[Report]]:
+        return take_turns(
+            list(commands), bench.rounds, lambda side: report_of(*commands[side], *arguments)
+        )
 
     print(f"{'case, threads':14} {'runtime':30} {'median ms':>9} {'spread':>7} {'added MiB':>9}")
     for network in (name for name in ("fashion", "resnet18") if bench.only in name):
         for threads in bench.threads:
             check_losses(weft, peer, network, threads)
-            reports: dict[str, list[Report]] = {runtime: [] for runtime in commands}
-            for round_index in range(bench.rounds):
-                for runtime in list(commands)[:: -1 if round_index % 2 else 1]:
-                    report = report_of(commands[runtime], network, threads, bench.seconds)
-                    reports[runtime].append(report)
-            print_rows(f"{network}, {threads}", reports)
+            print_rows(f"{network}, {threads}", time(network, threads, bench.seconds))

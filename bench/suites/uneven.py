@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from compare import Case, compare_models
-from graphs import Graph, port, save
 from harness import Bench
+from models.graphs import Graph, port, save
 
 IMAGE = [1, 3, 199, 263]
 CLASSES = 101

@@ -41,7 +41,7 @@ test_programs += {
     'dependencies': [api_fixture_dep],
   },
   'soak': {
-    'sources': files('../../bench/soak_workload.cc', 'soak_test.cc'),
+    'sources': files('../../bench/programs/soak_workload.cc', 'soak_test.cc'),
     'dependencies': [api_test_dep],
   },
   'host': {

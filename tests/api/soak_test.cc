@@ -1,7 +1,7 @@
-// A short run of the workload that bench/soak.cc keeps up for minutes.
+// A short run of the workload that bench/programs/soak.cc keeps up for minutes.
 #include <doctest/doctest.h>
 
-#include "bench/soak_workload.h"
+#include "bench/programs/soak_workload.h"
 #include "tests/support/effort.h"
 
 namespace weft_test {

@@ -1,5 +1,5 @@
 // Models that weft must refuse at once, and in little memory. A test checks that it does, and
-// bench/model_limits.cc how soon.
+// bench/programs/model_limits.cc how soon.
 #pragma once
 
 #include "tests/onnx/onnx_writer.h"

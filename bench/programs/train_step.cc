@@ -1,4 +1,4 @@
-// Times one training step of a network, and prints JSON as bench/train_peer.py does.
+// Times one training step of a network, and prints JSON as bench/peers/training.py does.
 //   train_step NETWORK THREADS SECONDS [--profile | --dump FILE]
 // --profile lists the kernels' times instead. --dump writes the images and the first values of the
 // trained variables, as raw f32 in the order of their use, so that the peer can start from them.
@@ -8,7 +8,7 @@
 #include <random>
 #include <weft/weft.hpp>
 
-#include "../examples/fashion_mnist/network.h"
+#include "../../examples/fashion_mnist/network.h"
 #include "measure.h"
 
 namespace {

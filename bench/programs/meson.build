@@ -1,11 +1,12 @@
+executable('decode', 'decode.cc', dependencies: weft_dep)
 executable('eager', 'eager.cc', dependencies: weft_dep)
 executable(
   'model_limits',
   'model_limits.cc',
-  '../tests/api/data.cc',
-  '../tests/onnx/hostile_models.cc',
-  '../tests/onnx/large_models.cc',
-  '../tests/onnx/onnx_writer.cc',
+  '../../tests/api/data.cc',
+  '../../tests/onnx/hostile_models.cc',
+  '../../tests/onnx/large_models.cc',
+  '../../tests/onnx/onnx_writer.cc',
   include_directories: root_include,
   dependencies: weft_dep,
   override_options: ['optimization=0'],
@@ -27,8 +28,9 @@ if onednn_lib.found()
     'layers',
     'layer_problems.cc',
     'layers.cc',
-    'layers_onednn.cc',
+    '../peers/layers_onednn.cc',
     cpp_args: onednn_args,
+    include_directories: root_include,
     # It may come with a newer C++ library than the compiler's, which it finds when it is loaded.
     link_args: ['-Wl,--allow-shlib-undefined'],
     build_rpath: ':'.join(onednn_lib_dirs),
@@ -60,8 +62,9 @@ if opencl_dep.found()
   endforeach
   executable(
     'gpu_layers',
-    ['gpu_layers.cc', 'layer_problems.cc'] + (has_cuda ? ['gpu_layers_cuda.cc'] : []),
+    ['gpu_layers.cc', 'layer_problems.cc'] + (has_cuda ? ['../peers/gpu_layers_cuda.cc'] : []),
     cpp_args: cuda_args + ['-DWEFT_HAS_CUDA=@0@'.format(has_cuda.to_int())],
+    include_directories: root_include,
     build_rpath: ':'.join(cuda_dirs),
     dependencies: [weft_dep] + (has_cuda ? cuda_libs : []),
   )

@@ -1,4 +1,4 @@
-"""Times one training step in PyTorch, and prints JSON as bench/train_step does."""
+"""Times one training step in PyTorch, and prints JSON as programs/train_step.cc does."""
 
 import argparse
 import json

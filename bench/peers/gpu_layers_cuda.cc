@@ -5,7 +5,7 @@
 #include <array>
 #include <memory>
 
-#include "gpu_layers.h"
+#include "bench/programs/gpu_layers.h"
 
 namespace layers {
 namespace {

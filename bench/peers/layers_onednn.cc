@@ -4,7 +4,7 @@
 #include <dnnl.hpp>
 #include <stdexcept>
 
-#include "layers.h"
+#include "bench/programs/layers.h"
 
 namespace layers {
 namespace {

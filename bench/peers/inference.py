@@ -19,26 +19,30 @@ Runner = tuple[Callable[[], object], Callable[[], Arrays]]
 Loader = Callable[[str, int, Arrays], Runner]  # takes the model, the thread count and the inputs
 
 
-def onnxruntime_loader() -> Loader:
+def onnxruntime_session(model: str, threads: int) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    def load(model: str, threads: int, inputs: Arrays) -> Runner:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.inter_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-        options.log_severity_level = 3
-        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        binding = session.io_binding()
-        for declared, array in zip(session.get_inputs(), inputs, strict=True):
-            binding.bind_cpu_input(declared.name, array)
-        for declared in session.get_outputs():
-            binding.bind_output(declared.name)
-        return lambda: session.run_with_iobinding(binding), binding.copy_outputs_to_cpu
 
-    return load
+def bind_to(session: Any, inputs: Arrays) -> Runner:
+    binding = session.io_binding()
+    for declared, array in zip(session.get_inputs(), inputs, strict=True):
+        binding.bind_cpu_input(declared.name, array)
+    for declared in session.get_outputs():
+        binding.bind_output(declared.name)
+    return lambda: session.run_with_iobinding(binding), binding.copy_outputs_to_cpu
+
+
+def onnxruntime_loader() -> Loader:
+    importlib.import_module("onnxruntime")
+    return lambda model, threads, inputs: bind_to(onnxruntime_session(model, threads), inputs)
 
 
 def openvino_loader() -> Loader:

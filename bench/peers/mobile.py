@@ -1,4 +1,4 @@
-"""Times an image classifier on ncnn, MNN or LiteRT, in f32, as peer.py does for its peers.
+"""Times an image classifier on ncnn, MNN or LiteRT, in f32, as inference.py does for its peers.
 
 Each reads the file that mobile_convert.py left beside the ONNX model. LiteRT's image is made
 channels-last before the clock starts.
@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import peer
-from peer import Arrays, Loader, Runner
+
+from peers import inference
+from peers.inference import Arrays, Loader, Runner
 
 
 def ncnn_loader() -> Loader:
@@ -88,4 +89,4 @@ def silence_libraries() -> None:
 
 if __name__ == "__main__":
     silence_libraries()
-    peer.main(PEERS)
+    inference.main(PEERS)

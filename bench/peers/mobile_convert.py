@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-import onnx_to_tflite
+from peers import onnx_to_tflite
 
 
 def for_ncnn(model: Path) -> None:

@@ -1,7 +1,11 @@
 // Runs a text encoder, whose inputs are all i64 [batch, length], at shapes that it has not seen.
+//
+//   shapes lengths MODEL THREADS LENGTH...   the first and the warm run at each length, as JSON
+//   shapes memory MODEL THREADS              memory over 1,000 shapes
 #include <algorithm>
 #include <cstdio>
 #include <random>
+#include <span>
 #include <string>
 #include <vector>
 #include <weft/weft.hpp>
@@ -30,26 +34,20 @@ class Encoder {
   weft::Session session_;
 };
 
-// Each row is the median over a few neighbouring lengths, since a length is new only once.
-void time_new_lengths(Encoder& encoder, int threads) {
-  constexpr int64_t kNeighbours = 5;
-  std::printf("%d thread(s); the first run of all takes %.0f ms\n", threads, encoder.run_ms(1, 24));
-  std::printf("%9s %12s %9s %10s %7s\n", "lengths", "first ms", "warm ms", "warm runs", "worst");
-  for (const int64_t shortest : {4, 16, 64, 128, 256}) {
-    std::vector<double> firsts;
-    std::vector<double> warms;
-    std::vector<double> ratios;
-    for (int64_t length = shortest; length < shortest + kNeighbours; ++length) {
-      firsts.push_back(encoder.run_ms(1, length));
-      warms.push_back(weft_bench::median(
-          {encoder.run_ms(1, length), encoder.run_ms(1, length), encoder.run_ms(1, length)}));
-      ratios.push_back(firsts.back() / warms.back());
-    }
-    const std::string range =
-        std::to_string(shortest) + "-" + std::to_string(shortest + kNeighbours - 1);
-    std::printf("%9s %12.2f %9.2f %10.2f %7.2f\n", range.c_str(), weft_bench::median(firsts),
-                weft_bench::median(warms), weft_bench::median(ratios), std::ranges::max(ratios));
+void time_new_lengths(Encoder& encoder, std::span<char* const> lengths) {
+  constexpr size_t kWarmRuns = 5;
+  std::printf(R"({"version": "%s", "runs": {)", weft_version());
+  const char* separator = "";
+  for (const char* text : lengths) {
+    const auto run_ms = [&] { return encoder.run_ms(1, std::stoll(text)); };
+    const double first_ms = run_ms();
+    std::vector<double> warm_ms(kWarmRuns);
+    std::ranges::generate(warm_ms, run_ms);
+    std::printf(R"(%s"%s": {"first_ms": %.4f, "warm_ms": %.4f})", separator, text, first_ms,
+                weft_bench::median(warm_ms));
+    separator = ", ";
   }
+  std::printf("}}\n");
 }
 
 void watch_memory(Encoder& encoder, const weft::Context& context) {
@@ -76,12 +74,12 @@ void watch_memory(Encoder& encoder, const weft::Context& context) {
 
 int main(int argc, char** argv) {
   return weft_bench::exit_status("shapes", [&] {
-    if (argc != 4) throw std::runtime_error("usage: shapes lengths|memory MODEL THREADS");
+    if (argc < 4) throw std::runtime_error("usage: shapes lengths|memory MODEL THREADS ...");
     weft_context_options options = weft::context_options();
     options.threads = std::stoi(argv[3]);
     const weft::Context context = weft::Context::create(options);
     Encoder encoder(context, argv[2]);
     if (std::string(argv[1]) == "memory") return watch_memory(encoder, context);
-    time_new_lengths(encoder, options.threads);
+    time_new_lengths(encoder, {argv + 4, argv + argc});
   });
 }

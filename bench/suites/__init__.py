@@ -1,0 +1,1 @@
+"""What is asked: each module is a suite of bench/run."""
