@@ -1,6 +1,7 @@
 // Plans an elementwise program, as one generated kernel for the whole chain or, for a small call,
 // as a table for the interpreter: a driver takes far longer to build a kernel than to run that.
 #include <algorithm>
+#include <map>
 
 #include "opencl/expressions.h"
 #include "opencl/kernels.h"
@@ -112,10 +113,11 @@ DType widened(DType dtype) {
 
 int case_code(ElementOp op, DType operand, DType result) {
   if (op == ElementOp::kSelect) return 0;
-  return static_cast<int>(op) << 8 | static_cast<int>(operand) << 4 | static_cast<int>(result);
+  return static_cast<int>(operand) << 12 | static_cast<int>(op) << 4 | static_cast<int>(result);
 }
 
-// Writes `apply`, which has a case for each op and widened dtype.
+// Writes `apply`, which has a case for each op and widened dtype. Its switch has two levels, since
+// Mesa turns a switch into nested branches, and llvmpipe goes wrong where those are deep.
 class InterpreterWriter {
  public:
   std::string write(bool with_f64) {
@@ -129,11 +131,15 @@ class InterpreterWriter {
       }
       if (!is_half(operand)) add_arithmetic(operand);
     }
+    std::string switches;
+    for (const auto& [group, cases] : cases_) {
+      switches += cat("case ", group, ": switch (code) {\n", cases, "}\nbreak;\n");
+    }
     return cat(
         functions_,
         "INLINE ulong apply(int code, ulong a, ulong b, ulong c, float alpha, float beta) {\n"
-        "switch (code) {\n",
-        cases_, "}\nreturn a != 0 ? b : c;\n}\n");
+        "switch (code >> 8) {\n",
+        switches, "}\nreturn a != 0 ? b : c;\n}\n");
   }
 
  private:
@@ -151,12 +157,13 @@ class InterpreterWriter {
     const std::string name = cat("step_", code);
     const std::string read = cat("as_", type_of(operand), "((", type_of(bits_of(operand)), ")");
     functions_ += define_step(name, op, operand, result, 1);
-    cases_ += cat("case ", code, ": return as_", type_of(bits_of(result)), "(", name, "(", read,
-                  "a), ", info_of(op).arity > 1 ? read + "b), " : "", "alpha, beta));\n");
+    cases_[code >> 8] +=
+        cat("case ", code, ": return as_", type_of(bits_of(result)), "(", name, "(", read, "a), ",
+            info_of(op).arity > 1 ? read + "b), " : "", "alpha, beta));\n");
   }
 
   std::string functions_;
-  std::string cases_;
+  std::map<int, std::string> cases_;
 };
 
 std::string_view interpreter_cases(bool with_f64) {

@@ -6,11 +6,11 @@ typedef struct {
 
 #define DEFINE_COPY(name, type)                                                                 \
   INLINE void name(const Nest* nest, const Block* block, global type* y, global const type* x) { \
-    const Index y_step = nest->strides[0][0];                                                   \
-    const Index x_step = nest->strides[1][0];                                                   \
+    const Index y_step = STRIDE(*nest, 0, 0);                                                   \
+    const Index x_step = STRIDE(*nest, 1, 0);                                                   \
     for (Index row = 0; row < block->rows; ++row) {                                             \
-      global type* to = y + block->offsets[0] + row * nest->strides[0][1];                      \
-      global const type* from = x + block->offsets[1] + row * nest->strides[1][1];              \
+      global type* to = y + block->offsets[0] + row * STRIDE(*nest, 0, 1);                      \
+      global const type* from = x + block->offsets[1] + row * STRIDE(*nest, 1, 1);              \
       if (CONTIGUOUS && x_step == 1 && y_step == 1) {                                           \
         for (Index i = 0; i < block->columns; ++i) to[i] = from[i];                             \
       } else {                                                                                  \

@@ -34,8 +34,8 @@ typedef struct {
   for (Index row = 0; row < block.rows; ++row) \
     for (Index column = 0; column < block.columns; column += VEC)
 
-#define OFFSET(i) (block.offsets[i] + row * s.nest.strides[i][1] + column * s.nest.strides[i][0])
+#define OFFSET(i) (block.offsets[i] + row * STRIDE(s.nest, i, 1) + column * STRIDE(s.nest, i, 0))
 #define LOAD(type, pointer, i) \
-  load_##type(pointer + OFFSET(i), s.nest.strides[i][0], block.columns - column)
+  load_##type(pointer + OFFSET(i), STRIDE(s.nest, i, 0), block.columns - column)
 #define STORE(type, value) store_##type(value, y + OFFSET(0), block.columns - column)
 #define PARAMETER(i) float_field(s.parameters[i])

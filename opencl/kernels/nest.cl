@@ -6,8 +6,10 @@ typedef struct {
   Index column_blocks;
   Index row_blocks;
   Index counts[RANK];
-  Index strides[OPERANDS][RANK];
+  Index strides[OPERANDS * RANK];  // rusticl gets the size of an array of arrays wrong
 } Nest;
+
+#define STRIDE(nest, operand, axis) (nest).strides[(operand) * RANK + (axis)]
 
 typedef struct {
   Index columns;
@@ -22,11 +24,11 @@ INLINE Block find_block(const Nest* nest, Index task) {
   block.columns = smaller(nest->block_columns, nest->counts[0] - column);
   block.rows = smaller(nest->block_rows, nest->counts[1] - row);
   UNROLL for (int i = 0; i < OPERANDS; ++i) {
-    block.offsets[i] = column * nest->strides[i][0] + row * nest->strides[i][1];
+    block.offsets[i] = column * STRIDE(*nest, i, 0) + row * STRIDE(*nest, i, 1);
   }
   UNROLL for (int axis = 2; axis < RANK; ++axis) {
     const Index position = take(&task, nest->counts[axis]);
-    UNROLL for (int i = 0; i < OPERANDS; ++i) block.offsets[i] += position * nest->strides[i][axis];
+    UNROLL for (int i = 0; i < OPERANDS; ++i) block.offsets[i] += position * STRIDE(*nest, i, axis);
   }
   return block;
 }
