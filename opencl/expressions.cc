@@ -43,12 +43,15 @@ Expression unary_expression(ElementOp op) {
     case kAcosh: return {"acosh(a)"};
     case kAtanh: return {"atanh(a)"};
     case kErf: return {"erf(a)"};
-    case kSigmoid: return {"SIGMOID(a)"};
+    case kSigmoid: return {"TIMES_SIGMOID(K(1), a); product"};
     case kSoftplus: return {"OP_T t = exp(-fabs(a)); (a < K(0) ? K(0) : a) + LOG1P(t)"};
-    case kSilu: return {"a * SIGMOID(a)"};
+    case kSilu: return {"TIMES_SIGMOID(a, a); product"};
     case kHardSwish: return {"OP_T t = a / K(6) + K(0.5); a * CLAMPED(t, K(0), K(1))"};
     case kGelu: return {"K(0.5) * a * erfc(a * K(-0.70710678118654752))"};
-    case kGeluTanh: return {"a * SIGMOID(K(1.5957691216057308) * (a + K(0.044715) * a * a * a))"};
+    case kGeluTanh:
+      return {
+          "OP_T t = K(1.5957691216057308) * (a + K(0.044715) * a * a * a);"
+          "TIMES_SIGMOID(a, t); product"};
     case kIsNan: return {"isnan(a)"};
     case kIsInf: return {"isinf(a)"};
     case kNot: return {"~a"};

@@ -59,7 +59,7 @@ Job pack_job(const Plan& plan, const Product& product, int64_t panel) {
   std::vector<GroupAxis> axes = product.groups;
   std::erase_if(axes, [](const GroupAxis& axis) { return axis.shares_weights || axis.count == 1; });
   axes.resize(axes.size() <= kUsualGroupRank ? kUsualGroupRank : kMaxGroupRank);
-  const DType dtype = product.w_dtype == DType::kF16 ? DType::kF32 : bits_of(product.w_dtype);
+  const DType dtype = sum_dtype(product.w_dtype);
   const int width = plan.width(dtype);
   const int64_t block = plan.tuning().is_contiguous() ? 16 : 4;
 

@@ -50,7 +50,7 @@ Programs::Programs(const DeviceFacts& device, cl_context context, const CacheFol
       context_(context),
       folder_(folder),
       log_(std::move(log)),
-      options_(cat("-cl-std=CL1.2 -w -cl-denorms-are-zero",
+      options_(cat("-cl-std=CL1.2 -w",
                    device.has_exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "")) {}
 
 Program& Programs::find_or_build(const Hash& key, const std::string& kernel_name,

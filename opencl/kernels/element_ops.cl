@@ -20,7 +20,12 @@
   PAIR_LANES(OP_T, OP_LANE, a, second); \
   FOR_LANES(OP_T, OP_LANE, expression)
 
-#define SIGMOID(x) (K(1.0) / (K(1.0) + exp(-(x))))
+// factor * sigmoid(x). Far below zero the exponential comes in two halves, so that only the last
+// product can be subnormal.
+#define TIMES_SIGMOID(factor, x)                          \
+  const OP_T e = exp(x < K(-64) ? K(0.5) * x : -fabs(x)); \
+  const OP_T scaled = x < K(0) ? factor * e : factor;     \
+  const OP_T product = x < K(-64) ? scaled * e : scaled / (K(1) + e)
 #define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))
 
 // Integers wrap. Vectors evaluate both sides of a choice, so no divisor may trap in any lane.

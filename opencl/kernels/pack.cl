@@ -36,7 +36,7 @@ BODY void pack(const Shape s, const Worker worker, global const X_TYPE* w, globa
       global const X_TYPE* row = w + (from + k * s.depth.stride);
       const bool is_whole = s.columns.stride == 1 && lanes >= VEC;
       const V value = is_whole ? load_x(row, VEC) : gather_x(row, s.columns.stride, lanes);
-      store_y(value, to + k * s.panel, VEC);
+      store_y(without_subnormals(value), to + k * s.panel, VEC);
     }
   }
 }

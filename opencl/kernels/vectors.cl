@@ -98,6 +98,18 @@ DEFINE_ACCESS(y, half, half)
 DEFINE_ACCESS(y, T, plain)
 #endif
 
+#define LEAST_NORMAL_float FLT_MIN
+#define LEAST_NORMAL_double DBL_MIN
+
+// For weights: some CPUs take many times longer to multiply by a subnormal.
+INLINE V without_subnormals(V value) {
+#if IS_FLOAT
+  return fabs(value) < JOIN(LEAST_NORMAL_, T) ? (V)(0) : value;
+#else
+  return value;
+#endif
+}
+
 // `value` in the first `lanes` lanes, and `fill` in the others.
 INLINE V keep_lanes(V value, Index lanes, V fill) {
   const SIGNED numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
