@@ -8,6 +8,8 @@ namespace weft::opencl {
 namespace {
 
 constexpr int64_t kPoints = 36;
+constexpr int64_t kTaps = 9;
+constexpr int64_t kInputSide = 6;
 constexpr int64_t kOutputSide = 4;
 // The weights grow fourfold, which only pays if enough tiles use them; more so if they must be
 // transformed in each run.
@@ -60,13 +62,17 @@ Job transform_job(const Plan& plan, const char* function, const Epilogue& epilog
   return job;
 }
 
+// Where the largest weight of each input channel starts in the packed filter.
+int64_t largest_weights_offset(int64_t in_channels, int64_t out_channels, int64_t panel) {
+  return (kPoints + kTaps) * in_channels * round_up(out_channels, panel);
+}
+
 Operand transformed_filter(Plan& plan, int64_t panel, bool is_gradient) {
   const Dims axes = is_gradient ? Dims{0, 1, 3, 2} : Dims::iota(4);
   const Dims filter = plan.spec().inputs[1].dims.permuted(axes);
-  const int64_t point_size = filter[2] * round_up(filter[3], panel);
   const auto pack = [&](Plan& packing, const TensorDesc& w, Operand source, Operand target) {
     Job job = transform_job(packing, "winograd_filter", {}, w.dtype, DType::kF32);
-    job.tasks = point_size / packing.width(DType::kF32);
+    job.tasks = filter[2] * (round_up(filter[3], panel) / packing.width(DType::kF32) + 1);
     append(job.shape, Window(), filter, filter);
     append(job.shape, {filter[3], 0, filter[2], panel});
     Dims strides = w.strides.permuted(axes);
@@ -79,7 +85,8 @@ Operand transformed_filter(Plan& plan, int64_t panel, bool is_gradient) {
     packing.add(job);
   };
   const std::string format = cat(is_gradient ? "turned " : "", "winograd4 ", panel);
-  return plan.packed(1, format, kPoints * point_size, DType::kF32, pack);
+  const int64_t size = largest_weights_offset(filter[2], filter[3], panel) + filter[2];
+  return plan.packed(1, format, size, DType::kF32, pack);
 }
 
 }  // namespace
@@ -95,29 +102,33 @@ bool add_winograd(const Conv& op, Plan& plan, bool is_gradient) {
   const int64_t chunk = ceil_div(tiles, ceil_div(tiles, most));
   const Tile& tile = choose_tile(plan, point_products(chunk, x.dims[3], y.dims[3]));
   const int width = plan.width(DType::kF32);
+  const int64_t panel = tile.panel(width);
 
-  const Operand weights = transformed_filter(plan, tile.panel(width), is_gradient);
+  const Operand weights = transformed_filter(plan, panel, is_gradient);
+  const Operand largest_weights =
+      weights.plus(largest_weights_offset(x.dims[3], y.dims[3], panel), DType::kF32);
+  const Operand peaks = plan.scratch(chunk * kInputSide * kOutputSide, DType::kF32);
   const Operand inputs = plan.scratch(chunk * kPoints * x.dims[3], DType::kF32);
   const Operand products = plan.scratch(chunk * kPoints * y.dims[3], DType::kF32);
   for (int64_t first = 0; first < tiles; first += chunk) {
     const int64_t count = std::min(chunk, tiles - first);
-    const auto add_transform = [&](Job& job, int64_t channels) {
-      job.tasks = count * channels / width;
+    const auto add_transform = [&](Job& job, int64_t channels, int64_t more_tasks) {
+      job.tasks = count * (channels / width + more_tasks);
       append(job.shape, op.window, x.dims, y.dims);
-      append(job.shape, {channels, first, 0, 0, 0, 0, 0, 0});
+      append(job.shape, {channels, first, x.dims[3], panel, 0, 0, 0, 0});
       plan.add(job);
     };
     Job before = transform_job(plan, "winograd_input", {}, x.dtype, DType::kF32);
-    before.operands = {plan.input(0), inputs};
-    add_transform(before, x.dims[3]);
+    before.operands = {plan.input(0), largest_weights, inputs, peaks};
+    add_transform(before, x.dims[3], kInputSide);
 
     add_product(plan, point_products(count, x.dims[3], y.dims[3]), tile, inputs, weights,
                 {products});
 
-    Job after = transform_job(plan, "winograd_output", op.epilogue, DType::kF32, y.dtype);
-    after.operands = {products};
+    Job after = transform_job(plan, "winograd_output", op.epilogue, x.dtype, y.dtype);
+    after.operands = {products, peaks, plan.input(0), weights};
     append_output(after, plan, op.epilogue, plan.output());
-    add_transform(after, y.dims[3]);
+    add_transform(after, y.dims[3], 0);
   }
   return true;
 }
