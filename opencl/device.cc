@@ -4,11 +4,13 @@
 #include <charconv>
 
 #include "opencl/kernels.h"
+#include "opencl/self_test.h"
 
 namespace weft::opencl {
 namespace {
 
 constexpr const char* kTuningExtension = "tuning";
+constexpr const char* kPassedExtension = "passed";
 
 template <class Value>
 Value ask_queue(cl_command_queue queue, cl_command_queue_info what) {
@@ -116,21 +118,38 @@ OpenClDevice::OpenClDevice(DeviceOptions options)
       machine_{facts(), *memory_, programs_, *packing_queue_} {
   const std::string stored = folder_.read(tuning_key(), kTuningExtension).value_or("");
   set_tuning(parse_tuning(stored).value_or(default_tuning(facts())));
+  if (!options_.is_trusted) require_right_results();
 }
 
-std::unique_ptr<CommandQueue> OpenClDevice::new_queue() const {
+// Only a pass is remembered, so a passing fault does not bar the device for good.
+void OpenClDevice::require_right_results() {
+  const Hash key = self_test_key(facts());
+  if (folder_.read(key, kPassedExtension)) return;
+  const KernelPtr kernel = plan_within_limits(tuning(), [](Plan& plan) {
+    add_self_test(plan);
+    return std::string();
+  });
+  run_self_test(*kernel, machine_, *new_queue());
+  try {
+    if (folder_.is_set()) folder_.write(key, kPassedExtension, "");
+  } catch (const Error& error) {
+    log()(cat("opencl: the self-test's result stays out of the cache: ", error.what()));
+  }
+}
+
+std::unique_ptr<CommandQueue> OpenClDevice::new_queue(bool is_eager) const {
   require_unforked();
   cl_int status = CL_SUCCESS;
   QueueHandle queue(clCreateCommandQueue(memory_->context(), facts().id, 0, &status));
   check(status, "clCreateCommandQueue");
-  return std::make_unique<CommandQueue>(std::move(queue), memory_);
+  return std::make_unique<CommandQueue>(std::move(queue), memory_, is_eager);
 }
 
 std::unique_ptr<Queue> OpenClDevice::create_queue() { return new_queue(); }
 
 std::unique_ptr<Queue> OpenClDevice::create_eager_queue() {
-  if (!host_queue_) return new_queue();
-  return std::make_unique<CommandQueue>(retain(host_queue_.get()), memory_);
+  if (!host_queue_) return new_queue(true);
+  return std::make_unique<CommandQueue>(retain(host_queue_.get()), memory_, true);
 }
 
 KernelPtr OpenClDevice::prepare(const KernelSpec& spec) { return prepare(spec, tuning()); }

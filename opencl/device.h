@@ -15,6 +15,8 @@ struct DeviceOptions {
   cl_command_queue host_queue = nullptr;
   std::string cache_folder;
   int64_t memory_limit_bytes = INT64_MAX;
+  // Leaves out the self-test, for callers that check each result themselves.
+  bool is_trusted = false;
   Log log = [](const std::string& /*message*/) {};
 };
 
@@ -51,7 +53,8 @@ class OpenClDevice final : public Device {
 
  private:
   Hash tuning_key() const;
-  std::unique_ptr<CommandQueue> new_queue() const;
+  std::unique_ptr<CommandQueue> new_queue(bool is_eager = false) const;
+  void require_right_results();
   KernelPtr plan_within_limits(Tuning tuning, FunctionRef<std::string(Plan&)> add_all_jobs);
 
   const DeviceOptions options_;

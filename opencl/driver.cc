@@ -125,6 +125,7 @@ DeviceFacts facts_of(cl_device_id device) {
       ask_text(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" || has_extension("cles_khr_int64");
   facts.has_f64 = facts.has_i64 && has_extension("cl_khr_fp64");
   facts.has_fma = (floats & CL_FP_FMA) != 0;
+  facts.has_subnormals = (floats & CL_FP_DENORM) != 0;
   facts.has_exact_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   facts.has_fast_local_memory =
       ask<cl_device_local_mem_type>(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
@@ -143,6 +144,7 @@ DeviceFacts facts_of(cl_device_id device) {
 std::string features_of(const DeviceFacts& device) {
   return cat(device.version, device.is_cpu ? ", cpu" : ", gpu", device.has_f64 ? ", f64" : "",
              device.has_i64 ? ", i64" : "", device.has_fma ? ", fma" : "",
+             device.has_subnormals ? ", subnormals" : "",
              device.has_exact_division ? ", exact division" : "",
              device.has_fast_local_memory ? ", local memory" : "", ", work-groups of ",
              device.max_group, ", buffers of ", device.max_buffer_bytes >> 20, " MiB");

@@ -33,6 +33,7 @@ using ContextHandle = Handle<cl_context, clReleaseContext>;
 using QueueHandle = Handle<cl_command_queue, clReleaseCommandQueue>;
 using MemoryHandle = Handle<cl_mem, clReleaseMemObject>;
 using ProgramHandle = Handle<cl_program, clReleaseProgram>;
+using EventHandle = Handle<cl_event, clReleaseEvent>;
 using KernelHandle = Handle<cl_kernel, clReleaseKernel>;
 
 // A fixed-size answer of a clGet...Info function.
@@ -61,6 +62,7 @@ struct DeviceFacts {
   bool has_f64 = false;
   bool has_i64 = false;
   bool has_fma = false;
+  bool has_subnormals = false;  // of floats
   bool has_exact_division = false;
   bool has_fast_local_memory = false;
   bool shares_host_memory = false;

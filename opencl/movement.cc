@@ -111,7 +111,7 @@ std::string add_jobs(const Gather& op, Plan& plan) {
   plan.add({indexing_source(plan, "gather_rows", word),
             split.outer * indices.count() * ceil_div(split.inner, block),
             {split.extent, split.inner, indices.count(), size_of(indices.dtype) / 4, block, 0, 0},
-            {plan.input(0), plan.input(1), plan.output(), {Operand::Kind::kStatus}}});
+            {plan.input(0), plan.input(1), plan.output(), plan.status()}});
   return {};
 }
 
@@ -126,12 +126,11 @@ std::string add_jobs(const Scatter& op, Plan& plan) {
   const int64_t wanted =
       plan.tuning().is_contiguous() ? plan.device().compute_units : plan.saturating_items();
   const int64_t part = ceil_div(split.extent, ceil_div(wanted, lines));
-  plan.add(
-      {indexing_source(plan, "scatter_rows", word),
-       lines * ceil_div(split.extent, part),
-       {split.extent, split.inner, indices.count(), size_of(indices.dtype) / 4, block, part,
-        combine_code(op.op)},
-       {plan.input(0), plan.input(1), plan.input(2), plan.output(), {Operand::Kind::kStatus}}});
+  plan.add({indexing_source(plan, "scatter_rows", word),
+            lines * ceil_div(split.extent, part),
+            {split.extent, split.inner, indices.count(), size_of(indices.dtype) / 4, block, part,
+             combine_code(op.op)},
+            {plan.input(0), plan.input(1), plan.input(2), plan.output(), plan.status()}});
   return {};
 }
 

@@ -58,7 +58,14 @@ class PlannedKernel final : public Kernel {
   void run(const Launch& launch) const override {
     require_unforked();
     auto& queue = static_cast<CommandQueue&>(launch.queue);
-    for (const Plan::Step& step : steps) enqueue(step, launch, queue);
+    const auto enqueue_all = [&](const Buffer* status) {
+      for (const Plan::Step& step : steps) enqueue(step, launch, status, queue);
+    };
+    if (uses_status) {
+      queue.enqueue_with_status(enqueue_all);
+    } else {
+      enqueue_all(nullptr);
+    }
     queue.limit_backlog();
   }
   int64_t scratch_bytes() const override { return scratch_size; }
@@ -69,21 +76,23 @@ class PlannedKernel final : public Kernel {
   int64_t scratch_size = 0;
   std::string variant_name;
   size_t offset_size = 8;
+  bool uses_status = false;
 
  private:
-  Binding resolve(const Operand& operand, const Launch& launch, const CommandQueue& queue) const {
+  Binding resolve(const Operand& operand, const Launch& launch, const Buffer* status) const {
     switch (operand.kind) {
       case Operand::Kind::kInput: return launch.inputs[operand.index];
       case Operand::Kind::kOutput: return launch.outputs[operand.index];
       case Operand::Kind::kScratch: return launch.scratch;
       case Operand::Kind::kOwned: return {owned[operand.index].get(), 0};
-      case Operand::Kind::kStatus: return {queue.status(), 0};
+      case Operand::Kind::kStatus: return {status, 0};
       case Operand::Kind::kNone: break;
     }
     return {};
   }
 
-  void enqueue(const Plan::Step& step, const Launch& launch, CommandQueue& queue) const {
+  void enqueue(const Plan::Step& step, const Launch& launch, const Buffer* status,
+               CommandQueue& queue) const {
     cl_kernel kernel = step.program->kernel.get();
     const auto set = [&](size_t index, size_t bytes, const void* value) {
       check(clSetKernelArg(kernel, static_cast<cl_uint>(index), bytes, value), "clSetKernelArg");
@@ -93,15 +102,13 @@ class PlannedKernel final : public Kernel {
       set(index, sizeof(cl_mem), &memory);
     };
     std::array<std::byte, kMaxSlots * 8> offsets;
-    bool uses_status = false;
 
     const std::lock_guard lock(step.program->mutex);
     for (size_t i = 0; i < step.buffers.size(); ++i) {
-      const Binding binding = resolve(step.buffers[i], launch, queue);
+      const Binding binding = resolve(step.buffers[i], launch, status);
       const int64_t offset = binding.offset_bytes + step.buffers[i].offset_bytes;
       std::memcpy(&offsets[i * offset_size], &offset, offset_size);
       set_buffer(2 + i, binding.buffer);
-      uses_status |= step.buffers[i].kind == Operand::Kind::kStatus;
     }
     set(1, step.buffers.size() * offset_size, offsets.data());
     if (step.table) {
@@ -109,7 +116,7 @@ class PlannedKernel final : public Kernel {
     } else {
       set(0, step.job.size(), step.job.data());
     }
-    queue.enqueue(kernel, step.groups, step.group_size, uses_status);
+    queue.enqueue(kernel, step.groups, step.group_size);
   }
 };
 
@@ -141,6 +148,11 @@ Operand Plan::scratch(int64_t elements, DType dtype) {
 
 Operand Plan::table(const void* contents, size_t bytes) {
   return own(machine_.memory.allocate(static_cast<int64_t>(bytes), contents));
+}
+
+Operand Plan::status() {
+  kernel_->uses_status = true;
+  return {Operand::Kind::kStatus};
 }
 
 Operand Plan::own(BufferPtr buffer) {

@@ -81,6 +81,8 @@ class Plan {
   Operand output(size_t index = 0) const { return {Operand::Kind::kOutput, first_output_ + index}; }
   Operand scratch(int64_t elements, DType dtype);
   Operand table(const void* contents, size_t bytes);
+  // Where a kernel reports an index out of range.
+  Operand status();
 
   // An input in a packed form, made now if it is a constant and otherwise in each run. `pack` adds
   // the jobs for that; `format` must name all that the result depends on, except the input's

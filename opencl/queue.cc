@@ -18,16 +18,40 @@ constexpr int kLaunchesPerFlush = 16;
 constexpr int kMaxBacklogLaunches = 1024;
 constexpr int64_t kMaxBacklogBytes = int64_t{256} << 20;
 
+// Mesa's clFinish does not wait for work that has been flushed, so this waits for a marker too.
+cl_int wait_for_all(cl_command_queue queue) {
+  cl_event event = nullptr;
+  cl_int status = clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event);
+  const EventHandle marker(event);
+  const cl_int finished = clFinish(queue);
+  if (status == CL_SUCCESS) status = clWaitForEvents(1, &event);
+  return finished != CL_SUCCESS ? finished : status;
+}
+
+Status read_status(cl_command_queue queue, const Buffer* buffer) {
+  Status status;
+  check(clEnqueueReadBuffer(queue, handle_of(buffer), CL_TRUE, 0, sizeof status, &status, 0,
+                            nullptr, nullptr),
+        "clEnqueueReadBuffer");
+  return status;
+}
+
+void throw_if_failed(const Status& status) {
+  if (status.failed == 0) return;
+  invalid(status.is_scatter != 0 ? "scatter" : "gather", ": index ", status.index,
+          " is out of range for an axis of extent ", status.extent);
+}
+
 }  // namespace
 
-CommandQueue::CommandQueue(QueueHandle handle, std::shared_ptr<Memory> memory)
+CommandQueue::CommandQueue(QueueHandle handle, std::shared_ptr<Memory> memory, bool is_eager)
     : handle_(std::move(handle)),
       memory_(std::move(memory)),
-      status_(memory_->allocate(sizeof kNoFailure, &kNoFailure)) {}
+      status_(is_eager ? nullptr : new_status()) {}
 
 // A driver's threads must not be at work when the process exits.
 CommandQueue::~CommandQueue() {
-  if (!is_forked()) clFinish(handle());
+  if (!is_forked()) wait_for_all(handle());
 }
 
 void CommandQueue::upload(const void* source, Binding target, int64_t bytes) {
@@ -55,13 +79,23 @@ void CommandQueue::finish() {
   check_status();
 }
 
-void CommandQueue::enqueue(cl_kernel kernel, size_t groups, size_t group_size, bool uses_status) {
+void CommandQueue::enqueue(cl_kernel kernel, size_t groups, size_t group_size) {
   const size_t items = groups * group_size;
   check(clEnqueueNDRangeKernel(handle(), kernel, 1, nullptr, &items, &group_size, 0, nullptr,
                                nullptr),
         "clEnqueueNDRangeKernel");
-  if (uses_status) status_is_due_ = true;
   if (++launches_since_wait_ % kLaunchesPerFlush == 0) check(clFlush(handle()), "clFlush");
+}
+
+void CommandQueue::enqueue_with_status(FunctionRef<void(const Buffer*)> enqueue_all) {
+  if (status_) {
+    status_is_due_ = true;
+    enqueue_all(status_.get());
+    return;
+  }
+  const BufferPtr own = new_status();
+  enqueue_all(own.get());
+  throw_if_failed(read_status(handle(), own.get()));
 }
 
 void CommandQueue::limit_backlog() {
@@ -72,25 +106,19 @@ void CommandQueue::limit_backlog() {
 void CommandQueue::wait() {
   launches_since_wait_ = 0;
   allocated_at_wait_ = memory_->bytes_ever_allocated();
-  check(clFinish(handle()), "clFinish");
+  check(wait_for_all(handle()), "clFinish");
 }
 
 void CommandQueue::check_status() {
-  const std::lock_guard lock(status_mutex_);
-  if (!status_is_due_.exchange(false)) return;
-  Status status;
-  try {
-    check(clEnqueueReadBuffer(handle(), handle_of(status_.get()), CL_TRUE, 0, sizeof status,
-                              &status, 0, nullptr, nullptr),
-          "clEnqueueReadBuffer");
-    if (status.failed == 0) return;
-    upload(&kNoFailure, {status_.get(), 0}, sizeof kNoFailure);
-  } catch (...) {
-    status_is_due_ = true;
-    throw;
-  }
-  invalid(status.is_scatter != 0 ? "scatter" : "gather", ": index ", status.index,
-          " is out of range for an axis of extent ", status.extent);
+  if (!status_is_due_) return;
+  const Status status = read_status(handle(), status_.get());
+  if (status.failed != 0) upload(&kNoFailure, {status_.get(), 0}, sizeof kNoFailure);
+  status_is_due_ = false;
+  throw_if_failed(status);
+}
+
+BufferPtr CommandQueue::new_status() const {
+  return memory_->allocate(sizeof kNoFailure, &kNoFailure);
 }
 
 }  // namespace weft::opencl

@@ -1,17 +1,18 @@
-// An in-order command queue, with a status buffer in which kernels report an index out of range.
+// An in-order command queue, with status buffers in which kernels report an index out of range.
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "opencl/memory.h"
+#include "src/core/function_ref.h"
 #include "src/ir/device.h"
 
 namespace weft::opencl {
 
 class CommandQueue final : public Queue {
  public:
-  CommandQueue(QueueHandle handle, std::shared_ptr<Memory> memory);
+  // Several threads may use an eager queue at once.
+  CommandQueue(QueueHandle handle, std::shared_ptr<Memory> memory, bool is_eager);
   ~CommandQueue() override;
 
   void upload(const void* source, Binding target, int64_t bytes) override;
@@ -19,22 +20,25 @@ class CommandQueue final : public Queue {
   void finish() override;
 
   cl_command_queue handle() const { return handle_.get(); }
-  const Buffer* status() const { return status_.get(); }
 
   // The kernel's arguments must be set, and stay so until this returns.
-  void enqueue(cl_kernel kernel, size_t groups, size_t group_size, bool uses_status);
+  void enqueue(cl_kernel kernel, size_t groups, size_t group_size);
+  // Gives `enqueue_all` a status buffer for its kernels. An eager queue waits for them and throws
+  // what they report, so that the error is that of its own call; others throw at the next download
+  // or finish.
+  void enqueue_with_status(FunctionRef<void(const Buffer*)> enqueue_all);
   // Waits if the host is far ahead: queued work holds on to the memory of released buffers.
   void limit_backlog();
 
  private:
   void wait();
   void check_status();
+  BufferPtr new_status() const;
 
   QueueHandle handle_;
   std::shared_ptr<Memory> memory_;
-  BufferPtr status_;
-  std::mutex status_mutex_;
-  std::atomic<bool> status_is_due_ = false;
+  BufferPtr status_;  // null in an eager queue
+  bool status_is_due_ = false;
   std::atomic<int> launches_since_wait_ = 0;
   std::atomic<int64_t> allocated_at_wait_ = 0;
 };

@@ -4,9 +4,10 @@
  * header. In a build without OpenCL every function gives WEFT_ERROR_UNSUPPORTED. All are
  * thread-safe.
  *
- * Order.  Eager ops are enqueued on the context's queue, after whatever the host put there. A
- * model's run waits for that queue, and is done when it returns. Work on any other queue must be
- *         finished before weft uses a buffer that it touches.
+ * Order.  Eager ops are enqueued on the context's queue, after whatever the host put there. Those
+ *         that check indices (gather, scatter) and a model's run wait for that queue, and are done
+ *         when they return. Work on any other queue must be finished before weft uses a buffer
+ *         that it touches.
  */
 #ifndef WEFT_OPENCL_H_
 #define WEFT_OPENCL_H_

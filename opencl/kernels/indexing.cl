@@ -43,9 +43,14 @@ BODY void gather_rows(const Shape s, const Worker worker, global const T* x,
     const Index first = take(&rest, blocks) * s.block;
     global T* to = y + rest * s.inner;
     const Index position = position_of(&s, indices, take(&rest, s.count), 0, status);
-    if (position < 0) continue;
+    const Index end = smaller(first + s.block, s.inner);
+    if (position < 0) {
+      // The steps that follow must not pass on what the memory held before.
+      for (Index i = first; i < end; ++i) to[i] = 0;
+      continue;
+    }
     global const T* from = x + (rest * s.extent + position) * s.inner;
-    for (Index i = first; i < smaller(first + s.block, s.inner); ++i) to[i] = from[i];
+    for (Index i = first; i < end; ++i) to[i] = from[i];
   }
 }
 

@@ -60,22 +60,31 @@ void build_program(Trial& t) {
   const std::string path = folder.path("");
   flip_in_new_context(t, path.c_str());
   for (const auto& file : std::filesystem::directory_iterator(path)) {
-    REQUIRE_UNARY(file.path().extension() == ".program");
+    REQUIRE_UNARY(file.path().extension() == ".program" || file.path().extension() == ".passed");
   }
+}
+
+void run_self_test(Trial& t) {
+  weft_context_options options = t.options();
+  options.cache_folder = nullptr;
+  weft::Context context;
+  t.call([&] { return weft_context_create(&options, context.put()); });
+  t.release(context);
 }
 
 // However the report of a wrong index is disturbed, it is not blamed on a later op.
 void report_wrong_index(Trial& t) {
   const weft::Tensor x = upload(t.context(), f32({2}, {1, 2}));
   weft::Scope scope(t.context());
-  const auto gather = [&](double index) {
-    const weft::Tensor indices = upload(t.context(), {WEFT_I32, {1}, {index}});
-    return scope.call(weft_gather, x, indices, 0);
-  };
-  gather(5);
-  t.call(
-      [&] { return unless_code_is(WEFT_ERROR_INVALID_ARGUMENT, weft_context_sync(t.context())); });
-  const weft::Tensor y = gather(1);
+  const weft::Tensor bad = upload(t.context(), {WEFT_I32, {1}, {5}});
+  const weft::Tensor good = upload(t.context(), {WEFT_I32, {1}, {1}});
+  t.call([&] {
+    weft_gather(scope, x, bad, 0);
+    weft_error* error = weft_scope_error(scope);
+    weft_scope_reset(scope);
+    return unless_code_is(WEFT_ERROR_INVALID_ARGUMENT, error);
+  });
+  const weft::Tensor y = scope.call(weft_gather, x, good, 0);
   t.expect_same(y);
 }
 
@@ -96,7 +105,9 @@ TEST_CASE("opencl: faults of the heap" * doctest::test_suite("slow")) {
 }
 
 TEST_CASE("opencl: faults while a program is loaded or built" * doctest::test_suite("slow")) {
-  sweep_all({{"cached program", load_program}, {"new program", build_program}},
+  sweep_all({{"cached program", load_program},
+             {"new program", build_program},
+             {"self-test", run_self_test}},
             on_device({Source::kDriver, Source::kSystem}));
   sweep_all({{"cached program", load_program}}, on_device({Source::kHeap}));
 }

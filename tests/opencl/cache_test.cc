@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "tests/api/hook_watch.h"
 #include "tests/opencl/contexts.h"
@@ -12,13 +13,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A cache folder that holds one program.
+// A cache folder that holds the self-test's program and result, and one more program: `file`.
 struct FilledCache {
   FilledCache() {
     REQUIRE(mkdtemp(root.data()) != nullptr);
     folder = root + "/new é/cache";
+    opencl_context(folder.c_str());
+    const std::set<fs::path> of_self_test(fs::directory_iterator(folder), {});
     REQUIRE_EQ(builds(), 1);
-    file = fs::directory_iterator(folder)->path();
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      if (!of_self_test.contains(entry)) file = entry;
+    }
   }
   FilledCache(const FilledCache&) = delete;
   FilledCache& operator=(const FilledCache&) = delete;
@@ -39,7 +44,24 @@ struct FilledCache {
 
 TEST_CASE_FIXTURE(FilledCache, "a warm cache builds nothing") {
   CHECK_EQ(builds(), 0);
-  CHECK_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+  CHECK_EQ(std::distance(fs::directory_iterator(folder), {}), 3);
+}
+
+TEST_CASE_FIXTURE(FilledCache, "the self-test runs once for each driver") {
+  const auto launches_to_open = [&] {
+    spy.launches = 0;
+    opencl_context(folder.c_str());
+    return spy.launches;
+  };
+  CHECK_EQ(launches_to_open(), 0);
+  spy.driver_version = "another";
+  spy.drops_launches = true;
+  for (int round = 0; round < 2; ++round) {
+    check_throws(launches_to_open, {"computes wrongly"}, WEFT_ERROR_DEVICE);
+  }
+  spy.drops_launches = false;
+  CHECK_EQ(launches_to_open(), 1);
+  CHECK_EQ(launches_to_open(), 0);
 }
 
 TEST_CASE_FIXTURE(FilledCache, "a damaged program is built again, and replaced") {
@@ -55,11 +77,11 @@ TEST_CASE_FIXTURE(FilledCache, "a damaged program is built again, and replaced")
 
 TEST_CASE_FIXTURE(FilledCache, "a program of another driver is stale, also under the new name") {
   spy.driver_version = "another";
-  CHECK_EQ(builds(), 1);
+  CHECK_EQ(builds(), 2);
   for (const fs::directory_entry& other : fs::directory_iterator(folder)) {
     if (other.path() != file) fs::copy_file(file, other, fs::copy_options::overwrite_existing);
   }
-  CHECK_EQ(builds(), 1);
+  CHECK_EQ(builds(), 2);
   CHECK_EQ(builds(), 0);
 }
 

@@ -40,11 +40,13 @@ class Quick(OpenClTest):
     def test_processes_share_a_cache_and_mend_it(self):
         racing = [self.start_run(), self.start_run()]
         self.assertGreater(sum(map(self.builds_of, racing)), 0)
-        programs = list((self.folder / "kernels").iterdir())
-        self.assertEqual({path.suffix for path in programs}, {".program"})
+        files = list((self.folder / "kernels").iterdir())
+        self.assertEqual({path.suffix for path in files}, {".program", ".passed"})
         self.assertEqual(self.builds_of(self.start_run()), 0)
 
-        programs[0].write_bytes(programs[0].read_bytes()[:-100])
+        # The self-test's program is the oldest, and is not needed again.
+        newest = max((self.folder / "kernels").glob("*.program"), key=os.path.getmtime)
+        newest.write_bytes(newest.read_bytes()[:-100])
         self.assertEqual(self.builds_of(self.start_run()), 1)
         self.assert_agrees_with_cpu()
 

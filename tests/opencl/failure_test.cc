@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <thread>
 
 #include "tests/opencl/contexts.h"
 #include "tests/opencl/spy.h"
@@ -22,6 +23,50 @@ TEST_CASE("a failed build gives the driver's log, and can be tried again") {
     check_flip(context);
   }
   CHECK_EQ(spy.references, 0);
+}
+
+TEST_CASE("a driver that computes wrongly is refused") {
+  struct Fault {
+    const char* source;
+    const char* taken_for;
+    const char* subject;
+  };
+  const Fault faults[] = {{"s->digits.values[i]", "s->digits.values[i % 2]", "a structure"},
+                          {"FOUR(OUTER, 12)", "", "a switch"},
+                          {"i < smaller(lanes, VEC)", "i < 4", "a vector"},
+                          {"exp(x[0])", "exp2(x[0])", "arithmetic"},
+                          {"undefined != undefined", "0", "NaN"},
+                          {"i < steps", "i < steps && i < 65535", "a long loop"}};
+  for (const Fault& fault : faults) {
+    Spy spy;
+    spy.misread = fault.source;
+    spy.misread_as = fault.taken_for;
+    check_throws([] { opencl_context(nullptr); }, {"computes wrongly", fault.subject},
+                 WEFT_ERROR_DEVICE);
+    CHECK_EQ(spy.references, 0);
+  }
+}
+
+TEST_CASE("an index out of range fails its own eager call, and none on another thread") {
+  const weft::Context context = opencl_context();
+  const weft::Tensor x = upload(context, f32({2}, {1, 2}));
+  const weft::Tensor good = upload(context, {WEFT_I32, {1}, {1}});
+  const weft::Tensor bad = upload(context, {WEFT_I32, {1}, {5}});
+  constexpr int kRounds = 200;
+  int right_results = 0;
+  std::thread bystander([&] {
+    weft::Scope scope(context);
+    for (int round = 0; round < kRounds; ++round) {
+      right_results += scope.call(weft_gather, x, good, 0).to_string() == "f32[1] {2}" ? 1 : 0;
+    }
+  });
+  for (int round = 0; round < kRounds; ++round) {
+    weft::Scope scope(context);
+    check_throws([&] { scope.call(weft_gather, x, bad, 0); }, {"gather", "index 5"});
+  }
+  bystander.join();
+  CHECK_EQ(right_results, kRounds);
+  CHECK_EQ(weft_context_sync(context), nullptr);
 }
 
 // tests/faults has each call fail in turn.

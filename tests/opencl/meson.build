@@ -11,6 +11,7 @@ foreach name : [
   'CreateKernel',
   'CreateProgramWithBinary',
   'CreateProgramWithSource',
+  'EnqueueMarkerWithWaitList',
   'EnqueueNDRangeKernel',
   'EnqueueReadBuffer',
   'EnqueueWriteBuffer',
@@ -27,6 +28,7 @@ foreach name : [
   'GetProgramInfo',
   'ReleaseCommandQueue',
   'ReleaseContext',
+  'ReleaseEvent',
   'ReleaseKernel',
   'ReleaseMemObject',
   'ReleaseProgram',
@@ -34,6 +36,7 @@ foreach name : [
   'RetainContext',
   'RetainMemObject',
   'SetKernelArg',
+  'WaitForEvents',
 ]
   spy_args += '-Wl,--wrap=cl' + name
 endforeach
@@ -52,7 +55,7 @@ test_programs += {
     ],
   },
   'opencl_inside': {
-    'sources': files('generated_test.cc', 'tuning_test.cc'),
+    'sources': files('../cpu/math/reference.cc', 'generated_test.cc', 'tuning_test.cc'),
     'dependencies': [internal_test_dep],
   },
 }
@@ -70,7 +73,7 @@ variants = executable(
 # Oclgrind builds the GPU kernels several times quicker than PoCL does.
 oclgrind = find_program('oclgrind.sh')
 limited = ['--max-wgsize', '256', variants]
-long_cases = 'gpu: Winograd,gpu: f16*'
+long_cases = 'gpu: Winograd*,gpu: f16*'
 test(
   'oclgrind_256',
   oclgrind,
@@ -85,16 +88,25 @@ test(
   suite: 'slow',
   timeout: 3600,
 )
-test('oclgrind', oclgrind, args: variants, suite: 'slow', timeout: 3600)
+test('oclgrind', oclgrind, args: [variants, '--test-case-exclude=values:*,driver:*'], suite: 'slow', timeout: 3600)
 test(
   'opencl_variants',
   variants,
-  args: '--test-case=gpu: depthwise*,gpu: work*',
+  args: '--test-case=gpu: depthwise*,gpu: work*,driver:*',
   suite: 'slow',
   timeout: 3600,
 )
 
+test('opencl_values', variants, args: '--test-case=values:*', suite: 'opencl', timeout: 900)
+
 if is_variable('weft_command')
+  test(
+    'rusticl',
+    find_program('rusticl.sh'),
+    args: [weft_command, variants, '--test-case=driver:*'],
+    suite: 'slow',
+    timeout: 1800,
+  )
   foreach name, group : {'opencl': 'Quick', 'slow': 'Slow'}
     test(
       'opencl_command_' + group.to_lower(),

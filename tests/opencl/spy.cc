@@ -72,6 +72,7 @@ SPY_ON_RELEASE(clReleaseContext, cl_context)
 SPY_ON_RELEASE(clReleaseCommandQueue, cl_command_queue)
 SPY_ON_RELEASE(clReleaseMemObject, cl_mem)
 SPY_ON_RELEASE(clReleaseProgram, cl_program)
+SPY_ON_RELEASE(clReleaseEvent, cl_event)
 SPY_ON_RELEASE(clReleaseKernel, cl_kernel)
 SPY_ON_QUERY(clGetCommandQueueInfo, cl_command_queue)
 SPY_ON_QUERY(clGetMemObjectInfo, cl_mem)
@@ -118,7 +119,9 @@ SPY_ON(cl_mem, clCreateBuffer)
 SPY_ON(cl_program, clCreateProgramWithSource)
 (cl_context context, cl_uint /*count*/, const char** texts, const size_t* lengths, cl_int* status) {
   ++spy->builds;
-  const std::string text = texts[0] + spy->spoiler;
+  std::string text = texts[0] + spy->spoiler;
+  const size_t at = spy->misread.empty() ? std::string::npos : text.find(spy->misread);
+  if (at != std::string::npos) text.replace(at, spy->misread.size(), spy->misread_as);
   const char* characters = text.c_str();
   return create(__real_clCreateProgramWithSource, status, context, 1, &characters, lengths);
 }
@@ -146,6 +149,7 @@ SPY_ON(cl_int, clEnqueueNDRangeKernel)
 (cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offsets, const size_t* items,
  const size_t* group, cl_uint count, const cl_event* events, cl_event* event) {
   ++spy->launches;
+  if (spy->drops_launches) return CL_SUCCESS;
   spy->largest_group = std::max(spy->largest_group, group[0]);
   return call(__real_clEnqueueNDRangeKernel, queue, kernel, rank, offsets, items, group, count,
               events, event);
@@ -165,6 +169,17 @@ SPY_ON(cl_int, clEnqueueWriteBuffer)
   ++spy->transfers;
   return call(__real_clEnqueueWriteBuffer, queue, memory, blocks, offset, bytes, source, count,
               events, event);
+}
+
+SPY_ON(cl_int, clEnqueueMarkerWithWaitList)
+(cl_command_queue queue, cl_uint count, const cl_event* events, cl_event* event) {
+  const cl_int status = call(__real_clEnqueueMarkerWithWaitList, queue, count, events, event);
+  if (status == CL_SUCCESS) ++spy->references;
+  return status;
+}
+
+SPY_ON(cl_int, clWaitForEvents)(cl_uint count, const cl_event* events) {
+  return call(__real_clWaitForEvents, count, events);
 }
 
 // The real device is still there, and must not be left at work.

@@ -27,8 +27,11 @@ struct Spy {
   // Asked before each call but a release, which then fails unless this gives CL_SUCCESS.
   cl_int (*next_status)() = [] { return CL_SUCCESS; };
 
-  std::string spoiler;         // is added to the source of each program
+  std::string spoiler;  // is added to the source of each program
+  std::string misread;  // in such a source, unless it is empty, is taken for `misread_as`
+  std::string misread_as;
   std::string driver_version;  // unless it is empty
+  bool drops_launches = false;
   bool hides_f64 = false;
   bool poses_as_gpu = false;
   bool rejects_binaries = false;

@@ -2,6 +2,10 @@
 // at hand. The cases are small enough for Oclgrind, and leave a remainder in every direction.
 #include <doctest/doctest.h>
 
+#include <cfloat>
+#include <cmath>
+#include <utility>
+
 #include "opencl/device.h"
 #include "tests/cpu/dense/reference.h"
 #include "tests/opencl/reference.h"
@@ -43,6 +47,7 @@ std::shared_ptr<const ResizeTaps> spread_taps(int from, int to, int each) {
 opencl::DeviceOptions device_options(bool embedded) {
   opencl::DeviceOptions options = opencl::choose_device("opencl");
   options.cache_folder = WEFT_TEST_CACHE;
+  options.is_trusted = true;
   options.facts.compute_units = 1;  // so that the same variants are chosen on any machine
   if (embedded) options.facts.has_f64 = options.facts.has_i64 = options.facts.has_fma = false;
   return options;
@@ -100,6 +105,60 @@ class Forced {
     if (dtype != kF32) return;
     const Window uneven = {{3, 1, 1, 0, 1}, {3, 1, 1, 3, 2}};
     CHECK_EQ(input_gradient({1, 11, 14, width}, 2 * width, uneven), "winograd4");
+  }
+
+  // With `is_winograd` false, the same for the direct kernels. `sizes` are those of the outliers.
+  void outliers(bool is_winograd, std::initializer_list<double> sizes, int64_t groups = 1) {
+    Tuning forced = device_.tuning();
+    forced.winograd_channels = is_winograd ? 1 : 0;
+    device_.set_tuning(forced);
+    const int64_t channels = is_winograd ? 2 * forced.vector_width : 6;
+    const Dims dims = {1, 11, 14, channels};
+    const Window window{same(3), same(3)};
+    const Tensor w = random({3, 3, channels / groups, channels});
+    // So small that no order of summing overflows.
+    scale(w, [](const Dims& /*index*/) { return 0x1p-10; });
+    for (const double size : sizes) {
+      for (const Spot spot : {Spot::kValue, Spot::kPixel, Spot::kRegion}) {
+        check_outlier(Conv{{window, groups}}, random(dims), w, spot, size);
+        check_outlier(ConvBackpropInput{{window, groups}}, random(dims), w, spot, size);
+        CHECK_EQ(variant_ == "winograd4", is_winograd);
+      }
+    }
+    if (!is_winograd) return;
+    // The other channels are as large as the outlier, but their weights make up for that.
+    const Tensor x = random(dims);
+    scale(x, [](const Dims& index) { return index[3] == 0 ? 1 : 1e6; });
+    scale(w, [](const Dims& index) { return index[2] == 0 ? 1 : 1e-6; });
+    check_outlier(Conv{{window, 1}}, x, w, Spot::kValue, 1e6);
+  }
+
+  // The weights count as zero, so that they cost no time. All that follows the sum is exact.
+  void subnormals() {
+    Tuning forced = device_.tuning();
+    const int64_t channels = forced.vector_width;
+    const Dims dims = {1, 11, 14, channels};
+    const auto tiny = [&](const Dims& shape) {
+      return random_tensor(random_, desc_of(kF32, shape), -1e-40, 1e-40);
+    };
+    for (const int64_t groups : {int64_t{1}, channels}) {
+      const Conv op{{{same(3), same(3)}, groups}, kResidualRelu};
+      std::vector<Tensor> inputs = {random(dims), tiny({3, 3, channels / groups, channels}),
+                                    tiny({channels}), tiny(dims)};
+      std::vector<Tensor> flushed = inputs;
+      flushed[1] = random_tensor(random_, inputs[1].desc, 0, 0);
+      const Tensor want = reference_conv(op, flushed, dims);
+      CHECK_GT(largest_magnitude(want), 0);
+      for (const uint32_t constants : {0U, kConstantWeights}) {
+        for (const int winograd_channels : {0, 1}) {
+          forced.winograd_channels = winograd_channels;
+          device_.set_tuning(forced);
+          const KernelResult got = run_kernel(device_, op, inputs, {want.desc}, constants);
+          INFO(got.variant);
+          CHECK_EQ(mismatch(got.outputs[0], want, 0, 0), "");
+        }
+      }
+    }
   }
 
   void gradients() {
@@ -181,6 +240,45 @@ class Forced {
     }
   }
 
+  // Between them, these reach the first and the last cases of the interpreter.
+  void interpreted_dtypes() {
+    for (const DType dtype : {kF32, DType::kI32, DType::kU8}) {
+      Elementwise op;
+      op.append({ElementOp::kGreater, DType::kBool, {0, 1}});
+      op.append({ElementOp::kAdd, dtype, {0, 1}});
+      op.append({ElementOp::kSelect, dtype, {2, 3, 1}});
+      op.append({ElementOp::kCast, kF32, {4}});
+      const std::vector<Tensor> inputs = {tensor_of(dtype, {2}, {5, 2}),
+                                          tensor_of(dtype, {2}, {3, 7})};
+      const Tensor want = tensor_of(kF32, {2}, {8, 7});
+      CHECK_EQ(mismatch(run_kernel(device_, op, inputs, {want.desc}).outputs[0], want, 0, 0), "");
+    }
+  }
+
+  // After some numbers of launches the queue has just been flushed.
+  void waiting() {
+    const std::unique_ptr<Queue> queue = device_.create_queue();
+    const std::unique_ptr<Queue> reader = device_.create_queue();
+    const TensorDesc desc = desc_of(kF32, {1 << 14});
+    const Primitive op = relayout_copy(desc, desc);
+    const KernelPtr copy = device_.prepare({op, {&desc, 1}, {&desc, 1}});
+    for (int launches = 1; launches <= 33; ++launches) {
+      const Tensor x = random(desc.dims);
+      BufferPtr latest = device_.memory().allocate(desc.bytes(), x.data());
+      for (int i = 0; i < launches; ++i) {
+        const BufferPtr source = std::exchange(latest, device_.allocate(desc.bytes()));
+        const Binding from{source.get()};
+        const Binding to{latest.get()};
+        copy->run({{&from, 1}, {&to, 1}, {}, *queue});
+      }
+      queue->finish();
+      const Tensor got = guarded_tensor(desc);
+      reader->download({latest.get()}, got.data(), desc.bytes());
+      CAPTURE(launches);
+      CHECK_EQ(bit_mismatch(got, x), "");
+    }
+  }
+
   // Few samples and many go through different entry points.
   void batches() {
     const std::unique_ptr<Queue> queue = device_.create_queue();
@@ -237,6 +335,56 @@ class Forced {
   }
 
  private:
+  enum class Spot : uint8_t { kValue, kPixel, kRegion };
+
+  static void scale(const Tensor& tensor, double (*factor_at)(const Dims&)) {
+    Dims index = Dims::filled(tensor.desc.rank(), 0);
+    do {
+      set(tensor, index, get(tensor, index) * factor_at(index));
+    } while (next_index(index, tensor.dims()));
+  }
+
+  // Puts the outlier at a random place of x, which has the output's shape.
+  template <class Op>
+  void check_outlier(const Op& op, const Tensor& x, const Tensor& w, Spot spot, double size) {
+    const auto direct_sums = [&] {
+      if constexpr (std::is_same_v<Op, Conv>) {
+        return reference_conv(op, {x, w}, x.dims());
+      } else {
+        return reference_backprop_input(op, x, w, x.dims());
+      }
+    };
+    const double clean_error = 1e-4 * largest_magnitude(direct_sums());
+    const int64_t side = spot == Spot::kRegion ? 7 : 1;
+    const int64_t top = random_.integer(0, x.dims()[1] - side);
+    const int64_t left = random_.integer(0, x.dims()[2] - side);
+    const auto is_within = [&](const Dims& at, int64_t margin) {
+      return at[1] >= top - margin && at[1] < top + side + margin && at[2] >= left - margin &&
+             at[2] < left + side + margin;
+    };
+    Dims at = Dims::filled(4, 0);
+    do {
+      if (is_within(at, 0) && (spot != Spot::kValue || at[3] == 0)) set(x, at, size);
+    } while (next_index(at, x.dims()));
+
+    const Tensor want = direct_sums();
+    const KernelResult got = run_kernel(device_, op, {x, w}, {want.desc}, kConstantWeights);
+    variant_ = got.variant;
+    const double held_error =
+        clean_error + (std::isfinite(size) ? 1e-5 * largest_magnitude(want) : 0);
+    int wrong = 0;
+    at = Dims::filled(4, 0);
+    do {
+      const double a = get(got.outputs[0], at);
+      const double b = get(want, at);
+      const bool is_near = std::abs(a - b) <= (is_within(at, 1) ? held_error : clean_error);
+      if (a != b && !is_near && !(std::isnan(a) && std::isnan(b))) ++wrong;
+    } while (next_index(at, x.dims()));
+    INFO(cat(name_of(op), " ", variant_, ": ", side, " pixels a side of ", size, " at ", top, ",",
+             left));
+    CHECK_EQ(wrong, 0);
+  }
+
   Tensor random(const Dims& dims, DType dtype = kF32) {
     return random_tensor(random_, desc_of(dtype, dims));
   }
@@ -311,6 +459,7 @@ const Tuning kGpu = opencl::gpu_tuning(true);
 TEST_CASE("gpu: tiles in local memory") { Forced(kGpu).products(); }
 TEST_CASE("gpu: depthwise, grouped, batched and split products") { Forced(kGpu).other_products(); }
 TEST_CASE("gpu: Winograd") { Forced(kGpu).winograd(); }
+TEST_CASE("gpu: Winograd beside an outlier") { Forced(kGpu).outliers(true, {-1e9}); }
 TEST_CASE("gpu: gradients of convolution") { Forced(kGpu).gradients(); }
 TEST_CASE("gpu: pools and LRN") { Forced(kGpu).windows(); }
 TEST_CASE("gpu: work along an axis") { Forced(kGpu).axes(); }
@@ -318,6 +467,51 @@ TEST_CASE("gpu: copies, indexing and resizing") { Forced(kGpu).movement(); }
 TEST_CASE("gpu: elementwise") { Forced(kGpu).elementwise(); }
 TEST_CASE("gpu: batches") { Forced(kGpu).batches(); }
 TEST_CASE("gpu: f16 storage") { Forced(kGpu).half_storage(); }
+
+TEST_CASE("values: an outlier spoils only the outputs whose windows hold it") {
+  for (const Tuning& tuning : {opencl::cpu_tuning(8), kGpu}) {
+    Forced forced(tuning);
+    forced.outliers(true, {NAN, INFINITY, -INFINITY, -FLT_MAX, -1e9, 1e30, 1e5, 3000, 300, 100, 60,
+                           30, -30, 20, 15});
+    for (const int64_t groups : {1, 2, 6}) forced.outliers(false, {NAN, INFINITY, -1e9}, groups);
+  }
+}
+
+TEST_CASE("values: a subnormal bias or residual survives a convolution") {
+  if (!device_options(false).facts.has_subnormals) return;
+  for (const Tuning& tuning : {opencl::cpu_tuning(8), kGpu}) Forced(tuning).subnormals();
+}
+
+TEST_CASE("driver: strided loops and the interpreter") {
+  Forced forced(opencl::cpu_tuning(4));
+  forced.movement();
+  forced.elementwise();
+  forced.interpreted_dtypes();
+}
+
+TEST_CASE("driver: finished work is there for another queue") {
+  Forced(opencl::cpu_tuning(4)).waiting();
+}
+
+TEST_CASE("driver: it is refused if, and only if, it gets a long sum wrong") {
+  constexpr int64_t kDepth = 200000;
+  const std::vector<double> ones(kDepth, 1);
+  const std::vector<Tensor> inputs = {tensor_of(kF32, {1, kDepth}, ones),
+                                      tensor_of(kF32, {kDepth, 1}, ones)};
+  opencl::DeviceOptions options = device_options(false);
+  opencl::OpenClDevice trusted(options);
+  const Tensor sum = run_kernel(trusted, MatMul{}, inputs, {desc_of(kF32, {1, 1})}).outputs[0];
+  options.is_trusted = false;
+  std::string refusal;
+  try {
+    const opencl::OpenClDevice tested(options);
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  INFO(refusal);
+  CHECK_EQ(refusal.empty(), get(sum, {0, 0}) == kDepth);
+  CHECK((refusal.empty() || refusal.find("a long loop") != std::string::npos));
+}
 
 TEST_CASE("a primitive without a kernel is left to the CPU") {
   const TensorDesc operands[] = {desc_of(kF32, {2, 3}), desc_of(kF32, {3}), desc_of(kF32, {3})};
