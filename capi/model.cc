@@ -131,6 +131,15 @@ ModelOptions to_model_options(const char* op, const weft_model_options& given) {
   return options;
 }
 
+std::vector<std::string> to_names(const char* op, const char* list, const char* each,
+                                  const char* const* names, size_t count) {
+  std::vector<std::string> result;
+  for (const char* name : require_array(op, list, names, count)) {
+    result.emplace_back(&require(op, each, name));
+  }
+  return result;
+}
+
 weft_error* load(const char* op, weft_context* context, const weft_model_options* options,
                  weft_model** model, FunctionRef<Program(const onnx::ImportOptions&)> import) {
   return guard([&] {
@@ -141,10 +150,10 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
     onnx::ImportOptions import_options{owner->allocator()};
     if (given.external_data_folder)
       import_options.external_data_folder = given.external_data_folder;
-    for (const char* name :
-         require_array(op, "output_names", given.output_names, given.output_count)) {
-      import_options.output_names.emplace_back(&require(op, "one of output_names", name));
-    }
+    import_options.output_names =
+        to_names(op, "output_names", "one of output_names", given.output_names, given.output_count);
+    import_options.fed_initializers = to_names(op, "fed_initializers", "one of fed_initializers",
+                                               given.fed_initializers, given.fed_initializer_count);
     result = make_handle<weft_model>(std::make_shared<Model>(owner, import(import_options), chosen))
                  .release();
   });
@@ -189,6 +198,9 @@ weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
     weft_scope& source = require(op, "scope", scope);
     const weft_model_options given = read_options(op, options, weft_model_options_init);
     if (given.output_count > 0) invalid(op, ": the option output_names is for loaded models only");
+    if (given.fed_initializer_count > 0) {
+      invalid(op, ": the option fed_initializers is for loaded models only");
+    }
     check_arguments(source, op, to_arguments(op, "outputs", "an output", outputs, count));
     std::vector<Port> ports;
     for (size_t i = 0; i < count; ++i) {

@@ -28,6 +28,10 @@ type ModelOptions struct {
 	// OutputNames, in loading, picks any values of the graph in place of its outputs. In compiling
 	// it names the outputs, which are otherwise "output_0" and so on.
 	OutputNames []string
+
+	// FedInitializers, in loading, names initializers of the graph that become inputs, after the
+	// model's own.
+	FedInitializers []string
 }
 
 func (given ModelOptions) convert(c *call) *C.weft_model_options {
@@ -42,11 +46,13 @@ func (given ModelOptions) convert(c *call) *C.weft_model_options {
 	o.external_data_folder = c.optionalText("ExternalDataFolder", given.ExternalDataFolder)
 	o.output_names = c.optionalTexts("one of OutputNames", given.OutputNames)
 	o.output_count = count(given.OutputNames)
+	o.fed_initializers = c.optionalTexts("one of FedInitializers", given.FedInitializers)
+	o.fed_initializer_count = count(given.FedInitializers)
 	return &o
 }
 
 // LoadModel opens an ONNX file. Weights are read from it whenever a shape is compiled: it may be
-// renamed or deleted meanwhile, but changing it in place makes later compilations fail.
+// renamed or deleted meanwhile, and a compilation that finds other bytes there fails.
 func LoadModel(x *Context, path string, options *ModelOptions) (*Model, error) {
 	return fetch("model_load", func(c *call) *Model {
 		var model *C.weft_model

@@ -28,6 +28,11 @@ func TestAModelKeepsNoneOfItsBuffer(t *testing.T) {
 	expect(t, must(got[0].Equal(image)) && must(got[1].Equal(want[0])), true)
 }
 
+func TestAnInitializerCanBeFed(t *testing.T) {
+	model := must(weft.LoadModel(newCPU(t), fashionPath, &weft.ModelOptions{FedInitializers: []string{"weight_7"}}))
+	expect(t, must(model.FindInput("weight_7")), 1)
+}
+
 func TestACompiledModelRunsAtAnyExtent(t *testing.T) {
 	x := newCPU(t)
 	model, s := accumulator(x), newScope(t, x)

@@ -18,7 +18,8 @@
  *           tensor; writing one must not overlap another use of it. A scope or a session belongs
  *           to one thread at a time. Exceptions are marked.
  * The host. No signal handler is installed and no environment variable is read. The caller's
- *           floating-point mode is unchanged on return. Arithmetic flushes subnormals to zero.
+ *           floating-point mode is unchanged on return. Subnormals are ordinary numbers, except
+ *           that they may count as zero inside the sums of a convolution or matmul.
  * Text.     Strings are NUL-terminated UTF-8. Names from a model are returned as they are stored.
  */
 #ifndef WEFT_WEFT_H_
@@ -681,11 +682,14 @@ typedef struct weft_model_options {
   void* reserved_pointer; /* NULL */
   int32_t half_storage;   /* non-zero: on OpenCL, keep activations and weights as f16; sum in f32 */
   uint32_t reserved;      /* zero */
+  /* Loading: initializers of the graph that become inputs, in this order, after the model's own. */
+  const char* const* fed_initializers;
+  size_t fed_initializer_count;
 } weft_model_options;
 
 WEFT_API void weft_model_options_init(weft_model_options* options, size_t struct_size);
 /* Opens an ONNX file. It stays open, and weights are read from it when a shape is compiled: it may
- * be renamed or deleted meanwhile, but changing it in place makes later compilations fail. */
+ * be renamed or deleted meanwhile, and a compilation that finds other bytes there fails. */
 WEFT_API weft_error* weft_model_load(weft_context* context, const char* path,
                                      const weft_model_options* options, weft_model** model);
 WEFT_API weft_error* weft_model_load_memory(weft_context* context, const void* data, size_t bytes,
@@ -722,7 +726,8 @@ WEFT_API weft_error* weft_model_find_input(const weft_model* model, const char* 
 WEFT_API weft_error* weft_model_find_output(const weft_model* model, const char* name,
                                             size_t* index);
 /* What the file says of itself ("producer", "opset", its own metadata), as key and value pairs that
- * live as long as the model. Returns 0 past the last pair. */
+ * live as long as the model. Returns 0 past the last pair. If the model rounds to a type coarser
+ * than f32, "weft.narrowest_type" is the coarsest: "int8", "bf16", "f16" or "int16". */
 WEFT_API int weft_model_metadata(const weft_model* model, size_t index, const char** key,
                                  const char** value);
 

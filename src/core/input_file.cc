@@ -14,8 +14,6 @@
 namespace weft {
 namespace {
 
-constexpr int64_t kFileTimeTickNs = 10'000'000;
-
 int64_t file_time_ns(const timespec& time) {
   // Unsigned, because a file may claim any date.
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
@@ -64,15 +62,6 @@ void InputFile::check_unchanged() const {
   struct stat status{};
   if (fstat(file_.number, &status) != 0) fail_to("read");
   if (status.st_size != bytes_ || file_time_ns(status.st_mtim) != modified_ns_) fail_changed();
-}
-
-void InputFile::settle() const {
-  timespec time{};
-  if (clock_gettime(CLOCK_REALTIME, &time) != 0) return;
-  const int64_t now = file_time_ns(time);
-  if (modified_ns_ > now || modified_ns_ <= now - kFileTimeTickNs) return;
-  const timespec wait{0, static_cast<long>(modified_ns_ + kFileTimeTickNs - now)};
-  nanosleep(&wait, nullptr);
 }
 
 void InputFile::fail_changed() const {

@@ -23,11 +23,9 @@ class InputFile {
   // What it looks like, for an error's message.
   std::optional<FileKind> kind() const;
 
-  // Fails if the file was written to after it was opened.
+  // Fails if its size or modification time is not what it was.
   void check_unchanged() const;
-  // File times are coarse. This waits out the tick in which a fresh file was written, so that
-  // check_unchanged notices any write from now on.
-  void settle() const;
+  [[noreturn]] void fail_changed() const;
 
  private:
   struct Descriptor {
@@ -38,7 +36,6 @@ class InputFile {
     int number = -1;
   };
 
-  [[noreturn]] void fail_changed() const;
   [[noreturn]] void fail_to(const char* verb) const;
 
   std::string path_;

@@ -2,6 +2,7 @@
 
 #include "src/core/error.h"
 #include "src/ir/program.h"
+#include "src/ir/sequence.h"
 
 namespace weft {
 
@@ -25,9 +26,9 @@ Value Value::of(const ConstantPtr& known) {
   return value;
 }
 
-Value Value::sequence(std::vector<Value> values) {
+Value Value::of(Items contents) {
   Value value;
-  value.items = std::make_shared<const std::vector<Value>>(std::move(values));
+  value.items = std::make_shared<const Items>(std::move(contents));
   return value;
 }
 

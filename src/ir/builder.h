@@ -13,6 +13,7 @@
 
 namespace weft {
 
+struct Items;
 struct Program;
 
 // An operand: data, a constant, a graph's value, or a sequence of those. Values are immutable. One
@@ -20,8 +21,8 @@ struct Program;
 struct Value {
   Tensor tensor;  // always the dtype and shape; a buffer only when the value is data
   ConstantPtr constant;
-  int32_t id = -1;  // in the graph that is being built
-  std::shared_ptr<const std::vector<Value>> items;
+  int32_t id = -1;                     // in the graph that is being built
+  std::shared_ptr<const Items> items;  // see sequence.h
 
   // Not inline: they are long, and every op has many calls to them.
   Value() noexcept;
@@ -33,7 +34,7 @@ struct Value {
 
   static Value of(Tensor data);
   static Value of(const ConstantPtr& known);
-  static Value sequence(std::vector<Value> values);
+  static Value of(Items contents);
 
   explicit operator bool() const { return tensor.buffer || constant || id >= 0 || items; }
   const TensorDesc& desc() const { return tensor.desc; }

@@ -5,4 +5,5 @@ weft_sources += files(
   'elementwise.cc',
   'primitive.cc',
   'program.cc',
+  'sequence.cc',
 )

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "src/core/error.h"
+#include "src/ir/sequence.h"
 
 namespace weft {
 namespace {
@@ -84,6 +85,7 @@ void remove_unused_calls(Program& program) {
 
 void require_tensor_output(const Port& port, const Value& value) {
   if (value && !value.items) return;
+  refuse_high_rank(value, cat("output ", Quoted{port.name}));
   fail(Code::kUnsupported, "output ", Quoted{port.name}, " is ",
        value.items ? "a sequence" : "absent", ", but a model's outputs must be tensors");
 }

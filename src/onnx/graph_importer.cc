@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "src/onnx/expansion.h"
+#include "src/onnx/high_rank.h"
+#include "src/onnx/narrowest_type.h"
 #include "src/onnx/rules.h"
 #include "src/onnx/schedule.h"
 
@@ -56,13 +58,11 @@ std::string label_of(const NodeProto& node) {
              name.size() > kMaxNameBytes ? "..." : "");
 }
 
-Port port_of(const ValueInfoProto& info, Slot slot) {
-  Port port{info.name, slot, find_dtype(info.data_type)};
-  if (info.dims) {
-    port.dims = Dims(*info.dims);
-    port.dim_names = info.dim_names;
-  }
-  return port;
+std::unordered_map<std::string_view, const ValueInfoProto*> by_name(
+    std::span<const ValueInfoProto> infos) {
+  std::unordered_map<std::string_view, const ValueInfoProto*> found;
+  for (const ValueInfoProto& info : infos) found.emplace(info.name, &info);
+  return found;
 }
 
 // Checks the number of inputs, and pads the list to the rule's.
@@ -75,21 +75,23 @@ void fit_inputs(const FoundRule& found, std::vector<Slot>& inputs) {
     }
     inputs.resize(rule.max_inputs, kNoSlot);
   }
-  const bool needs_all = rule.max_inputs == kMany && !found.takes_containers;
+  const bool needs_all = rule.max_inputs == kMany && found.takes != Takes::kAnything;
   const size_t required = std::max<size_t>(rule.min_inputs, needs_all ? inputs.size() : 0);
   for (size_t i = 0; i < required; ++i) {
     if (i >= inputs.size() || inputs[i] == kNoSlot) bad_model("input ", i, " is missing");
   }
 }
 
-// Keeps sequences and empty optionals away from a rule that is written for tensors.
-ReplayFn for_tensors_only(ReplayFn replay, const Rule& rule) {
+// Keeps sequences, empty optionals and high ranks away from a rule that is written for tensors.
+ReplayFn for_tensors_only(ReplayFn replay, const Rule& rule, bool broadcasts) {
   const size_t required = rule.max_inputs == kMany ? SIZE_MAX : rule.min_inputs;
-  return [replay = std::move(replay), required](Builder& b, Inputs in, Outputs out) {
+  return [replay = std::move(replay), required, broadcasts](Builder& b, Inputs in, Outputs out) {
+    const bool merges = broadcasts && std::ranges::any_of(in, has_high_rank);
     for (size_t i = 0; i < in.size(); ++i) {
+      if (merges && has_high_rank(in[i])) continue;
       if (in[i] || i < required) require_tensor(in[i], "each input");
     }
-    replay(b, in, out);
+    merges ? replay_merged(replay, b, in, out) : replay(b, in, out);
   };
 }
 
@@ -97,12 +99,13 @@ ReplayFn for_tensors_only(ReplayFn replay, const Rule& rule) {
 class Scope final : public Surroundings {
  public:
   Scope(ModelState& state, Frame& frame)
-      : state_(state), frame_(frame), opset_(default_opset(state.model.opsets, 0)) {}
+      : state_(state), frame_(frame), opset_(default_opset(state.model.opsets, kNewestOpset)) {}
   // A scope inside `parent`, which it does not see yet.
   Scope(const Scope& parent, Frame& frame)
       : state_(parent.state_), frame_(frame), opset_(parent.opset_), depth_(parent.depth_ + 1) {}
 
   void import_inputs(const GraphProto& graph);
+  void feed_initializers(const GraphProto& graph, std::span<const std::string> names);
   void import_outputs(const GraphProto& graph, std::span<const ValueInfoProto> outputs);
 
   TensorStore& tensors() override { return state_.tensors; }
@@ -122,6 +125,8 @@ class Scope final : public Surroundings {
     return frame_.add_constant(std::move(constant), depth_ == 0 ? name : "");
   }
   Slot result_without_call(const Node& node, std::string_view name);
+  Port port_of(const ValueInfoProto& info, Slot slot) const;
+  void add_input(const ValueInfoProto& input);
   void define(std::string_view name, Slot slot);
   Slot look_up(std::string_view name);
   std::vector<Slot> inputs_of(const NodeProto& proto);
@@ -143,6 +148,16 @@ class Scope final : public Surroundings {
   std::unordered_map<std::string_view, Slot> slots_;
   std::unordered_map<std::string_view, const TensorProto*> initializers_;
 };
+
+Port Scope::port_of(const ValueInfoProto& info, Slot slot) const {
+  Port port{info.name, slot, find_dtype(info.data_type)};
+  // A subgraph may pass a high rank on; the model itself may not.
+  if (info.dims && (depth_ == 0 || info.dims->size() <= kMaxRank)) {
+    port.dims = Dims(*info.dims);
+    port.dim_names = info.dim_names;
+  }
+  return port;
+}
 
 void Scope::define(std::string_view name, Slot slot) {
   if (initializers_.contains(name) || !slots_.emplace(name, slot).second) {
@@ -188,16 +203,47 @@ std::vector<BoundAttribute> Scope::attributes_of(const NodeProto& proto) const {
   return attributes;
 }
 
+void Scope::add_input(const ValueInfoProto& input) {
+  const Slot slot = frame_.program.new_slot();
+  define(input.name, slot);
+  frame_.program.inputs.push_back(port_of(input, slot));
+}
+
 void Scope::import_inputs(const GraphProto& graph) {
   for (const TensorProto& initializer : graph.initializers) {
     initializers_[initializer.name] = &initializer;
   }
+  // Some converters write a weight as a Constant too, which then counts as its last initializer.
+  std::unordered_set<std::string_view> constants;
+  for (const NodeProto& node : graph.nodes) {
+    if (node.op_type != "Constant" || !node.domain.empty() || node.outputs.empty()) continue;
+    initializers_.erase(node.outputs[0]);
+    if (depth_ == 0) constants.insert(node.outputs[0]);
+  }
   for (const ValueInfoProto& input : graph.inputs) {
     // Old exporters list the weights as inputs too.
-    if (initializers_.contains(input.name)) continue;
-    const Slot slot = frame_.program.new_slot();
-    define(input.name, slot);
-    frame_.program.inputs.push_back(port_of(input, slot));
+    if (!initializers_.contains(input.name) && !constants.contains(input.name)) add_input(input);
+  }
+}
+
+// One that the graph lists as an input is declared there. Any other keeps its dtype and shape.
+void Scope::feed_initializers(const GraphProto& graph, std::span<const std::string> names) {
+  if (names.empty()) return;
+  const auto declared = by_name(graph.inputs);
+  for (const std::string& name : names) {
+    const auto stored = initializers_.extract(name);
+    if (!stored) {
+      invalid("fed_initializers: ", Quoted{name},
+              slots_.contains(name) ? " is an input already" : " is no initializer of the graph");
+    }
+    const TensorProto& tensor = *stored.mapped();
+    if (const auto input = declared.find(name); input != declared.end()) {
+      add_input(*input->second);
+    } else {
+      const Slot slot = frame_.program.new_slot();
+      define(tensor.name, slot);
+      frame_.program.inputs.push_back({name, slot, to_dtype(tensor.data_type), Dims(tensor.dims)});
+    }
   }
 }
 
@@ -294,7 +340,10 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
     outputs[i] = frame_.program.new_slot();
     define(proto.outputs[i], outputs[i]);
   }
-  if (!found.takes_containers) replay = for_tensors_only(std::move(replay), rule);
+  if (found.takes != Takes::kAnything) {
+    const bool broadcasts = found.takes == Takes::kElements && opset_ >= 7;  // as numpy does
+    replay = for_tensors_only(std::move(replay), rule, broadcasts);
+  }
   frame_.program.calls.push_back(
       {label_of(proto), std::move(replay), node.inputs(), std::move(outputs), true});
   const Call& call = frame_.program.calls.back();
@@ -383,31 +432,36 @@ std::vector<ValueInfoProto> choose_outputs(const GraphProto& graph,
   for (const ValueInfoProto& input : graph.inputs) known.insert(input.name);
   for (const TensorProto& initializer : graph.initializers) known.insert(initializer.name);
   for (const NodeProto& node : graph.nodes) known.insert(node.outputs.begin(), node.outputs.end());
+  const auto own_outputs = by_name(graph.outputs);
   std::vector<ValueInfoProto> outputs;
   for (const std::string& name : names) {
     if (name.empty() || !known.contains(name))
       invalid("the graph has no value named ", Quoted{name});
-    const auto declared = std::ranges::find(graph.outputs, name, &ValueInfoProto::name);
-    outputs.push_back(declared != graph.outputs.end() ? *declared : ValueInfoProto{name});
+    const auto declared = own_outputs.find(name);
+    outputs.push_back(declared != own_outputs.end() ? *declared->second : ValueInfoProto{name});
   }
   return outputs;
 }
 
 }  // namespace
 
-Program import_graph(const ModelProto& model, TensorStore& tensors,
-                     std::span<const std::string> output_names) {
+Program import_graph(const ModelProto& model, TensorStore& tensors, const ImportOptions& options) {
   check_expansion(model);
-  const std::vector<ValueInfoProto> outputs = choose_outputs(model.graph, output_names);
+  const std::vector<ValueInfoProto> outputs = choose_outputs(model.graph, options.output_names);
   ModelState state{model, tensors};
   Frame frame;
   Scope scope(state, frame);
   scope.import_inputs(model.graph);
+  scope.feed_initializers(model.graph, options.fed_initializers);
   scope.import_outputs(model.graph, outputs);
   report_refusals(state);
   check_ports(model.graph.inputs, frame.program.inputs, "input");
   check_ports(outputs, frame.program.outputs, "output");
   frame.program.metadata = model.metadata;
+  std::erase_if(frame.program.metadata,
+                [](const auto& entry) { return entry.first == kNarrowestTypeKey; });
+  if (const char* type = narrowest_type(model))
+    frame.program.metadata.emplace_back(kNarrowestTypeKey, type);
   frame.program.weights = frame.weights.weights();
   remove_unused_calls(frame.program);
   return std::move(frame.program);

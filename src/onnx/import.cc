@@ -12,7 +12,7 @@ Program import_source(const SourcePtr& source, const std::string& name, External
   try {
     const ModelProto model = read_model(*source);
     TensorStore tensors(source, std::move(files), options.allocator);
-    Program program = import_graph(model, tensors, options.output_names);
+    Program program = import_graph(model, tensors, options);
     source->check_unchanged();
     return program;
   } catch (const Error& error) {
@@ -23,13 +23,13 @@ Program import_source(const SourcePtr& source, const std::string& name, External
 }  // namespace
 
 Program import_file(const std::string& path, const ImportOptions& options) {
-  const auto source = std::make_shared<const Source>(path);
+  const auto source = std::make_shared<Source>(path);
   return import_source(source, cat(Quoted{path}), ExternalFiles::beside(path), options);
 }
 
 Program import_memory(std::span<const std::byte> data, const ImportOptions& options) {
   const std::optional<std::string>& folder = options.external_data_folder;
-  return import_source(std::make_shared<const Source>(data), "the model",
+  return import_source(std::make_shared<Source>(data), "the model",
                        folder ? ExternalFiles::inside(*folder) : ExternalFiles(), options);
 }
 
@@ -38,7 +38,7 @@ NamedTensor parse_tensor(std::span<const std::byte> data, Allocator& allocator) 
   try {
     if (data.empty()) fail(Code::kInvalidModel, "it is empty");
     ReadWindow window(source);
-    const TensorProto proto = read_tensor_header(Message(window, {0, source.bytes()}));
+    const TensorProto proto = read_tensor_header(Message(window, ByteRange{0, source.bytes()}));
     return {proto.name, read_tensor(proto, source, allocator)};
   } catch (const Error& error) {
     // Stray bytes may read as a feature that weft lacks.

@@ -17,6 +17,7 @@ struct ImportOptions {
   std::shared_ptr<Allocator> allocator;             // for every tensor that is read
   std::optional<std::string> external_data_folder;  // for a model in memory
   std::vector<std::string> output_names;            // if any: in place of the graph's outputs
+  std::vector<std::string> fed_initializers;        // inputs, after the graph's own
 };
 
 // Large weights become constants that are read from the open file when they are needed.

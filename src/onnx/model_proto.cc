@@ -36,8 +36,7 @@ std::pair<std::string, std::string> read_key_and_value(Message message) {
 }
 
 void read_shape(Message shape, ValueInfoProto& info) {
-  info.dims.emplace();
-  info.dim_names.clear();
+  if (!info.dims) info.dims.emplace();
   while (shape.next()) {
     if (shape.field() != 1) continue;  // dim
     int64_t& extent = info.dims->emplace_back(-1);
@@ -76,15 +75,6 @@ ValueInfoProto read_value_info(Message message) {
   return info;
 }
 
-TensorProto read_sparse_tensor_header(Message message) {
-  TensorProto proto;
-  while (message.next()) {
-    if (message.field() == 1) proto = read_tensor_header(message.message());  // values
-  }
-  proto.is_sparse = true;
-  return proto;
-}
-
 void find_outer_names(GraphProto& graph) {
   std::unordered_set<std::string_view> known;
   for (const ValueInfoProto& input : graph.inputs) known.insert(input.name);
@@ -109,6 +99,7 @@ class ModelReader {
   std::shared_ptr<const GraphProto> read_subgraph(Message message);
   size_t count_nodes(Message message, uint32_t field);
   NodeProto read_node(Message message);
+  TensorProto read_sparse_tensor(Message message);
   AttributeProto read_attribute(Message message);
   AttributeType read_attribute_value(const Message& message, AttributeProto& attribute);
 
@@ -117,16 +108,28 @@ class ModelReader {
   int depth_ = 0;
 };
 
-// Gives the type that the field implies, or kOther if it holds no value.
+TensorProto ModelReader::read_sparse_tensor(Message message) {
+  Parts values;
+  Parts indices;
+  TensorProto proto;
+  while (message.next()) {
+    if (message.field() == 1) values.push_back(message.bytes());
+    if (message.field() == 2) indices.push_back(message.bytes());
+    if (message.field() == 3) message.for_each_integer([&](int64_t n) { proto.dims.push_back(n); });
+  }
+  proto.sparse = std::make_shared<const SparseData>(
+      SparseData{read_tensor_header({window_, values}), read_tensor_header({window_, indices})});
+  proto.name = proto.sparse->values.name;
+  proto.data_type = proto.sparse->values.data_type;
+  return proto;
+}
+
+// Gives the type that the field implies, or kOther if it holds no number or text.
 AttributeType ModelReader::read_attribute_value(const Message& message, AttributeProto& attribute) {
   switch (message.field()) {
     case 2: attribute.floats = {message.real()}; return AttributeType::kFloat;
     case 3: attribute.ints = {message.integer()}; return AttributeType::kInt;
     case 4: attribute.strings = {message.text()}; return AttributeType::kString;
-    case 5:
-      attribute.tensor = std::make_shared<TensorProto>(read_tensor_header(message.message()));
-      return AttributeType::kTensor;
-    case 6: attribute.graph = read_subgraph(message.message()); return AttributeType::kGraph;
     case 7: {
       const ByteRange values = message.fixed_values(sizeof(float));
       const size_t first = attribute.floats.size();
@@ -145,7 +148,13 @@ AttributeType ModelReader::read_attribute_value(const Message& message, Attribut
 AttributeProto ModelReader::read_attribute(Message message) {
   AttributeProto attribute;
   int64_t declared_type = 0;
+  Parts tensor;
+  Parts graph;
+  Parts sparse_tensor;
   while (message.next()) {
+    if (message.field() == 5) tensor.push_back(message.bytes());
+    if (message.field() == 6) graph.push_back(message.bytes());
+    if (message.field() == 22) sparse_tensor.push_back(message.bytes());
     if (message.field() == 1) attribute.name = message.text();
     if (message.field() == 20) declared_type = message.integer();
     if (message.field() == 21) attribute.reference = message.text();
@@ -153,8 +162,19 @@ AttributeProto ModelReader::read_attribute(Message message) {
     if (implied != AttributeType::kOther) attribute.type = implied;
   }
   if (attribute.name.empty()) fail(Code::kInvalidModel, "an attribute has no name");
-  // The oldest files declare no type.
-  if (declared_type != 0) {
+  if (!tensor.empty() || !sparse_tensor.empty()) {
+    attribute.tensor =
+        std::make_shared<TensorProto>(tensor.empty() ? read_sparse_tensor({window_, sparse_tensor})
+                                                     : read_tensor_header({window_, tensor}));
+    attribute.type = AttributeType::kTensor;
+  }
+  if (!graph.empty()) {
+    attribute.graph = read_subgraph({window_, graph});
+    attribute.type = AttributeType::kGraph;
+  }
+  // The oldest files declare no type, and a sparse tensor counts as a tensor.
+  constexpr int64_t kSparseTensorType = 11;
+  if (declared_type != 0 && declared_type != kSparseTensorType) {
     attribute.type = declared_type > 0 && declared_type <= 8
                          ? static_cast<AttributeType>(declared_type)
                          : AttributeType::kOther;
@@ -186,6 +206,9 @@ NodeProto ModelReader::read_node(Message message) {
       default: break;
     }
   }
+  // Tools keep their own notes under such names, and ONNX's checker passes over them.
+  std::erase_if(node.attributes,
+                [](const AttributeProto& attribute) { return attribute.name.starts_with("__"); });
   return node;
 }
 
@@ -198,7 +221,7 @@ GraphProto ModelReader::read_graph(Message message) {
       case 5: graph.initializers.push_back(read_tensor_header(message.message())); break;
       case 11: graph.inputs.push_back(read_value_info(message.message())); break;
       case 12: graph.outputs.push_back(read_value_info(message.message())); break;
-      case 15: graph.initializers.push_back(read_sparse_tensor_header(message.message())); break;
+      case 15: graph.initializers.push_back(read_sparse_tensor(message.message())); break;
       default: break;
     }
   }
@@ -242,27 +265,24 @@ void ModelReader::read_function(Message message, ModelProto& model) {
 
 ModelProto ModelReader::read() {
   ModelProto model;
-  bool has_graph = false;
+  Parts graph;
   int64_t ir_version = 0;
   std::string producer;
   std::string producer_version;
-  for (Message message(window_, {0, window_.source().bytes()}); message.next();) {
+  for (Message message(window_, ByteRange{0, window_.source().bytes()}); message.next();) {
     switch (message.field()) {
       case 1: ir_version = message.integer(); break;
       case 2: producer = message.text(); break;
       case 3: producer_version = message.text(); break;
-      case 7:
-        if (has_graph) fail(Code::kInvalidModel, "damaged: it holds two graphs");
-        model.graph = read_graph(message.message());
-        has_graph = true;
-        break;
+      case 7: graph.push_back(message.bytes()); break;
       case 8: read_opset(message.message(), model.opsets); break;
       case 14: model.metadata.push_back(read_key_and_value(message.message())); break;
       case 25: read_function(message.message(), model); break;
       default: break;
     }
   }
-  if (!has_graph) fail(Code::kInvalidModel, "truncated or not an ONNX model: it holds no graph");
+  if (graph.empty()) fail(Code::kInvalidModel, "truncated or not an ONNX model: it holds no graph");
+  model.graph = read_graph({window_, graph});
   if (model.opsets.empty()) {
     if (ir_version >= 3) fail(Code::kInvalidModel, "truncated or damaged: it names no opset");
     model.opsets[""] = 1;

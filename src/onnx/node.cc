@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/onnx/model_proto.h"
+#include "src/onnx/rules.h"
 #include "src/ops/memory_charge.h"
 #include "src/ops/views.h"
 
@@ -155,7 +156,8 @@ Ints IntsArgument::get(Builder& b, Inputs in) const {
 }
 
 Ints host_ints(Builder& b, const Value& value, const char* name) {
-  if (is_float(value.dtype())) invalid(name, " must hold integers, but is ", value.desc());
+  if (is_float(require_tensor(value, name).dtype()))
+    invalid(name, " must hold integers, but is ", value.desc());
   return value.count() == 0 ? Ints() : to_int64s(b.host(value));
 }
 

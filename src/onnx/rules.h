@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 
+#include "src/ir/sequence.h"
 #include "src/onnx/node.h"
 
 namespace weft::onnx {
@@ -28,15 +29,22 @@ struct Rule {
   const char* note = "";  // for the manual
 };
 
+// What a family's rules can be given.
+enum class Takes : uint8_t {
+  kTensors,
+  kElements,  // tensors, which broadcast; so the importer can merge the axes of a high rank
+  kAnything,  // sequences, empty optionals and high ranks too: the rules check what they get
+};
+
 struct RuleFamily {
   const char* title;
   std::span<const Rule> rules;
-  // May inputs be sequences and empty optionals? Then the rules check what they get.
-  bool takes_containers = false;
+  Takes takes = Takes::kTensors;
 };
 
 RuleFamily elementwise_rules();
-RuleFamily shape_rules();
+RuleFamily reshaping_rules();
+RuleFamily movement_rules();
 RuleFamily generator_rules();
 RuleFamily indexing_rules();
 RuleFamily reduction_rules();
@@ -49,21 +57,22 @@ RuleFamily recurrent_rules();
 RuleFamily signal_rules();
 RuleFamily quantization_rules();
 RuleFamily quantizer_output_rules();
+RuleFamily retired_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();
 
-std::array<RuleFamily, 16> rule_families();
+std::array<RuleFamily, 18> rule_families();
 
 struct FoundRule {
   const Rule* rule = nullptr;
-  bool takes_containers = false;
+  Takes takes = Takes::kTensors;
 };
 // An op of another domain than the default one is named DOMAIN.OP.
 FoundRule find_rule(std::string_view op);
 
-// Fails if the value is a sequence or an empty optional.
+// Fails if the value is a sequence or an empty optional, or has a high rank.
 const Value& require_tensor(const Value& value, const char* name);
 // Its items; fails if it is no sequence.
-const std::vector<Value>& require_sequence(const Value& value);
+const Sequence& require_sequence(const Value& value);
 
 }  // namespace weft::onnx

@@ -27,8 +27,20 @@ std::string folder_of(const std::string& path) {
   return slash == std::string::npos ? "." : path.substr(0, slash + 1);
 }
 
-bool lies_inside(const std::string& path, const std::string& folder) {
-  return !folder.empty() && path.starts_with(folder.ends_with('/') ? folder : folder + '/');
+// The rest of a path that lies inside the folder.
+std::optional<std::string> path_below(const std::string& path, std::string folder) {
+  if (folder.empty()) return std::nullopt;
+  if (!folder.ends_with('/')) folder += '/';
+  return path.starts_with(folder) ? std::optional(path.substr(folder.size())) : std::nullopt;
+}
+
+// Does a name in it, other than ".", start with a dot?
+bool is_hidden(const std::string& relative_path) {
+  const std::string path = '/' + relative_path + '/';
+  for (size_t dot = path.find("/."); dot != std::string::npos; dot = path.find("/.", dot + 1)) {
+    if (path[dot + 2] != '/') return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -39,7 +51,7 @@ void Source::read(ByteRange range, void* target) const {
 }
 
 std::optional<FileKind> Source::kind() const {
-  if (file_) return file_->kind();
+  if (file_) return file_->file().kind();
   return file_kind(
       {reinterpret_cast<const char*>(memory_.data()), std::min(memory_.size(), kFileHeadBytes)});
 }
@@ -65,7 +77,8 @@ std::string ExternalFiles::resolve(const std::string& location) const {
   const bool is_plain = !location.empty() && location[0] != '/' &&
                         location.find('\0') == std::string::npos &&
                         ('/' + location + '/').find("/../") == std::string::npos;
-  if (is_plain) {
+  bool hides = is_plain && is_hidden(location);
+  if (is_plain && !hides) {
     std::string path;
     for (const std::string& folder : folders_) {
       if (path.empty()) path = real_path(cat(folder, "/", location));
@@ -75,17 +88,20 @@ std::string ExternalFiles::resolve(const std::string& location) const {
            Quoted{folders_[0]}, ": ", last_error());
     }
     for (const std::string& folder : folders_) {
-      if (lies_inside(path, real_path(folder))) return path;
+      const std::optional<std::string> below = path_below(path, real_path(folder));
+      if (below && !is_hidden(*below)) return path;
+      hides |= below.has_value();
     }
   }
   fail(Code::kInvalidModel, "the external data ", Quoted{location},
-       " lies outside the model's folder");
+       hides ? " lies at a hidden path, where a name starts with a dot"
+             : " lies outside the model's folder");
 }
 
 ExternalFiles::File ExternalFiles::open(const std::string& location) {
   const auto known = open_files_.find(location);
   if (known != open_files_.end()) return {known->second, true};
-  const auto source = std::make_shared<const Source>(resolve(location));
+  const auto source = std::make_shared<Source>(resolve(location));
   if (open_files_.size() == kMaxOpenFiles) return {source, false};
   open_files_.emplace(location, source);
   return {source, true};

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "src/core/input_file.h"
+#include "src/onnx/pinned_file.h"
 
 namespace weft::onnx {
 
@@ -20,7 +20,7 @@ struct ByteRange {
   int64_t end() const { return offset + bytes; }
 };
 
-// Thread-safe.
+// Thread-safe, but for `pin`.
 class Source {
  public:
   // Borrows the memory.
@@ -29,25 +29,25 @@ class Source {
 
   bool is_file() const { return file_.has_value(); }
 
-  // As for an InputFile. Memory does not change.
-  int64_t bytes() const { return file_ ? file_->bytes() : std::ssize(memory_); }
+  // As for an InputFile or a PinnedFile. Memory does not change.
+  int64_t bytes() const { return file_ ? file_->file().bytes() : std::ssize(memory_); }
   void read(ByteRange range, void* target) const;
   std::optional<FileKind> kind() const;
   void check_unchanged() const {
-    if (file_) file_->check_unchanged();
+    if (file_) file_->file().check_unchanged();
   }
-  void settle() const {
-    if (file_) file_->settle();
+  void pin(int64_t end) {
+    if (file_) file_->pin(end);
   }
 
  private:
   std::span<const std::byte> memory_;
-  std::optional<InputFile> file_;
+  std::optional<PinnedFile> file_;
 };
 
-using SourcePtr = std::shared_ptr<const Source>;
+using SourcePtr = std::shared_ptr<Source>;
 
-// The files that a model may name as external data: those inside its folder.
+// The files that a model may name as external data: those inside its folder, but not hidden there.
 class ExternalFiles {
  public:
   // Refuses every file.

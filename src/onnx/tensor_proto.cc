@@ -70,7 +70,6 @@ void read_external_entry(Message entry, TensorProto& proto) {
 }
 
 TensorDesc desc_of(const TensorProto& proto) {
-  if (proto.is_sparse) fail(Code::kUnsupported, "sparse tensors are not supported");
   const Dims dims(proto.dims);
   for (const int64_t extent : dims) {
     if (extent < 0) fail(Code::kInvalidModel, "the shape ", dims, " has a negative extent");
@@ -95,12 +94,11 @@ Tensor read_raw(const TensorDesc& desc, const Source& source, int64_t offset,
                 Allocator& allocator) {
   Tensor tensor{desc, allocator.allocate(desc.bytes())};
   source.read({offset, desc.bytes()}, tensor.data());
-  source.check_unchanged();
   normalise_bools(tensor);
   return tensor;
 }
 
-Tensor read_listed(const TensorDesc& desc, const Source& source, ByteRange range,
+Tensor read_listed(const TensorDesc& desc, const Source& source, const Parts& parts,
                    Allocator& allocator) {
   Tensor tensor{desc, allocator.allocate(desc.bytes())};
   const int64_t element_bytes = size_of(desc.dtype);
@@ -112,9 +110,8 @@ Tensor read_listed(const TensorDesc& desc, const Source& source, ByteRange range
     filled_bytes += bytes;
     return tensor.data() + (filled_bytes - bytes);
   };
-  source.check_unchanged();
   ReadWindow window(source);
-  for (Message message(window, range); message.next();) {
+  for (Message message(window, parts); message.next();) {
     if (message.field() != field) continue;
     if (field == kFloatData || field == kDoubleData) {
       const ByteRange values = message.fixed_values(element_bytes);
@@ -124,12 +121,39 @@ Tensor read_listed(const TensorDesc& desc, const Source& source, ByteRange range
           [&](int64_t value) { std::memcpy(claim(element_bytes), &value, element_bytes); });
     }
   }
-  source.check_unchanged();
   if (filled_bytes != desc.bytes()) {
     fail(Code::kInvalidModel, desc, " has only ", filled_bytes / element_bytes, " values");
   }
   normalise_bools(tensor);
   return tensor;
+}
+
+Tensor values_of(const Constant& stored) {
+  const auto* loader = std::get_if<Constant::Loader>(&stored.source);
+  return loader != nullptr ? (*loader)() : std::get<Tensor>(stored.source);
+}
+
+Tensor make_dense(const TensorDesc& desc, const Tensor& values, const Tensor& indices,
+                  Allocator& allocator) {
+  Tensor dense{desc, allocator.allocate(desc.bytes())};
+  if (desc.bytes() > 0) std::memset(dense.data(), 0, static_cast<size_t>(desc.bytes()));
+  const Dims extents = indices.rank() == 1 ? Dims{desc.count()} : desc.dims;
+  const int64_t element_bytes = size_of(desc.dtype);
+  const std::byte* next_index = indices.data();
+  for (int64_t i = 0; i < values.count(); ++i) {
+    int64_t position = 0;
+    for (const int64_t extent : extents) {
+      const int64_t index = load_as_int64(indices.dtype(), next_index);
+      if (index < 0 || index >= extent) {
+        fail(Code::kInvalidModel, "the sparse index ", index, " lies outside ", desc);
+      }
+      position = position * extent + index;
+      next_index += size_of(indices.dtype());
+    }
+    std::memcpy(dense.data() + position * element_bytes, values.data() + i * element_bytes,
+                static_cast<size_t>(element_bytes));
+  }
+  return dense;
 }
 
 }  // namespace
@@ -167,7 +191,7 @@ DType to_dtype(int64_t data_type) {
 
 TensorProto read_tensor_header(Message message) {
   TensorProto proto;
-  proto.message = message.whole();
+  proto.message = message.parts();
   while (message.next()) {
     if (is_typed_list(message.field())) proto.listed_bytes += message.value_bytes();
     switch (message.field()) {
@@ -198,7 +222,9 @@ ConstantPtr TensorStore::constant(const TensorProto& proto) {
   ConstantPtr& known = constants_[&proto];
   if (known) return known;
   try {
-    known = proto.is_external ? external_constant(proto) : embedded_constant(proto);
+    known = proto.sparse        ? sparse_constant(proto)
+            : proto.is_external ? external_constant(proto)
+                                : embedded_constant(proto);
   } catch (const Error& error) {
     fail(error.code(), "tensor ", Quoted{proto.name}, ": ", error.what());
   }
@@ -212,12 +238,30 @@ ConstantPtr TensorStore::constant(DType dtype, const Dims& dims, const void* dat
   return make_constant(std::move(tensor));
 }
 
+ConstantPtr TensorStore::sparse_constant(const TensorProto& proto) {
+  const TensorDesc desc = desc_of(proto);
+  const ConstantPtr values = constant(proto.sparse->values);
+  const int64_t count = values->desc.count();
+  // A tensor of only zeros may leave its indices out.
+  const ConstantPtr indices = count == 0 ? values : constant(proto.sparse->indices);
+  const Dims& given = indices->desc.dims;
+  const bool fits = given == Dims{count} || given == Dims{count, desc.rank()};
+  if (count > 0 && (!fits || is_float(indices->desc.dtype))) {
+    fail(Code::kInvalidModel, "the sparse indices ", indices->desc, " do not suit ", count,
+         " values in ", desc);
+  }
+  const auto load = [desc, values, indices, allocator = allocator_] {
+    return make_dense(desc, values_of(*values), values_of(*indices), *allocator);
+  };
+  return desc.bytes() <= kMaxResidentBytes ? make_constant(load()) : make_constant(desc, load);
+}
+
 ConstantPtr TensorStore::embedded_constant(const TensorProto& proto) {
   const TensorDesc desc = embedded_desc_of(proto);
   if (!source_->is_file() || desc.bytes() <= kMaxResidentBytes) {
     return make_constant(read_tensor(proto, *source_, *allocator_));
   }
-  source_->settle();
+  source_->pin(proto.message.back().end());
   return make_constant(desc, [proto, source = source_, allocator = allocator_] {
     return read_tensor(proto, *source, *allocator);
   });
@@ -225,8 +269,9 @@ ConstantPtr TensorStore::embedded_constant(const TensorProto& proto) {
 
 ConstantPtr TensorStore::external_constant(const TensorProto& proto) {
   const TensorDesc desc = desc_of(proto);
-  const int64_t bytes = proto.external_bytes.value_or(desc.bytes());
-  if (bytes != desc.bytes()) fail_size(desc, bytes);
+  const int64_t bytes = desc.bytes();
+  if (proto.external_bytes != 0 && proto.external_bytes != bytes)
+    fail_size(desc, proto.external_bytes);
   const ExternalFiles::File file = external_files_.open(proto.location);
   const int64_t offset = proto.external_offset;
   if (offset > file.source->bytes() || bytes > file.source->bytes() - offset) {
@@ -238,9 +283,11 @@ ConstantPtr TensorStore::external_constant(const TensorProto& proto) {
   const auto load = [desc, offset, source = file.source, allocator = allocator_] {
     return read_raw(desc, *source, offset, *allocator);
   };
-  if (!file.may_stay_open || bytes <= kMaxResidentBytes) return make_constant(load());
-  file.source->settle();
-  return make_constant(desc, load);
+  const bool is_lazy = file.may_stay_open && bytes > kMaxResidentBytes;
+  if (is_lazy) file.source->pin(offset + bytes);
+  ConstantPtr result = is_lazy ? make_constant(desc, load) : make_constant(load());
+  file.source->check_unchanged();
+  return result;
 }
 
 }  // namespace weft::onnx

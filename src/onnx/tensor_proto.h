@@ -16,20 +16,28 @@ std::optional<DType> find_dtype(int64_t data_type);
 // Fails with Code::kUnsupported, naming the type, if weft has none like it.
 DType to_dtype(int64_t data_type);
 
+struct SparseData;
+
 // A TensorProto without its values, which stay in the source.
 struct TensorProto {
   std::string name;
   int64_t data_type = 0;
   std::vector<int64_t> dims;
-  ByteRange message;
+  Parts message;
   std::optional<ByteRange> raw_data;
-  int64_t listed_bytes = 0;  // in the typed fields, such as float_data
-  bool is_sparse = false;
+  int64_t listed_bytes = 0;                  // in the typed fields, such as float_data
+  std::shared_ptr<const SparseData> sparse;  // if set, it holds the values
 
   bool is_external = false;
   std::string location;
   int64_t external_offset = 0;
-  std::optional<int64_t> external_bytes;
+  int64_t external_bytes = 0;  // 0 stands for the whole tensor
+};
+
+// The elements of a sparse tensor that are not zero.
+struct SparseData {
+  TensorProto values;
+  TensorProto indices;  // for each value, a row-major position or a row of coordinates
 };
 
 TensorProto read_tensor_header(Message message);
@@ -50,6 +58,7 @@ class TensorStore {
   ConstantPtr constant(DType dtype, const Dims& dims, const void* data);
 
  private:
+  ConstantPtr sparse_constant(const TensorProto& proto);
   ConstantPtr embedded_constant(const TensorProto& proto);
   ConstantPtr external_constant(const TensorProto& proto);
 

@@ -52,9 +52,20 @@ uint64_t Message::read_varint(int64_t& position, int64_t end) const {
   }
 }
 
+Parts Message::parts() const {
+  Parts all = {part_};
+  all.insert(all.end(), later_parts_.begin(), later_parts_.end());
+  return all;
+}
+
 bool Message::next() {
-  if (position_ == whole_.end()) return false;
-  const uint64_t tag = read_varint(position_, whole_.end());
+  while (position_ == part_.end()) {
+    if (later_parts_.empty()) return false;
+    part_ = later_parts_.front();
+    later_parts_ = later_parts_.subspan(1);
+    position_ = part_.offset;
+  }
+  const uint64_t tag = read_varint(position_, part_.end());
   if (tag < 8 || tag > UINT32_MAX) fail_damaged("a field has no valid number");
   field_ = static_cast<uint32_t>(tag >> 3);
   wire_type_ = tag & 7;
@@ -62,15 +73,15 @@ bool Message::next() {
   uint64_t length = 0;
   switch (wire_type_) {
     case kVarint:
-      varint_ = read_varint(position_, whole_.end());
+      varint_ = read_varint(position_, part_.end());
       value_ = {start, position_ - start};
       return true;
     case kFixed64: length = 8; break;
     case kFixed32: length = 4; break;
-    case kDelimited: length = read_varint(position_, whole_.end()); break;
+    case kDelimited: length = read_varint(position_, part_.end()); break;
     default: fail_damaged("a field has an unknown encoding");
   }
-  if (length > static_cast<uint64_t>(whole_.end() - position_)) {
+  if (length > static_cast<uint64_t>(part_.end() - position_)) {
     fail_damaged("a field runs past the end");
   }
   value_ = {position_, static_cast<int64_t>(length)};

@@ -3,6 +3,7 @@
 // stepping over a gigabyte of weights reads none of them.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,16 +26,24 @@ class ReadWindow {
   ByteRange held_;
 };
 
+// Where the parts of one message lie. A field that holds a single message may occur many times, and
+// protobuf merges those by reading one after the other.
+using Parts = std::vector<ByteRange>;
+
 // Malformed input fails with Code::kInvalidModel.
 class Message {
  public:
   Message(ReadWindow& window, ByteRange range)
-      : window_(window), whole_(range), position_(range.offset) {}
+      : window_(window), part_(range), position_(range.offset) {}
+  // Borrows the list.
+  Message(ReadWindow& window, std::span<const ByteRange> parts)
+      : window_(window), later_parts_(parts) {}
 
   // Steps to the next field; false at the end.
   bool next();
   uint32_t field() const { return field_; }
-  ByteRange whole() const { return whole_; }
+  // Those from the current one on.
+  Parts parts() const;
 
   // The current field as each type.
   int64_t integer() const;
@@ -56,8 +65,9 @@ class Message {
   [[noreturn]] void fail_damaged(const char* reason) const;
 
   ReadWindow& window_;
-  ByteRange whole_;
-  int64_t position_;
+  ByteRange part_;
+  std::span<const ByteRange> later_parts_;
+  int64_t position_ = 0;
   uint32_t field_ = 0;
   uint32_t wire_type_ = 0;
   uint64_t varint_ = 0;

@@ -15,11 +15,28 @@ BufferPtr charge_memory(Builder& b, int64_t count, int64_t bytes_each, const cha
   }
 }
 
-Value make_sequence(Builder& b, std::vector<Value> items) {
-  BufferPtr charge = charge_memory(b, std::ssize(items), sizeof(Value), "a sequence");
-  Value sequence;
-  sequence.items = share_with_charge(std::move(items), std::move(charge));
-  return sequence;
+Value make_sequence(Builder& b, std::span<const Value> items) {
+  BufferPtr charge = charge_memory(b, std::ssize(items), Sequence::kBytesPerItem, "a sequence");
+  Sequence list(items);
+  list.account().charge = std::move(charge);
+  return Value::of(Items{std::move(list)});
+}
+
+Value make_sequence(Builder& b, Sequence list) {
+  Sequence::Account& account = list.account();
+  const int64_t paid = account.charge ? account.charge->bytes() : 0;
+  if (account.bytes > paid || account.bytes < paid / 2) {
+    // With room to grow, so that few insertions allocate.
+    account.charge = nullptr;
+    account.charge = charge_memory(b, 1, account.bytes + account.bytes / 4, "a sequence");
+  }
+  return Value::of(Items{std::move(list)});
+}
+
+Value map_items(Builder& b, const Value& holder, FunctionRef<Value(const Value&)> replace) {
+  std::vector<Value> items = holder.items->list.values();
+  for (Value& item : items) item = replace(item);
+  return Value::of(Items{make_sequence(b, items).items->list, holder.items->extents});
 }
 
 }  // namespace weft::ops

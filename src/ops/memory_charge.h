@@ -6,7 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "src/ir/builder.h"
+#include "src/core/function_ref.h"
+#include "src/ir/sequence.h"
 
 namespace weft::ops {
 
@@ -21,6 +22,10 @@ std::shared_ptr<const T> share_with_charge(T object, BufferPtr charge) {
   return {both, &both->first};
 }
 
-Value make_sequence(Builder& b, std::vector<Value> items);
+Value make_sequence(Builder& b, std::span<const Value> items);
+// For a list that was made from another.
+Value make_sequence(Builder& b, Sequence list);
+// A value like `holder`, with each of its items replaced.
+Value map_items(Builder& b, const Value& holder, FunctionRef<Value(const Value&)> replace);
 
 }  // namespace weft::ops

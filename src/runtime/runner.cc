@@ -15,9 +15,8 @@ constexpr size_t kMaxSegmentsOnRecord = 256;
 Value resolve_result(Builder& b, const Value& result, std::span<const Tensor> outputs) {
   if (result.id >= 0) return Value::of(outputs[result.id]);
   if (!result.items) return result;
-  std::vector<Value> items;
-  for (const Value& item : *result.items) items.push_back(resolve_result(b, item, outputs));
-  return ops::make_sequence(b, std::move(items));
+  return ops::map_items(b, result,
+                        [&](const Value& item) { return resolve_result(b, item, outputs); });
 }
 
 }  // namespace

@@ -132,9 +132,7 @@ class Tracer final : public GraphBuilder {
 
   Value as_result(const Value& value) {
     if (value.items) {
-      std::vector<Value> items;
-      for (const Value& item : *value.items) items.push_back(as_result(item));
-      return ops::make_sequence(*this, std::move(items));
+      return ops::map_items(*this, value, [&](const Value& item) { return as_result(item); });
     }
     if (!value) return value;
     if (value.constant) return Value::of(value.constant);

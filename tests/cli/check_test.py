@@ -56,6 +56,46 @@ class Check(CommandTest):
             case = self.add_case("c", actual, expected, dtype)
             self.assertIn("0 passed, 1 wrong", self.assert_fails(["check", case, *options]))
 
+    def test_a_narrow_type_inside_the_model_gives_slack_but_not_too_much(self):
+        def rounding(first, second, constant):
+            nodes = [node(first, ["x", "c"], "t"), node(second, ["t", "d"], "y")]
+            return model(nodes, [value("x")], [value("y")], [constant, unit])
+
+        unit = tensor_proto("f32", [], [1], "d")
+        ramp = list(range(101))
+        int8 = rounding("QuantizeLinear", "DequantizeLinear", tensor_proto("f32", [], [1], "c"))
+        f16 = rounding("CastLike", "CastLike", tensor_proto("f16", [], [1], "c"))
+        f32 = rounding("Mul", "Mul", tensor_proto("f32", [], [1], "c"))
+        for file, expected, options, passes in [
+            (int8, [x + x % 2 for x in ramp], [], True),
+            (int8, [5, *ramp[1:]], [], True),
+            (int8, [5, *ramp[1:]], ["--atol", "1"], False),
+            (int8, [15, *ramp[1:]], [], False),
+            (int8, [x + 3 for x in ramp], [], False),
+            (int8, [NAN, *ramp[1:]], [], False),
+            (int8, [INF, *ramp[1:]], [], False),
+            (f16, [x + 0.1 for x in ramp], [], True),
+            (f16, [x + x % 2 for x in ramp], [], False),
+            (f32, [x + 0.1 for x in ramp], [], False),
+        ]:
+            self.write(self.add_case("c", ramp, expected) + "/model.onnx", file)
+            output, _ = self.finish(["check", "c", *options], 0 if passes else 1)
+            self.assertIn("1 passed" if passes else "1 wrong", output)
+
+    def test_an_initializer_may_be_fed_by_name(self):
+        weight = tensor_proto("f32", [1], [10], "w")
+        ports = [value("w"), value("x")], [value("y")]
+        self.write("c/model.onnx", model([node("Sub", ["x", "w"], "y")], *ports, [weight]))
+        self.add_data("c/test_data_set_0", [3], [-7])
+        w = self.write("c/test_data_set_1/input_0.pb", tensor_proto("f32", [1], [1], "w"))
+        x = self.write("c/test_data_set_1/input_1.pb", tensor_proto("f32", [1], [3], "x"))
+        self.write("c/test_data_set_1/output_0.pb", tensor_proto("f32", [1], [2]))
+        self.assertIn("1 passed", self.weft("check", "c"))
+        self.assertEqual(self.outputs("c/model.onnx", "-i", f"w={w}", "-i", x), [("f32", [1], [2])])
+        self.assert_fails(["run", "c/model.onnx", "-i", f"v={w}"], "no input named 'v'", "'x'")
+        self.write(w, tensor_proto("f32", [1], [1], "v"))
+        self.assertIn("one too many", self.assert_fails(["check", "c"]))
+
     def test_every_data_set_is_run_and_the_worst_value_is_named(self):
         self.add_case("c")
         self.add_data("c/test_data_set_1", [1, 2, 3], [1.5, 9, 3])

@@ -87,8 +87,9 @@ def node(op, inputs, output, name=""):
     return field(1, *inputs) + field(2, output) + field(3, name) + field(4, op)
 
 
-def model(nodes, inputs, outputs):
+def model(nodes, inputs, outputs, initializers=()):
     graph = field(1, *nodes) + field(2, "test") + field(11, *inputs) + field(12, *outputs)
+    graph += field(5, *initializers)
     return field(1, 8) + field(2, "tests") + field(7, graph) + field(8, field(2, 17))
 
 

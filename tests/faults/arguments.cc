@@ -306,7 +306,8 @@ void* Arguments::sized_struct(const void* valid, size_t size, const Fields* fiel
     if (varies(Kind::kWrong, "struct_size is", other)) words[0] = other;
   }
   for (size_t offset = 4; fields != nullptr && offset < size; offset += 4) {
-    if (offset >= fields->first_pointer && offset < fields->after_pointers) {
+    if ((offset >= fields->first_pointer && offset < fields->after_pointers) ||
+        offset >= fields->last_pointers) {
       const bool cuts_pointer = offset % sizeof(void*) != 0;
       if (cuts_pointer && varies(Kind::kWrong, "struct_size is", static_cast<int64_t>(offset))) {
         words[0] = static_cast<uint32_t>(offset);

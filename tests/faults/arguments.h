@@ -53,6 +53,7 @@ struct Fields {
   std::vector<size_t> constants;  // and reserved ones
   size_t first_pointer = 0;       // from here up to `after_pointers` nothing is changed
   size_t after_pointers = 0;
+  size_t last_pointers = SIZE_MAX;  // nor from here on
 };
 
 class Arguments {

@@ -107,7 +107,8 @@ const weft_model_options* model_options(Arguments& a, bool names_outputs) {
   }
   return a.options(options, {{offsetof(Options, reserved)},
                              offsetof(Options, external_data_folder),
-                             offsetof(Options, half_storage)});
+                             offsetof(Options, half_storage),
+                             offsetof(Options, fed_initializers)});
 }
 
 // Has room for any rank. The tensor that is made of it is not read, since its strides may lie.

@@ -1,4 +1,5 @@
 // Models that split at run time, and the cache of what they compile.
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -102,6 +103,66 @@ TEST_CASE("Loop ends at its trip count or its condition") {
   check({"n", "go"}, 100, 0, true, {});
   check({"n", "go"}, 100, -1, true, {});
   check({"n", "go"}, 100, 5, false, {});
+}
+
+TEST_CASE("a loop of no steps gives scan outputs of the types that a step would") {
+  const auto check = [](Graph body, weft_dtype dtype, const std::optional<Shape>& shape,
+                        const Data& want) {
+    body.output("going").output("row", dtype, shape);
+    Graph graph = Graph().input("n", WEFT_I64).input("x").constant("pair", i64({1, 2}));
+    graph.node("Loop", {"n", ""}, {"y"}, {{"body", body}}).output("y");
+    check_model(graph.model(), {scalar(WEFT_I64, 0), Data(WEFT_F32, {0, 3})}, {want});
+  };
+  const Graph sum = loop_body().node("Add", {"i", "pair"}, {"row"});
+  check(sum, 0, {}, Data(WEFT_I64, {0, 2}));
+  check(sum, WEFT_I64, {}, Data(WEFT_I64, {0, 2}));
+  check(sum, WEFT_I64, Shape{-1}, Data(WEFT_I64, {0, 2}));
+  check(loop_body().node("Gather", {"x", "i"}, {"row"}), 0, {}, Data(WEFT_F32, {0, 3}));
+  check(loop_body().node("Gather", {"pair", "pair"}, {"row"}), 0, {}, Data(WEFT_I64, {0, 2}));
+  Graph shaped = loop_body().node("Mul", {"pair", "pair"}, {"s"});
+  check(shaped.node("Expand", {"going", "s"}, {"row"}), 0, {}, Data(WEFT_BOOL, {0, 1, 4}));
+
+  const Graph failing = loop_body().node("Add", {"x", "pair"}, {"row"});
+  check(failing, WEFT_U8, Shape{-1, 5}, Data(WEFT_U8, {0, 0, 5}));
+  check_throws([&] { check(failing, 0, {}, {}); }, {"no step", "dtype of 'row'"});
+}
+
+TEST_CASE("a Scan of no steps gives outputs of the types that a step would") {
+  Graph body = Graph().input("s").input("a").node("Greater", {"s", "a"}, {"t"});
+  Graph graph = Graph().input("x").constant("start", Data(WEFT_F32, {4, 1}));
+  graph.node("Scan", {"start", "x"}, {"last", "y"},
+             {{"body", body.output("s").output("t")},
+              {"num_scan_inputs", 1},
+              {"scan_output_axes", Ints{2}}});
+  check_model(graph.output("y").model(), {Data(WEFT_F32, {0, 3})}, {Data(WEFT_BOOL, {4, 3, 0})});
+}
+
+TEST_CASE("insertions and removals anywhere agree with a plain list, and leave their source") {
+  Random random(4);
+  Graph graph = Graph().input("x", WEFT_I64).node("SequenceEmpty", {}, {"s0"});
+  Ints items;
+  std::vector<Data> want;
+  for (int step = 0; step < 600; ++step) {
+    const std::string n = std::to_string(step);
+    const std::string next = "s" + std::to_string(step + 1);
+    const bool erases = items.size() > 1 && random.integer(0, 9) < (step < 400 ? 2 : 9);
+    const int64_t last = std::ssize(items) - (erases ? 1 : 0);
+    const int64_t position = std::clamp(random.integer(-last, 2 * last), int64_t{0}, last);
+    graph.constant("p" + n, scalar(WEFT_I64, static_cast<double>(position)))
+        .constant("v" + n, i64({step}));
+    if (erases) {
+      graph.node("SequenceErase", {"s" + n, "p" + n}, {next});
+      items.erase(items.begin() + position);
+    } else {
+      graph.node("SequenceInsert", {"s" + n, "v" + n, "p" + n}, {next});
+      items.insert(items.begin() + position, step);
+    }
+    if (step % 100 == 99) want.push_back(i64(items));
+  }
+  for (const std::string list : {"s100", "s200", "s300", "s400", "s500", "s600"}) {
+    graph.node("ConcatFromSequence", {list}, {"all_" + list}, {{"axis", 0}}).output("all_" + list);
+  }
+  check_model(graph.model(), {i64({0})}, want);
 }
 
 TEST_CASE("a loop's body is compiled once") {

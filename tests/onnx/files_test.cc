@@ -64,6 +64,32 @@ TEST_CASE("external data may not lie outside the model's folder") {
   }
 }
 
+TEST_CASE("external data may not be hidden below the model's folder") {
+  const TemporaryFolder folder;
+  for (const char* name : {".env", ".ssh/key", "sub/.git/config", "..data", "w.bin", "a.b/w."}) {
+    folder.write(std::string(".cache/m/") + name, weight_bytes());
+  }
+  folder.link(".cache/m/to_file", ".env");
+  folder.link(".cache/m/to_folder", ".ssh");
+  folder.link(".cache/m/.to_plain", "w.bin");
+  const auto open = [&](const std::string& location) {
+    return Model::load(any_context(), folder.write(".cache/m/m.onnx", external_model(location)));
+  };
+  for (const char* location : {".env", "./.env", ".ssh/key", "sub/.git/config", "..data", "to_file",
+                               "to_folder/key", ".to_plain", ".absent"}) {
+    check_throws([&] { open(location); }, {location, "hidden"}, WEFT_ERROR_INVALID_MODEL);
+  }
+  for (const char* location : {"./w.bin", "././/w.bin", "a.b/./w."})
+    check_gives_weights(open(location));
+}
+
+TEST_CASE("external data of length 0 is the whole tensor") {
+  const TemporaryFolder folder;
+  folder.write("w.bin", "odd" + weight_bytes() + "more");
+  check_gives_weights(
+      Model::load(any_context(), folder.write("m.onnx", external_model("w.bin", "3", "0"))));
+}
+
 TEST_CASE("a model that is a link finds its data beside the link or beside its target") {
   const TemporaryFolder folder;
   folder.write("blobs/1", external_model("w.bin"));
@@ -102,6 +128,96 @@ TEST_CASE("an open file may be deleted, but changing it is an error") {
     const Model changed = Model::load(any_context(), folder.write("b.onnx", file));
     folder.write("b.onnx", replacement);
     check_throws([&] { check_gives_weights(changed); }, {"b.onnx", "changed"}, WEFT_ERROR_IO);
+  }
+}
+
+TEST_CASE("a change that keeps a file's size and time is noticed, wherever the weights lie") {
+  const Data large = Random(3).values(WEFT_F32, {70'001});
+  const std::string values(large.bytes.begin(), large.bytes.end());
+  const std::string header = tensor_header("w", WEFT_F32, large.shape);
+  const std::string outside = field(13, field(1, "location") + field(2, "w.bin")) + field(14, 1);
+  const std::pair<std::string, std::string> cases[] = {
+      {"m.onnx", field(9, values)}, {"m.onnx", field(4, values)}, {"w.bin", outside}};
+  for (const auto& [name, storage] : cases) {
+    const TemporaryFolder folder;
+    const std::string file = sum_model(header + storage);
+    const std::string path = folder.write("m.onnx", file);
+    folder.write("w.bin", values);
+    const std::string intact = name == "w.bin" ? values : file;
+    for (const size_t byte : {size_t{0}, values.size() / 2, values.size() - 1}) {
+      const Model model = Model::load(any_context(), path);
+      const auto run = [&] { return run_model(model, {scalar(WEFT_F32, 0)})[0]; };
+      const auto time = std::filesystem::last_write_time(folder.path(name));
+      std::string changed = intact;
+      changed[intact.find(values) + byte] ^= 1;
+      std::filesystem::last_write_time(folder.write(name, changed), time);
+      check_throws(run, {name, "changed"}, WEFT_ERROR_IO);
+
+      // Only the bytes matter.
+      std::filesystem::rename(folder.write(name, intact), folder.path("moved"));
+      CHECK(mismatch(run(), large) == "");
+      std::filesystem::rename(folder.path("moved"), folder.path(name));
+    }
+  }
+}
+
+TEST_CASE("a message that comes in parts is merged") {
+  const std::string rest = field(1, 8) + field(8, field(2, 18));
+  const auto two = [](int number, const std::string& first, const std::string& second) {
+    return field(number, first) + field(number, "") + field(number, second);
+  };
+  const auto node = [](const char* op, const Names& inputs, const std::string& attributes) {
+    std::string bytes = field(4, op) + field(2, op) + attributes;
+    for (const std::string& input : inputs) bytes += field(1, input);
+    return field(1, bytes);
+  };
+  const std::string values = weight_bytes();
+  const std::string tensor =
+      two(5, tensor_header("", WEFT_F32, {1000}) + field(4, values.substr(0, 400)),
+          field(4, values.substr(400)));
+  const std::string branch =
+      two(6, Graph().node("Add", {"x", "Constant"}, {"t"}).bytes(), Graph().output("t").bytes());
+  const std::string dim = field(1, field(1, 1));
+  const std::string type = two(2, field(1, field(1, 1) + field(2, dim)), field(1, two(2, dim, "")));
+  const std::string first =
+      node("Constant", {}, field(5, field(1, "value") + tensor)) + field(11, field(1, "x") + type);
+  const std::string second = node("If", {"c"},
+                                  field(5, field(1, "then_branch") + branch) +
+                                      field(5, field(1, "else_branch") + branch)) +
+                             Graph().constant("c", scalar(WEFT_BOOL, 1)).output("If").bytes();
+  const TemporaryFolder folder;
+  const Model model =
+      Model::load(any_context(), folder.write("m.onnx", field(7, first) + rest + field(7, second)));
+  CHECK(model.input_info(0).rank == 2);
+  CHECK(run_model(model, {f32({1, 1}, {0})})[0].values() == weights().values());
+}
+
+TEST_CASE("a sparse tensor is made dense") {
+  const auto sparse = [](const Data& values, const Data& indices, const Shape& shape) {
+    std::string bytes = field(1, tensor_proto("w", values)) + field(2, tensor_proto("", indices));
+    for (const int64_t extent : shape) bytes += field(3, extent);
+    return bytes;
+  };
+  const auto as_initializer = [](const std::string& tensor) {
+    return Graph().output("w").model() + field(7, field(15, tensor));
+  };
+  const auto check = [&](const std::string& tensor, const Data& want) {
+    Attribute value("", 0);
+    value.bytes = field(1, "sparse_value") + field(20, 11) + field(22, tensor);
+    check_model(as_initializer(tensor), {}, {want});
+    check_model(Graph().node("Constant", {}, {"w"}, {value}).output("w").model(), {}, {want});
+  };
+  const Data pair = f32({2}, {7, 8});
+  check(sparse(pair, i64({1, 5}), {2, 3}), f32({2, 3}, {0, 7, 0, 0, 0, 8}));
+  check(sparse(pair, {WEFT_I32, {2, 2}, {0, 1, 1, 0}}, {2, 3}), f32({2, 3}, {0, 7, 0, 8, 0, 0}));
+  check(sparse(f32({0}, {}), i64({}), {2}), f32({2}, {0, 0}));
+  Data large(WEFT_I8, {5000});
+  large.set(4999, -3);
+  check(sparse({WEFT_I8, {1}, {-3}}, i64({4999}), {5000}), large);
+  for (const Data& indices : {i64({1, 6}), i64({-1, 0}), i64({1}), f32({2}, {0, 1}),
+                              Data(WEFT_I64, {2, 2}, {0, 3, 1, 0})}) {
+    check_refusal(as_initializer(sparse(pair, indices, {2, 3})), {"'w'", "sparse ind"},
+                  WEFT_ERROR_INVALID_MODEL);
   }
 }
 

@@ -43,6 +43,77 @@ TEST_CASE("an attribute is never ignored") {
   check_refusal(one_node(18, "Concat"), {"'axis'", "missing"}, WEFT_ERROR_INVALID_MODEL);
 }
 
+TEST_CASE("a tool's own attributes are passed over") {
+  const Graph body = Graph().input("a").node("Neg", {"a"}, {"b"}, {{"__line", 3}}).output("b");
+  check_model(one_node(18, "local.F", {{"__source", "f.py"}}) + body.function("F"), {f32({1}, {2})},
+              {f32({1}, {-2})});
+  check_refusal(one_node(18, "Neg", {{"_line", 3}}), {"'_line'"}, WEFT_ERROR_UNSUPPORTED);
+}
+
+TEST_CASE("a model need not import the default domain") {
+  Graph graph = Graph().input("x", WEFT_I8).constant("scale", scalar(WEFT_F32, 2));
+  graph.node("com.microsoft.DequantizeLinear", {"x", "scale"}, {"t"}).node("Neg", {"t"}, {"y"});
+  const std::string opset = field(8, field(1, "com.microsoft") + field(2, 1));
+  check_model(field(1, 8) + field(7, graph.output("y").bytes()) + opset, {{WEFT_I8, {1}, {3}}},
+              {f32({1}, {-6})});
+}
+
+TEST_CASE("a Constant takes the place of an input or an initializer of its name") {
+  Graph graph = Graph().input("a").constant("b", f32({1}, {100}));
+  for (const char* name : {"a", "b"})
+    graph.node("Constant", {}, {name}, {{"value", f32({1}, {2})}});
+  check_model(graph.node("Add", {"a", "b"}, {"y"}).output("y").model(), {}, {f32({1}, {4})});
+}
+
+TEST_CASE("an initializer is an input only if the caller names it") {
+  const Graph branch = Graph().node("Mul", {"x", "listed"}, {"t"}).output("t");
+  Graph graph = Graph().input("listed", WEFT_F32, Shape{-1}).input("x");
+  graph.constant("listed", f32({1}, {2}))
+      .constant("plain", f32({1}, {1}))
+      .constant("c", scalar(WEFT_BOOL, 1));
+  graph.node("If", {"c"}, {"p"}, {{"then_branch", branch}, {"else_branch", branch}});
+  const std::string file = graph.node("Add", {"p", "plain"}, {"y"}).output("y").model();
+  const auto feeding = [&](std::vector<const char*> names) {
+    weft_model_options options = weft::model_options();
+    options.fed_initializers = names.data();
+    options.fed_initializer_count = names.size();
+    return load(file, any_context(), options);
+  };
+  const Data x = f32({1}, {3});
+  CHECK(run_model(feeding({}), {x})[0].at(0) == 7);
+  const weft::Model model = feeding({"plain", "listed"});
+  CHECK(run_model(model, {x, f32({1}, {100}), f32({2}, {1, 10})})[0].values() ==
+        std::vector<double>{103, 130});
+  check_throws([&] { run_model(model, {x, f32({2}, {1, 1}), x}); }, {"'plain'", "[1]"});
+  check_throws([&] { feeding({"p"}); }, {"'p'", "no initializer"});
+  check_throws([&] { feeding({"x"}); }, {"'x'", "an input already"});
+  check_throws([&] { feeding({"plain", "plain"}); }, {"'plain'", "an input already"});
+  check_throws([&] { feeding({nullptr}); }, {"fed_initializers", "NULL"});
+}
+
+TEST_CASE("the metadata names the narrowest type that a model rounds to") {
+  const auto narrowest = [](const std::string& file) {
+    const weft::Model model = load(file);
+    const char* key = nullptr;
+    const char* value = nullptr;
+    std::string found;
+    for (size_t i = 0; weft_model_metadata(model, i, &key, &value) != 0; ++i) {
+      if (std::string_view(key) == "weft.narrowest_type") found += value;
+    }
+    return found;
+  };
+  const Data scale = scalar(WEFT_F32, 1);
+  CHECK(narrowest(one_node(18, "Cast", {{"to", 1}}, {}, WEFT_U8)) == "");
+  CHECK(narrowest(one_node(18, "DequantizeLinear", {}, {scale}, WEFT_I8)) == "");
+  CHECK(narrowest(one_node(18, "Neg") +
+                  field(14, field(1, "weft.narrowest_type") + field(2, "int8"))) == "");
+  CHECK(narrowest(one_node(18, "Neg", {}, {}, WEFT_F16)) == "f16");
+  CHECK(narrowest(one_node(18, "Cast", {{"to", 16}}, {}, WEFT_F16)) == "bf16");
+  CHECK(narrowest(one_node(18, "QuantizeLinear", {}, {scale})) == "int8");
+  CHECK(narrowest(one_node(18, "DynamicQuantizeLinear")) == "int8");
+  CHECK(narrowest(one_node(21, "QuantizeLinear", {}, {scale, scalar(WEFT_I16, 0)})) == "int16");
+}
+
 TEST_CASE("an unknown opset or element type is refused") {
   check_refusal(one_node(200, "Relu"), {"opset 200"}, WEFT_ERROR_UNSUPPORTED);
   check_refusal(one_node(19, "Cast", {{"to", 17}}), {"float8e4m3fn"}, WEFT_ERROR_UNSUPPORTED);

@@ -136,16 +136,6 @@ std::string empty_parts(Folder /*folder*/) {
       .model();
 }
 
-std::string copied_sequences(Folder /*folder*/) {
-  Graph graph = with_broadcast({8000}).node("SplitToSequence", {"e"}, {"parts"});
-  Names lengths;
-  for (int i = 0; i < 4000; ++i) graph.node("SequenceErase", {"parts"}, {numbered("s", i)});
-  for (int i = 0; i < 4000; ++i) {
-    graph.node("SequenceLength", {numbered("s", i)}, {lengths.emplace_back(numbered("n", i))});
-  }
-  return graph.node("Sum", lengths, {"y"}).output("y").model();
-}
-
 std::string endless_scan_output(Folder /*folder*/) {
   const Graph body = Graph().input("i").input("go").output("go").output("e");
   return with_broadcast({100'000})
@@ -218,7 +208,6 @@ const std::vector<HostileModel>& hostile_models() {
       {"an RNN of 2^40 empty steps", kMemory, "the sequence is too large", empty_steps},
       {"400 large resize tables", kMemory, "memory", resize_tables},
       {"a split into 6 million parts", kMemory, "too large", empty_parts},
-      {"4,000 copies of a long sequence", kMemory, "memory", copied_sequences},
       {"an endless scan output", kMemory, "a scan output is too large", endless_scan_output},
 
       {"external data through ..", kInvalid, kOutside,
@@ -232,6 +221,11 @@ const std::vector<HostileModel>& hostile_models() {
        [](Folder folder) {
          folder.link("model/link", folder.write("secret", "1234"));
          return with_external_data("link");
+       }},
+      {"external data in a hidden file", kInvalid, "hidden",
+       [](Folder folder) {
+         folder.write("model/.env", "1234");
+         return with_external_data(".env");
        }},
       {"external data in a named pipe", WEFT_ERROR_IO, "not a regular file", external_pipe},
       {"external data that claims 4 TiB", kInvalid, "truncated",

@@ -87,6 +87,34 @@ TEST_CASE("a sequence that grows node by node keeps only its latest form") {
   CHECK(first_output(context, load(graph.model(), context)).at(0) == 1000);
 }
 
+TEST_CASE("sequences count against the memory limit, but what they share counts once") {
+  const weft::Context context = context_with_limit(8 << 20);
+  Graph body = Graph().input("i").input("go").input("list", 0);
+  body.node("SequenceInsert", {"list", "x"}, {"longer"}).output("go").output("longer");
+  Graph endless = Graph().input("x").node("SequenceEmpty", {}, {"none"});
+  endless.node("Loop", {"", "", "none"}, {"all"}, {{"body", body}});
+  endless.node("SequenceLength", {"all"}, {"y"}).output("y");
+  check_throws([&] { first_output(context, load(endless.model(), context)); },
+               {"a sequence is too large"}, WEFT_ERROR_OUT_OF_MEMORY);
+  CHECK(context.info().bytes_in_use == 0);
+
+  // Each version is kept until all are made.
+  const auto versions = [&](int count) {
+    Graph graph =
+        Graph().constant("e", Data(WEFT_F32, {4000})).node("SplitToSequence", {"e"}, {"s"});
+    Names lengths;
+    for (int i = 0; i < count; ++i) graph.node("SequenceErase", {"s"}, {"s" + std::to_string(i)});
+    for (int i = 0; i < count; ++i) {
+      lengths.push_back("n" + std::to_string(i));
+      graph.node("SequenceLength", {"s" + std::to_string(i)}, {lengths.back()});
+    }
+    return first_output(context,
+                        load(graph.node("Max", lengths, {"y"}).output("y").model(), context));
+  };
+  CHECK(versions(200).at(0) == 3999);
+  check_throws([&] { versions(5000); }, {"a sequence is too large"}, WEFT_ERROR_OUT_OF_MEMORY);
+}
+
 TEST_CASE("a long name is not copied into every step") {
   const std::string name(100'000, 'n');
   const weft::Context context = context_with_limit(0);

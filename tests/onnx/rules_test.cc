@@ -63,6 +63,75 @@ TEST_CASE("old opsets keep their own meanings") {
                       image, f32(wider.shape, {0, 3, 9, 12}));
 }
 
+TEST_CASE("the ops that old converters write") {
+  const auto check = [](const std::string& op, const Attributes& attributes, const Data& x,
+                        const Data& want) {
+    CAPTURE(op);
+    check_model(one_node(7, op, attributes), {x}, {want});
+  };
+  const Data x = f32({1, 2, 1, 1}, {0, 2});
+  const auto pair = [](double a, double b) { return f32({1, 2, 1, 1}, {a, b}); };
+  const Attributes factors = {{"alpha", 3.0}, {"beta", 0.5}};
+  check("Affine", factors, x, pair(0.5, 6.5));
+  check("Affine", {}, x, x);
+  check("Scale", {{"scale", 3.0}}, x, pair(0, 6));
+  check("ImageScaler", {{"scale", 3.0}, {"bias", Floats{1, 10}}}, x, pair(1, 16));
+  check("ScaledTanh", factors, x, pair(0, 3 * std::tanh(1)));
+  check("ParametricSoftplus", factors, x, pair(3 * std::log(2), 3 * std::log1p(std::exp(1))));
+  check("ThresholdedRelu", {}, pair(1, 2), x);
+  check("MeanVarianceNormalization", {{"across_channels", 1}}, pair(0, 4), pair(-1, 1));
+  check("MeanVarianceNormalization", {{"normalize_variance", 0}}, f32({1, 2, 1, 2}, {0, 4, 1, 7}),
+        f32({1, 2, 1, 2}, {-2, 2, -3, 3}));
+  const Data image = counting({1, 1, 4, 5});
+  check("Crop", {{"border", Ints{1, 0, 2, 1}}}, image, f32({1, 1, 3, 2}, {2, 3, 7, 8, 12, 13}));
+  check("Crop", {{"border", Ints{1, 2, 0, 0}}, {"scale", Ints{1, 3}}}, image,
+        f32({1, 1, 1, 3}, {12, 13, 14}));
+  check_throws([&] { check("Crop", {{"border", Ints{3, 0, 3, 0}}}, image, {}); }, {"do not fit"});
+  check_model(one_node(9, "DynamicSlice", {}, {i64({1}), i64({2}), i64({1})}), {x},
+              {f32({1, 1, 1, 1}, {2})});
+}
+
+TEST_CASE("auto_pad decides where there are pads too") {
+  const Attribute pads("pads", Ints{1, 1});
+  const Attribute window("kernel_shape", Ints{2});
+  const Data x = counting({1, 1, 3});
+  const Data ones = f32({1, 1, 2}, {1, 1});
+  check_model(one_node(18, "Conv", {pads, {"auto_pad", "SAME_LOWER"}}, {ones}), {x},
+              {f32({1, 1, 3}, {1, 3, 5})});
+  check_model(one_node(18, "ConvTranspose", {pads, {"auto_pad", "VALID"}}, {ones}), {x},
+              {f32({1, 1, 4}, {1, 3, 5, 3})});
+  check_model(one_node(18, "MaxPool", {window, pads, {"auto_pad", "VALID"}}), {x},
+              {f32({1, 1, 2}, {2, 3})});
+  check_model(one_node(18, "AveragePool", {window, pads, {"auto_pad", "SAME_UPPER"}}), {x},
+              {f32({1, 1, 3}, {1.5, 2.5, 3})});
+}
+
+TEST_CASE("ONNX Runtime's own ops have its defaults and its divisor") {
+  const auto check = [](const std::string& op, const Attributes& attributes, double step,
+                        const Data& x, const Data& want) {
+    const Data zero = scalar(WEFT_U8, 0);
+    const std::vector<Data> parameters = {scalar(WEFT_F32, 1), zero, scalar(WEFT_F32, step), zero};
+    check_model(one_node(18, "com.microsoft." + op, attributes, parameters, WEFT_U8), {x}, {want});
+  };
+  for (const int opset : {11, 13}) {
+    check("QLinearSoftmax", {{"opset", opset}}, 1.0 / 256, Data(WEFT_U8, {1, 2, 2}),
+          {WEFT_U8, {1, 2, 2}, {128, 128, 128, 128}});
+  }
+  const Data x(WEFT_U8, {1, 1, 3}, {2, 4, 10});
+  Attributes window = {{"kernel_shape", Ints{2}}, {"strides", Ints{2}}, {"ceil_mode", 1}};
+  check("QLinearAveragePool", window, 1, x, {WEFT_U8, {1, 1, 2}, {3, 10}});
+  for (const Attribute& more : Attributes{{"count_include_pad", 1}, {"auto_pad", "VALID"}}) {
+    window.push_back(more);
+    check("QLinearAveragePool", window, 1, x, {WEFT_U8, {1, 1, 2}, {3, 5}});
+  }
+}
+
+TEST_CASE("Squeeze may repeat an axis, and Compress's condition may be too long") {
+  check_model(one_node(18, "Squeeze", {}, {i64({0, -2})}), {counting({1, 2})}, {counting({2})});
+  check_model(one_node(18, "Compress", {}, {{WEFT_BOOL, {3}, {0, 1, 1}}}), {counting({2})},
+              {f32({1}, {2})});
+}
+
 TEST_CASE("windows at their edges") {
   check_model(one_node(18, "Conv", {{"dilations", Ints{2}}, {"auto_pad", "SAME_UPPER"}},
                        {f32({1, 1, 3}, {1, 1, 1})}),

@@ -12,12 +12,11 @@ MODELS = os.environ.get("WEFT_TEST_MODELS")
 
 @needs_device
 class SharedModels(unittest.TestCase):
-    def check_all(self, *options, but=None):
+    def check_all(self, *options):
         if not MODELS:
             print("SKIPPED: the real models, because WEFT_TEST_MODELS is not set")
             return
         cases = sorted(path.parent for path in Path(MODELS).glob("*/model.onnx"))
-        cases = [case for case in cases if case.name != but]
         result = subprocess.run([WEFT, "check", *DEVICE, *options, *cases], check=False)
         self.assertEqual(result.returncode, 0)
 
@@ -25,8 +24,7 @@ class SharedModels(unittest.TestCase):
         self.check_all()
 
     def test_unoptimised(self):
-        # Unoptimised, each op's result is rounded to f16, and the stored outputs' were not.
-        self.check_all("--no-optimize", but="squeezenet_fp16")
+        self.check_all("--no-optimize")
 
 
 if __name__ == "__main__":

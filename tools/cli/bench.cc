@@ -112,7 +112,7 @@ class BenchCommand : public Command {
     const int64_t rss_bytes = process_bytes("VmRSS:");
     const Context context = runtime_.create_context();
     const Stopwatch loading;
-    const Model model = runtime_.load_model(context, model_path_);
+    const Model model = inputs_.load_model(runtime_, context, model_path_);
     Session session(model);
     result.load_ms = loading.elapsed_ms();
 

@@ -119,7 +119,7 @@ class InfoCommand : public Command {
   void run() override {
     if (steps_ + dot_ + json_ > 1) throw UsageError("choose one of --steps, --dot and --json");
     const Context context = runtime_.create_context();
-    const Model model = runtime_.load_model(context, model_path_);
+    const Model model = inputs_.load_model(runtime_, context, model_path_);
     Session session(model);
     Facts facts = declared_facts(model);
     if (steps_ || dot_ || !inputs_.files.empty() || !inputs_.shapes.empty()) {

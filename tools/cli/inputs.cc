@@ -21,26 +21,50 @@ struct Binding {
 };
 using Field = std::optional<std::string> Binding::*;
 
+using BindingsByName = std::map<std::string_view, Binding*>;
+
+std::vector<Binding> unbound_inputs(const Model& model) {
+  std::vector<Binding> bindings;
+  for (const weft_value_info& info : input_infos(model)) bindings.push_back({info});
+  return bindings;
+}
+
+BindingsByName by_name(std::vector<Binding>& bindings) {
+  BindingsByName named;
+  for (Binding& binding : bindings) named.emplace(binding.info.name, &binding);
+  return named;
+}
+
 // Names and paths may both hold '=', so the longest name that fits wins. Null for no name.
-Binding* named_input(std::vector<Binding>& bindings, const std::string& value) {
-  Binding* best = nullptr;
-  for (Binding& binding : bindings) {
-    if (!value.starts_with(std::string(binding.info.name) + '=')) continue;
-    if (!best || std::strlen(binding.info.name) > std::strlen(best->info.name)) best = &binding;
+Binding* named_input(const BindingsByName& named, std::string_view value) {
+  for (size_t end = value.rfind('='); end != std::string_view::npos; end = value.rfind('=')) {
+    value = value.substr(0, end);
+    if (const auto found = named.find(value); found != named.end()) return found->second;
   }
-  if (best || value.find('=') == std::string::npos || exists(value)) return best;
+  return nullptr;
+}
+
+// The name that a value starts with, if that is no input's.
+std::optional<std::string> unknown_name(const BindingsByName& named, const std::string& value) {
+  const size_t end = value.find('=');
+  if (end == std::string::npos || named_input(named, value) || exists(value)) return std::nullopt;
+  return value.substr(0, end);
+}
+
+std::string no_such_input(const std::string& name, const std::vector<Binding>& bindings) {
   std::string names;
   for (const Binding& binding : bindings) names += "\n  " + input_text(binding.info);
-  throw Failure("the model has no input named " + quote(value.substr(0, value.find('='))) +
-                (names.empty() ? "" : "; it has:" + names));
+  return "the model has no input named " + quote(name) + (names.empty() ? "" : "; it has:" + names);
 }
 
 // Binds the values that have a name, and returns the others.
 std::vector<std::string> bind_named(std::vector<Binding>& bindings, Field field,
                                     const std::vector<std::string>& values) {
   std::vector<std::string> unnamed;
+  const BindingsByName named = by_name(bindings);
   for (const std::string& value : values) {
-    Binding* binding = named_input(bindings, value);
+    if (const auto name = unknown_name(named, value)) throw Failure(no_such_input(*name, bindings));
+    Binding* binding = named_input(named, value);
     if (!binding) {
       unnamed.push_back(value);
     } else if (binding->file || binding->shape) {
@@ -66,8 +90,7 @@ void bind_in_order(std::vector<Binding>& bindings, Field field,
 }
 
 std::vector<Binding> bind_inputs(const Model& model, const InputSettings& settings) {
-  std::vector<Binding> bindings;
-  for (const weft_value_info& info : input_infos(model)) bindings.push_back({info});
+  std::vector<Binding> bindings = unbound_inputs(model);
   const auto files = bind_named(bindings, &Binding::file, settings.files);
   const auto shapes = bind_named(bindings, &Binding::shape, settings.shapes);
   bind_in_order(bindings, &Binding::file, files);
@@ -154,7 +177,7 @@ Tensor make_up(const Context& context, weft_dtype dtype, const Shape& shape) {
 void InputSettings::declare_files(Options& options) {
   options.repeated("-i,--input", "[NAME=]FILE", files,
                    "An input: .npy, ONNX .pb, PNG, JPEG, PPM or PGM. Repeat it for each; those "
-                   "without a name bind in the model's order");
+                   "without a name bind in the model's order. NAME may be an initializer's too");
 }
 
 void InputSettings::declare_shapes(Options& options) {
@@ -164,6 +187,25 @@ void InputSettings::declare_shapes(Options& options) {
   };
   options.parsed("--shape", "[NAME=]AxBx..", "a shape such as 1x3x224x224 or image=1,3,224,224",
                  append, "The shape of an input without a file; repeat it for each");
+}
+
+Model InputSettings::load_model(const RuntimeSettings& runtime, const Context& context,
+                                const std::string& path,
+                                const std::vector<std::string>& output_names) const {
+  PortChoice ports{output_names};
+  Model model = runtime.load_model(context, path, ports);
+  std::vector<Binding> bindings = unbound_inputs(model);
+  const BindingsByName named = by_name(bindings);
+  for (const std::string& value : files) {
+    if (const auto name = unknown_name(named, value)) ports.fed_initializers.push_back(*name);
+  }
+  if (ports.fed_initializers.empty()) return model;
+  try {
+    return runtime.load_model(context, path, ports);
+  } catch (const Error& error) {
+    if (error.code() != WEFT_ERROR_INVALID_ARGUMENT) throw;
+    throw Failure(no_such_input(ports.fed_initializers[0], bindings) + '\n' + error.what());
+  }
 }
 
 std::vector<Tensor> InputSettings::read(const Context& context, const Model& model) const {

@@ -7,6 +7,7 @@
 
 #include "command.h"
 #include "preprocess.h"
+#include "runtime.h"
 
 namespace weft::cli {
 
@@ -18,6 +19,9 @@ struct InputSettings {
   void declare_files(Options& options);
   void declare_shapes(Options& options);
 
+  // An initializer that one of the files is named for becomes an input.
+  Model load_model(const RuntimeSettings& runtime, const Context& context, const std::string& path,
+                   const std::vector<std::string>& output_names = {}) const;
   // Fails unless every input has a file.
   std::vector<Tensor> read(const Context& context, const Model& model) const;
   // An input without a file gets floats in [0, 1), or ones.

@@ -38,6 +38,7 @@ weft_command = executable(
   'weft',
   'bench.cc',
   'check.cc',
+  'comparison.cc',
   'devices.cc',
   'files.cc',
   'info.cc',

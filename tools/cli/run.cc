@@ -96,7 +96,7 @@ class RunCommand : public Command {
     if (top_ == 0 && (softmax_ || !labels_path_.empty())) top_ = kDefaultTop;
     if (!labels_path_.empty()) labels_ = parse_file(labels_path_, parse_labels);
     const Context context = runtime_.create_context();
-    const Model model = runtime_.load_model(context, model_path_, output_names_);
+    const Model model = inputs_.load_model(runtime_, context, model_path_, output_names_);
     Session session(model);
     const std::vector<Tensor> inputs = inputs_.read(context, model);
     const std::vector<weft_value_info> infos = output_infos(model);

@@ -26,6 +26,13 @@ std::vector<std::string> simd_names() {
   return names;
 }
 
+std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
 void print_note(void*, const char* message) {
   std::fprintf(stderr, "weft: %s\n", printable_lines(message).c_str());
 }
@@ -67,16 +74,17 @@ Context RuntimeSettings::create_context() const {
 }
 
 Model RuntimeSettings::load_model(const Context& context, const std::string& path,
-                                  const std::vector<std::string>& output_names) const {
-  std::vector<const char*> names;
-  names.reserve(output_names.size());
-  for (const std::string& name : output_names) names.push_back(name.c_str());
+                                  const PortChoice& ports) const {
+  const std::vector<const char*> outputs = c_strings(ports.outputs);
+  const std::vector<const char*> fed = c_strings(ports.fed_initializers);
   weft_model_options options = model_options();
   options.optimize = !no_optimize;
   options.direct_convolution = direct_convolution;
   options.half_storage = half_storage;
-  options.output_names = names.empty() ? nullptr : names.data();
-  options.output_count = names.size();
+  options.output_names = outputs.data();
+  options.output_count = outputs.size();
+  options.fed_initializers = fed.data();
+  options.fed_initializer_count = fed.size();
   return Model::load(context, path, options);
 }
 

@@ -9,6 +9,11 @@
 
 namespace weft::cli {
 
+struct PortChoice {
+  std::vector<std::string> outputs;           // unless empty, they replace the model's own
+  std::vector<std::string> fed_initializers;  // further inputs
+};
+
 struct RuntimeSettings {
   std::string device = "cpu";
   int threads = 0;
@@ -23,9 +28,8 @@ struct RuntimeSettings {
 
   void declare(Options& options);
   Context create_context() const;
-  // `output_names`, unless empty, replace the model's own outputs.
   Model load_model(const Context& context, const std::string& path,
-                   const std::vector<std::string>& output_names = {}) const;
+                   const PortChoice& ports = {}) const;
 };
 
 }  // namespace weft::cli

@@ -1,7 +1,8 @@
 #include "test_case.h"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
+#include <set>
 
 #include "files.h"
 #include "host_array.h"
@@ -13,120 +14,125 @@ namespace {
 constexpr const char* kModelName = "model.onnx";
 constexpr int kDeepestSearch = 4;  // which also ends a loop of symbolic links
 
-// ---- Comparing ----
-
-struct Limits {
-  double absolute;
-  double relative;
-};
-
-Limits limits_for(weft_dtype dtype, const Tolerance& given) {
-  if (!is_float(dtype)) return {given.absolute.value_or(0), 0};
-  const Limits usual = dtype == WEFT_F16    ? Limits{1e-3, 1e-2}
-                       : dtype == WEFT_BF16 ? Limits{1e-2, 4e-2}
-                                            : Limits{1e-4, 1e-3};
-  return {given.absolute.value_or(usual.absolute), given.relative.value_or(usual.relative)};
-}
-
-template <class Integer>
-double integer_distance(Integer a, Integer b) {
-  return static_cast<double>(static_cast<uint64_t>(std::max(a, b)) -
-                             static_cast<uint64_t>(std::min(a, b)));
-}
-
-// NaN matches only NaN, and an infinity only itself.
-double distance(const HostArray& actual, const HostArray& expected, size_t i) {
-  if (actual.dtype == WEFT_I64)
-    return integer_distance(actual.get<int64_t>(i), expected.get<int64_t>(i));
-  if (actual.dtype == WEFT_U64)
-    return integer_distance(actual.get<uint64_t>(i), expected.get<uint64_t>(i));
-  const double a = actual.number(i);
-  const double b = expected.number(i);
-  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
-  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : INFINITY;
-}
-
-// Empty if the two agree.
-std::string difference(const HostArray& actual, const HostArray& expected,
-                       const Tolerance& tolerance) {
-  if (actual.dtype != expected.dtype || actual.shape != expected.shape) {
-    return "is " + actual.type() + ", expected " + expected.type();
-  }
-  const Limits limits = limits_for(actual.dtype, tolerance);
-  const size_t count = actual.size();
-  size_t wrong = 0;
-  size_t worst = 0;
-  double worst_error = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const double error = distance(actual, expected, i);
-    const double allowed = limits.absolute + limits.relative * std::abs(expected.number(i));
-    if (error == 0 || (std::isfinite(error) && error <= allowed)) continue;
-    ++wrong;
-    if (error > worst_error) worst = i;
-    worst_error = std::max(worst_error, error);
-  }
-  if (wrong == 0) return "";
-  return format("differs in %zu of %zu values; most at %s: %s, expected %s", wrong, count,
-                index_text(actual.shape, worst).c_str(), actual.text(worst).c_str(),
-                expected.text(worst).c_str());
-}
-
-// ---- Reading ----
-
 std::vector<std::string> data_sets(const std::string& folder) {
   std::vector<std::string> names = list_folder(folder);
   std::erase_if(names, [](const std::string& name) { return !name.starts_with("test_data_set_"); });
   return names;
 }
 
-// PREFIX_0.pb and so on, in the model's order: by the names stored in them if those are the
-// model's, or else by number.
-std::vector<HostArray> read_tensors(const std::string& folder, const char* prefix,
-                                    const std::vector<weft_value_info>& infos) {
-  const auto path = [&](size_t i) { return join_path(folder, format("%s_%zu.pb", prefix, i)); };
-  if (exists(path(infos.size()))) {
-    throw Failure("the model has " + counted(infos.size(), prefix) + ", so " +
-                  quote(path(infos.size())) + " is one too many");
-  }
+struct StoredTensor {
+  std::string name;
+  HostArray array;
+};
+
+std::string tensor_path(const std::string& folder, const char* prefix, size_t index) {
+  return join_path(folder, format("%s_%zu.pb", prefix, index));
+}
+
+// PREFIX_0.pb and so on: `count` of them, and any that follow.
+std::vector<StoredTensor> read_tensors(const std::string& folder, const char* prefix,
+                                       size_t count) {
   const HostOps ops;
-  std::vector<HostArray> arrays;
-  std::vector<std::string> names(infos.size());
-  std::vector<std::string> model_names;
-  for (size_t i = 0; i < infos.size(); ++i) {
-    arrays.push_back(ops.parse_onnx(read_file(path(i)), &names[i]));
-    model_names.emplace_back(infos[i].name);
+  std::vector<StoredTensor> tensors;
+  for (size_t i = 0; i < count || exists(tensor_path(folder, prefix, i)); ++i) {
+    StoredTensor& tensor = tensors.emplace_back();
+    tensor.array = ops.parse_onnx(read_file(tensor_path(folder, prefix, i)), &tensor.name);
   }
-  const bool use_names = std::is_permutation(names.begin(), names.end(), model_names.begin());
+  return tensors;
+}
+
+// By the names stored in them if those are the model's, or else by number.
+std::vector<HostArray> in_model_order(std::vector<StoredTensor> tensors,
+                                      const std::vector<weft_value_info>& infos) {
+  std::multimap<std::string_view, size_t> places;
+  for (size_t i = 0; i < tensors.size(); ++i) places.emplace(tensors[i].name, i);
+  std::vector<size_t> order;
+  for (const weft_value_info& info : infos) {
+    const auto place = places.lower_bound(info.name);
+    if (place == places.end() || place->first != info.name) break;
+    order.push_back(place->second);
+    places.erase(place);
+  }
+  std::vector<HostArray> arrays;
   for (size_t i = 0; i < infos.size(); ++i) {
-    if (use_names) {
-      const size_t from = std::find(names.begin() + i, names.end(), model_names[i]) - names.begin();
-      std::swap(names[i], names[from]);
-      std::swap(arrays[i], arrays[from]);
-    }
+    HostArray& array = arrays.emplace_back(std::move(tensors[places.empty() ? order[i] : i].array));
     // Older ONNX releases store bf16 data as u16.
-    if (infos[i].dtype == WEFT_BF16 && arrays[i].dtype == WEFT_U16) arrays[i].dtype = WEFT_BF16;
+    if (infos[i].dtype == WEFT_BF16 && array.dtype == WEFT_U16) array.dtype = WEFT_BF16;
   }
   return arrays;
 }
 
-// Empty if every output agrees.
-std::string run_data_set(const std::string& folder, const Context& context, const Model& model,
-                         const Tolerance& tolerance) {
-  std::vector<Tensor> inputs;
-  for (const HostArray& array : read_tensors(folder, "input", input_infos(model))) {
-    inputs.push_back(to_tensor(context, array));
+// The names of the initializers that a data set feeds beside the model's own inputs.
+std::vector<std::string> further_names(const std::vector<StoredTensor>& inputs,
+                                       const Model& model) {
+  std::set<std::string_view> own;
+  for (const weft_value_info& info : input_infos(model)) own.insert(info.name);
+  std::vector<std::string> names;
+  for (const StoredTensor& input : inputs) {
+    if (!own.contains(input.name)) names.push_back(input.name);
   }
-  const std::vector<weft_value_info> infos = output_infos(model);
-  if (infos.empty()) throw Failure("the model has no output to compare");
-  const std::vector<HostArray> expected = read_tensors(folder, "output", infos);
-  Session session(model);
-  const std::vector<Tensor> outputs = session.run(inputs);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::string how = difference(to_array(outputs[i]), expected[i], tolerance);
-    if (!how.empty()) return "output " + quote(infos[i].name) + " " + how;
-  }
-  return "";
+  return names;
 }
+
+class CaseRunner {
+ public:
+  CaseRunner(std::string model_path, const Context& context, const RuntimeSettings& runtime)
+      : path_(std::move(model_path)),
+        context_(context),
+        runtime_(runtime),
+        model_(runtime.load_model(context, path_)) {}
+
+  // Empty if every output agrees.
+  std::string run_data_set(const std::string& folder, const Tolerance& tolerance) const {
+    std::vector<StoredTensor> stored = read_tensors(folder, "input", model_.input_count());
+    const Model model = model_for(stored, folder);
+    std::vector<Tensor> inputs;
+    for (const HostArray& array : in_model_order(std::move(stored), input_infos(model))) {
+      inputs.push_back(to_tensor(context_, array));
+    }
+    const std::vector<weft_value_info> infos = output_infos(model);
+    if (infos.empty()) throw Failure("the model has no output to compare");
+    if (exists(tensor_path(folder, "output", infos.size())))
+      fail_surplus(folder, "output", infos.size());
+    const std::vector<HostArray> expected =
+        in_model_order(read_tensors(folder, "output", infos.size()), infos);
+    const Comparison comparison(tolerance, model,
+                                runtime_.half_storage && runtime_.device != "cpu");
+    Session session(model);
+    const std::vector<Tensor> outputs = session.run(inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const std::string how = comparison.difference(to_array(outputs[i]), expected[i]);
+      if (!how.empty()) return "output " + quote(infos[i].name) + " " + how;
+    }
+    return "";
+  }
+
+ private:
+  [[noreturn]] static void fail_surplus(const std::string& folder, const char* prefix,
+                                        size_t count) {
+    throw Failure("the model has " + counted(count, prefix) + ", so " +
+                  quote(tensor_path(folder, prefix, count)) + " is one too many");
+  }
+
+  Model model_for(const std::vector<StoredTensor>& inputs, const std::string& folder) const {
+    const size_t own_count = model_.input_count();
+    if (inputs.size() == own_count) return model_;
+    const PortChoice ports{.fed_initializers = further_names(inputs, model_)};
+    try {
+      if (own_count + ports.fed_initializers.size() == inputs.size()) {
+        return runtime_.load_model(context_, path_, ports);
+      }
+    } catch (const Error& error) {
+      if (error.code() != WEFT_ERROR_INVALID_ARGUMENT) throw;
+    }
+    fail_surplus(folder, "input", own_count);
+  }
+
+  std::string path_;
+  const Context& context_;
+  const RuntimeSettings& runtime_;
+  Model model_;
+};
 
 void collect_cases(const std::string& folder, int depth, std::vector<std::string>& cases) {
   if (exists(join_path(folder, kModelName)) || !data_sets(folder).empty()) {
@@ -153,9 +159,9 @@ CaseResult run_case(const std::string& folder, const Context& context,
   try {
     const std::vector<std::string> sets = data_sets(folder);
     if (sets.empty()) throw Failure("it has no test_data_set_N folder");
-    const Model model = runtime.load_model(context, join_path(folder, kModelName));
+    const CaseRunner runner(join_path(folder, kModelName), context, runtime);
     for (const std::string& set : sets) {
-      const std::string how = run_data_set(join_path(folder, set), context, model, tolerance);
+      const std::string how = runner.run_data_set(join_path(folder, set), tolerance);
       if (!how.empty()) return {Outcome::kWrong, printable(set) + ": " + how};
     }
     return {Outcome::kPassed, ""};

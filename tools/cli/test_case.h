@@ -1,20 +1,13 @@
 // ONNX test cases: a folder with model.onnx, and test_data_set_N/ with input_K.pb and output_K.pb.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "comparison.h"
 #include "runtime.h"
 
 namespace weft::cli {
-
-// A value passes if |actual - expected| <= absolute + relative * |expected|. A part that is not
-// given depends on the dtype. Integers have no relative part.
-struct Tolerance {
-  std::optional<double> absolute;
-  std::optional<double> relative;
-};
 
 enum class Outcome : uint8_t {
   kPassed,

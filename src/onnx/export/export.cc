@@ -2,6 +2,7 @@
 
 #include "src/onnx/export/probes.h"
 #include "src/onnx/export/translator.h"
+#include "src/onnx/narrowest_type.h"
 
 namespace weft::onnx {
 namespace {
@@ -72,7 +73,8 @@ void translate_model(const Model& model, const Engine& engine, Writer& writer) {
   }
   for (const auto& [key, value] : model.program().metadata) {
     // The importer's facts about the old file are not true of the new one.
-    if (key != "producer" && key != "ir_version" && key != "opset") writer.add_metadata(key, value);
+    if (key != "producer" && key != "ir_version" && key != "opset" && key != kNarrowestTypeKey)
+      writer.add_metadata(key, value);
   }
 }
 

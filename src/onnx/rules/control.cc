@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "src/onnx/dry_run.h"
 #include "src/onnx/rules.h"
 #include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
@@ -66,14 +67,15 @@ class StepStack {
     ++count_;
   }
 
-  // After no step, only the output's declaration tells its shape.
-  Value finish(Builder& b, const Port& port) const {
+  // For a stack that gets no step.
+  void set_step_type(const TensorDesc& step) { step_ = step; }
+
+  Value finish(Builder& b) const {
     if (!large_.empty()) return stack(b, large_, 0);
-    Dims dims = count_ > 0 ? step_.dims : port.dims.value_or(Dims());
-    std::ranges::replace(dims, int64_t{-1}, int64_t{0});
+    Dims dims = step_.dims;
     dims.insert(0, count_);
     if (small_.buffer) return reshape(b, take(b, b.constant(small_), 0, 0, count_), dims);
-    return full(b, count_ > 0 ? step_.dtype : port.dtype.value_or(DType::kF32), dims, 0);
+    return full(b, step_.dtype, dims, 0);
   }
 
  private:
@@ -94,6 +96,41 @@ class StepStack {
   Values large_;
 };
 
+// What the body declares of a scan output comes first, and what a dry run `found` fills the gaps.
+TensorDesc step_type(const Port& port, const Value& found) {
+  const bool is_found = found && !found.items;
+  if (!port.dtype && !is_found) {
+    invalid("it takes no step, and its body neither declares nor shows the dtype of ",
+            Quoted{port.name});
+  }
+  Dims dims = port.dims.value_or(found.dims());
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] < 0) dims[axis] = found.rank() == dims.size() ? found.dim(axis) : 0;
+  }
+  return TensorDesc::row_major(port.dtype.value_or(found.dtype()), dims);
+}
+
+// Gives types to the stacks of a loop that takes no step. They stand for the body's last outputs,
+// and `is_read` tells which of them matter.
+void type_empty_stacks(Builder& b, const Program& body, const Values& arguments,
+                       const std::vector<bool>& is_read, std::span<StepStack> stacks) {
+  std::optional<Values> found;
+  for (size_t i = 0; i < stacks.size(); ++i) {
+    if (!is_read[i]) continue;
+    const size_t output = body.outputs.size() - stacks.size() + i;
+    const Port& port = body.outputs[output];
+    const bool is_declared = port.dtype && port.dims && std::ranges::count(*port.dims, -1) == 0;
+    if (!is_declared && !found) found = dry_run(b, body, arguments);
+    stacks[i].set_step_type(step_type(port, found && !found->empty() ? (*found)[output] : Value()));
+  }
+}
+
+std::vector<bool> wanted_outputs(const Node& node, size_t first, size_t count) {
+  std::vector<bool> wanted(count);
+  for (size_t i = 0; i < count; ++i) wanted[i] = node.wants_output(first + i);
+  return wanted;
+}
+
 // Some exporters declare the counter and the condition as vectors of one element.
 Value loop_scalar(Builder& b, const Port& port, DType dtype, const void* value) {
   return constant(b, dtype, port.dims && port.dims->size() == 1 ? Dims{1} : Dims(), value);
@@ -106,6 +143,7 @@ ReplayFn loop_rule(Node& node) {
   const size_t states = node.inputs().size() - 2;
   const Subgraph body = node.graph("body");
   check_counts("body", body, 2 + states, 1 + std::max(states, node.output_count()));
+  const std::vector<bool> is_read = wanted_outputs(node, states, body.output_count() - 1 - states);
   return [=](Builder& b, Inputs in, Outputs out) {
     b.require_eager();
     const Program& program = *body.program;
@@ -115,7 +153,12 @@ ReplayFn loop_rule(Node& node) {
     Values arguments = arguments_for(body, in);
     arguments[1] = loop_scalar(b, program.inputs[1], DType::kBool, &goes_on);
     std::ranges::copy(in.subspan(2, states), arguments.begin() + 2);
-    std::vector<StepStack> scans(body.output_count() - 1 - states);
+    std::vector<StepStack> scans(is_read.size());
+    if (trips <= 0 || !goes_on) {
+      const int64_t first_trip = 0;
+      arguments[0] = loop_scalar(b, program.inputs[0], DType::kI64, &first_trip);
+      type_empty_stacks(b, program, arguments, is_read, scans);
+    }
     for (int64_t trip = 0; trip < trips && goes_on; ++trip) {
       arguments[0] = loop_scalar(b, program.inputs[0], DType::kI64, &trip);
       Values results = b.call(program, arguments);
@@ -124,7 +167,7 @@ ReplayFn loop_rule(Node& node) {
       for (size_t i = 0; i < scans.size(); ++i) scans[i].push(b, results[1 + states + i]);
     }
     for (size_t i = 0; i < out.size(); ++i) {
-      out[i] = i < states ? arguments[2 + i] : scans[i - states].finish(b, program.outputs[1 + i]);
+      out[i] = i < states ? arguments[2 + i] : scans[i - states].finish(b);
     }
   };
 }
@@ -148,6 +191,7 @@ class Scanner {
         list(node.opset() < 9 ? "directions" : "scan_input_directions", input_axes_.size());
     output_axes_ = list("scan_output_axes", body_.output_count() - states_);
     output_reversed_ = list("scan_output_directions", output_axes_.size());
+    is_read_ = wanted_outputs(node, states_, output_axes_.size());
   }
 
   Values run(Builder& b, Inputs operands, Inputs node_inputs) const {
@@ -162,6 +206,13 @@ class Scanner {
     Values arguments = arguments_for(body_, node_inputs);
     std::ranges::copy(operands.first(states_), arguments.begin());
     std::vector<StepStack> scans(output_axes_.size());
+    if (steps == 0) {
+      for (size_t i = 0; i < sources.size(); ++i) {
+        const Value& x = sources[i];
+        arguments[states_ + i] = stand_in(x.dtype(), x.dims().slice(1, x.rank()));
+      }
+      type_empty_stacks(b, *body_.program, arguments, is_read_, scans);
+    }
     for (int64_t step = 0; step < steps; ++step) {
       for (size_t i = 0; i < sources.size(); ++i) {
         const int64_t time = input_reversed_[i] != 0 ? steps - 1 - step : step;
@@ -173,7 +224,11 @@ class Scanner {
     }
     arguments.resize(states_);
     for (size_t i = 0; i < scans.size(); ++i) {
-      Value all = scans[i].finish(b, body_.program->outputs[states_ + i]);
+      if (!is_read_[i] && steps == 0) {
+        arguments.push_back(scans[i].finish(b));
+        continue;
+      }
+      Value all = scans[i].finish(b);
       if (output_reversed_[i] != 0) all = flip(b, all, Dims{0});
       arguments.push_back(move_axis(b, all, 0, resolve_axis("scan", output_axes_[i], all.rank())));
     }
@@ -187,6 +242,7 @@ class Scanner {
   Ints input_reversed_;
   Ints output_axes_;
   Ints output_reversed_;
+  std::vector<bool> is_read_;
 };
 
 // In opset 8, sequence_lens comes first and every operand has a batch axis in front.
@@ -208,7 +264,7 @@ ReplayFn batched_scan_rule(Node& node) {
       const Values results = scanner.run(b, operands, in);
       for (size_t i = 0; i < out.size(); ++i) samples[i].push(b, results[i]);
     }
-    for (size_t i = 0; i < out.size(); ++i) out[i] = samples[i].finish(b, {});
+    for (size_t i = 0; i < out.size(); ++i) out[i] = samples[i].finish(b);
   };
 }
 
@@ -225,22 +281,22 @@ ReplayFn sequence_map_rule(Node& node) {
   const Subgraph body = node.graph("body");
   check_counts("body", body, count, node.output_count());
   return [=](Builder& b, Inputs in, Outputs out) {
-    const size_t length = require_sequence(in[0]).size();
+    const int64_t length = require_sequence(in[0]).size();
     Values arguments = arguments_for(body, in);
-    charge_memory(b, static_cast<int64_t>(length), std::ssize(out) * int64_t{sizeof(Value)},
-                  "the list of results");
+    charge_memory(b, length, std::ssize(out) * int64_t{sizeof(Value)}, "the list of results");
     std::vector<Values> sequences(out.size());
-    for (size_t item = 0; item < length; ++item) {
+    for (int64_t item = 0; item < length; ++item) {
       for (size_t i = 0; i < count; ++i) {
-        if (in[i].items && in[i].items->size() != length) invalid("the sequences differ in length");
-        arguments[i] = in[i].items ? (*in[i].items)[item] : in[i];
+        const Sequence* list = in[i].items && !has_high_rank(in[i]) ? &in[i].items->list : nullptr;
+        if (list != nullptr && list->size() != length) invalid("the sequences differ in length");
+        arguments[i] = list != nullptr ? (*list)[item] : in[i];
       }
       const Values results = b.call(*body.program, arguments);
       for (size_t i = 0; i < out.size(); ++i) {
         sequences[i].push_back(require_tensor(results[i], "each output of the body"));
       }
     }
-    for (size_t i = 0; i < out.size(); ++i) out[i] = make_sequence(b, std::move(sequences[i]));
+    for (size_t i = 0; i < out.size(); ++i) out[i] = make_sequence(b, sequences[i]);
   };
 }
 
@@ -253,7 +309,7 @@ RuleFamily control_rules() {
       {"Scan", 8, 0, kMany, kMany, scan_rule, "Eager, with a compiled body. No `sequence_lens`."},
       {"SequenceMap", 17, 1, kMany, kMany, sequence_map_rule},
   };
-  return {"Control flow", kRules, true};
+  return {"Control flow", kRules, Takes::kAnything};
 }
 
 }  // namespace weft::onnx

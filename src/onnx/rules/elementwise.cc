@@ -327,11 +327,11 @@ RuleFamily elementwise_rules() {
       {"Swish", 24, 1, 1, 1, swish_rule},
       {"Tan", 7, 1, 1, 1, unary_rule<kTan>},
       {"Tanh", 1, 1, 1, 1, unary_rule<kTanh>},
-      {"ThresholdedRelu", 10, 1, 1, 1, thresholded_relu_rule},
+      {"ThresholdedRelu", 1, 1, 1, 1, thresholded_relu_rule},
       {"Where", 9, 3, 3, 1, where_rule},
       {"Xor", 1, 2, 2, 1, binary_rule<kXor>},
   };
-  return {"Elementwise", kRules};
+  return {"Elementwise", kRules, Takes::kElements};
 }
 
 }  // namespace weft::onnx

@@ -19,6 +19,7 @@ using enum ElementOp;
 
 ConstantPtr constant_of(Node& node) {
   if (node.has("value")) return node.tensor("value");
+  if (node.has("sparse_value")) return node.tensor("sparse_value");
   if (node.has("value_float")) {
     const float value = node.real("value_float");
     return node.constant(DType::kF32, {}, &value);
@@ -35,8 +36,8 @@ ConstantPtr constant_of(Node& node) {
     const Ints values = node.ints("value_ints");
     return node.constant(DType::kI64, {std::ssize(values)}, values.data());
   }
-  if (node.has("sparse_value") || node.has("value_string") || node.has("value_strings")) {
-    fail(Code::kUnsupported, "strings and sparse tensors are not supported");
+  if (node.has("value_string") || node.has("value_strings")) {
+    fail(Code::kUnsupported, "strings are not supported");
   }
   bad_model("it has no value");
 }
@@ -213,7 +214,7 @@ ReplayFn dropout_rule(Node& node) {
 RuleFamily generator_rules() {
   static constexpr Rule kRules[] = {
       {"Bernoulli", 15, 1, 1, 1, bernoulli_rule, "Eager."},
-      {"Constant", 1, 0, 0, 1, constant_rule, "No strings or sparse tensors."},
+      {"Constant", 1, 0, 0, 1, constant_rule, "No strings. A sparse value is made dense."},
       {"ConstantOfShape", 9, 1, 1, 1, constant_of_shape_rule},
       {"Dropout", 1, 1, 3, 2, dropout_rule, "Eager in training mode."},
       {"EyeLike", 9, 1, 1, 1, eye_like_rule},

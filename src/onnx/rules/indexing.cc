@@ -150,8 +150,11 @@ ReplayFn non_zero_rule(Node&) {
 ReplayFn compress_rule(Node& node) {
   return [axis = node.optional_integer("axis")](Builder& b, Inputs in, Outputs out) {
     require_rank("compress", "condition", in[1].dims(), 1);
-    const Value kept = squeeze(b, non_zero(b, in[1]), 0);
-    out[0] = gather(b, axis ? in[0] : reshape(b, in[0], {in[0].count()}), kept, axis.value_or(0));
+    const Value x = axis ? in[0] : reshape(b, in[0], {in[0].count()});
+    // The condition may be shorter or longer than the axis.
+    const int64_t extent = x.dim(resolve_axis("compress", axis.value_or(0), x.rank()));
+    const Value kept = squeeze(b, non_zero(b, slice(b, in[1], SliceRange{.stop = extent})), 0);
+    out[0] = gather(b, x, kept, axis.value_or(0));
   };
 }
 

@@ -131,12 +131,15 @@ ReplayFn rms_norm_rule(Node& node) {
 }
 
 ReplayFn mean_variance_rule(Node& node) {
-  const Ints axes = node.has("axes") ? node.ints("axes") : Ints{0, 2, 3};
-  return [axes, epsilon = node.real("epsilon", 1e-9F)](Builder& b, Inputs in, Outputs out) {
+  const bool is_old = node.opset() < 9;
+  Ints axes = is_old && node.flag("across_channels") ? Ints{0, 1, 2, 3} : Ints{0, 2, 3};
+  if (node.has("axes")) axes = node.ints("axes");
+  const bool scales = !is_old || node.flag("normalize_variance", true);
+  return [=, epsilon = node.real("epsilon", 1e-9F)](Builder& b, Inputs in, Outputs out) {
     const AxisMask mask = axes.empty() ? ~0U : resolve_axes("normalization", axes, in[0].rank());
     const Statistics stats = moments(b, widen(b, in[0]), mask);
     const Value deviation = add(b, unary(b, kSqrt, stats.variance), epsilon);
-    out[0] = narrow(b, div(b, stats.centered, deviation), in[0].dtype());
+    out[0] = narrow(b, scales ? div(b, stats.centered, deviation) : stats.centered, in[0].dtype());
   };
 }
 
@@ -177,7 +180,7 @@ RuleFamily normalization_rules() {
       {"LayerNormalization", 1, 2, 3, 3, layer_norm_rule,
        "Optimisers write it before opset 17 too."},
       {"LpNormalization", 1, 1, 1, 1, lp_norm_rule},
-      {"MeanVarianceNormalization", 9, 1, 1, 1, mean_variance_rule},
+      {"MeanVarianceNormalization", 1, 1, 1, 1, mean_variance_rule},
       {"RMSNormalization", 23, 2, 2, 1, rms_norm_rule},
   };
   return {"Normalisation", kRules};

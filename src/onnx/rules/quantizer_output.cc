@@ -1,6 +1,7 @@
 // The ops of ONNX Runtime's own domain that its quantiser writes between QLinearConv nodes. Most
 // dequantise their operands, apply the default domain's rule, and quantise the result.
 #include "src/onnx/rules.h"
+#include "src/onnx/rules/window_attributes.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"
 #include "src/ops/quantize.h"
@@ -45,9 +46,24 @@ ReplayFn qlinear_sigmoid_rule(Node& node) {
 ReplayFn qlinear_leaky_relu_rule(Node& node) {
   return replay_quantized_unary(node, plain_rule("LeakyRelu", node));
 }
+
+// Unlike AveragePool, it rounds up with VALID too, and count_include_pad counts the taps that then
+// pass the padding.
 ReplayFn qlinear_pool_rule(Node& node) {
-  return replay_quantized_unary(node, plain_rule("AveragePool", node), node.flag("channels_last"));
+  SpatialWindow window = WindowAttributes(node).own_window();
+  if (window.padding == Padding::kValid) window.padding = Padding::kExplicit;
+  window.ceil_mode = node.flag("ceil_mode") && window.padding == Padding::kExplicit;
+  const bool counts_pads = node.flag("count_include_pad");
+  double taps = 1;
+  for (const WindowAxis& axis : window.axes) taps *= static_cast<double>(axis.size);
+  const auto average = [=](Builder& b, Inputs in, Outputs out) {
+    out[0] = counts_pads && window.ceil_mode
+                 ? div(b, sum_pool_nd(b, in[0], window), taps)
+                 : pool_nd(b, PoolKind::kAverage, in[0], window, counts_pads);
+  };
+  return replay_quantized_unary(node, average, node.flag("channels_last"));
 }
+
 ReplayFn qlinear_global_pool_rule(Node& node) {
   return replay_quantized_unary(node, plain_rule("GlobalAveragePool", node),
                                 node.flag("channels_last"));
@@ -55,7 +71,7 @@ ReplayFn qlinear_global_pool_rule(Node& node) {
 
 ReplayFn qlinear_softmax_rule(Node& node) {
   const bool merges_axes = node.integer("opset") < 13;
-  const int64_t given_axis = node.integer("axis", merges_axes ? 1 : -1);
+  const int64_t given_axis = node.integer("axis", -1);
   return replay_quantized_unary(node, [=](Builder& b, Inputs in, Outputs out) {
     const int axis = resolve_axis("softmax", given_axis, in[0].rank());
     const Value rows = merges_axes ? merge_axes(b, in[0], axis, in[0].rank()) : in[0];

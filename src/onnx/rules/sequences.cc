@@ -25,13 +25,13 @@ ReplayFn identity_rule(Node&) { return nullptr; }
 
 ReplayFn empty_rule(Node& node) {
   node.dtype("dtype");  // only checked: an empty list needs no type
-  return [](Builder&, Inputs, Outputs out) { out[0] = Value::sequence({}); };
+  return [](Builder& b, Inputs, Outputs out) { out[0] = make_sequence(b, Sequence()); };
 }
 
 ReplayFn construct_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
     for (const Value& item : in) require_tensor(item, "each item");
-    out[0] = make_sequence(b, {in.begin(), in.end()});
+    out[0] = make_sequence(b, in);
   };
 }
 
@@ -43,32 +43,30 @@ ReplayFn length_rule(Node&) {
 
 ReplayFn at_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
-    const Values& items = require_sequence(in[0]);
-    out[0] = items[position_in(b, in[1], std::ssize(items), std::ssize(items) - 1)];
+    const Sequence& items = require_sequence(in[0]);
+    out[0] = items[position_in(b, in[1], items.size(), items.size() - 1)];
   };
 }
 
 ReplayFn insert_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
-    Values items = require_sequence(in[0]);
-    const int64_t position = position_in(b, in[2], std::ssize(items), std::ssize(items));
-    items.insert(items.begin() + position, require_tensor(in[1], "the item"));
-    out[0] = make_sequence(b, std::move(items));
+    const Sequence& items = require_sequence(in[0]);
+    const int64_t position = position_in(b, in[2], items.size(), items.size());
+    out[0] = make_sequence(b, items.inserted(position, require_tensor(in[1], "the item")));
   };
 }
 
 ReplayFn erase_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
-    Values items = require_sequence(in[0]);
-    items.erase(items.begin() + position_in(b, in[1], std::ssize(items), std::ssize(items) - 1));
-    out[0] = make_sequence(b, std::move(items));
+    const Sequence& items = require_sequence(in[0]);
+    out[0] = make_sequence(b, items.erased(position_in(b, in[1], items.size(), items.size() - 1)));
   };
 }
 
 ReplayFn concat_items_rule(Node& node) {
   const int64_t axis = node.integer("axis");
   return [axis, stacks = node.flag("new_axis")](Builder& b, Inputs in, Outputs out) {
-    const Values& items = require_sequence(in[0]);
+    const Values items = require_sequence(in[0]).values();
     out[0] = stacks ? stack(b, items, axis) : concat(b, items, axis);
   };
 }
@@ -97,7 +95,7 @@ ReplayFn split_to_items_rule(Node& node) {
     for (Value& part : parts) {
       if (drops_axis) part = squeeze(b, part, axis);
     }
-    out[0] = make_sequence(b, std::move(parts));
+    out[0] = make_sequence(b, parts);
   };
 }
 
@@ -135,7 +133,7 @@ RuleFamily sequence_rules() {
       {"SequenceLength", 11, 1, 1, 1, length_rule},
       {"SplitToSequence", 11, 1, 2, 1, split_to_items_rule},
   };
-  return {"Sequences and optionals", kRules, true};
+  return {"Sequences and optionals", kRules, Takes::kAnything};
 }
 
 }  // namespace weft::onnx

@@ -25,9 +25,9 @@ WindowAttributes::WindowAttributes(Node& node)
       padding_(node.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", ""},
                            {Padding::kExplicit, Padding::kSame, Padding::kSameLower,
                             Padding::kValid, Padding::kExplicit})) {
+  if (padding_ != Padding::kExplicit) pads_.clear();
   for (const int64_t pad : pads_) {
     if (pad < 0) bad_model("the pad ", pad, " is negative");
-    if (pad > 0 && padding_ != Padding::kExplicit) bad_model("it has both pads and auto_pad");
   }
 }
 

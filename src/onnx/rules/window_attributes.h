@@ -1,5 +1,5 @@
 // The attributes that convolutions and pools share: kernel_shape, strides, dilations, pads and
-// auto_pad.
+// auto_pad. Where a node has both of the last two, auto_pad decides.
 #pragma once
 
 #include "src/onnx/node.h"

@@ -328,6 +328,8 @@ pub struct weft_model_options {
     pub reserved_pointer: *mut c_void,
     pub half_storage: i32,
     pub reserved: u32,
+    pub fed_initializers: *const *const c_char,
+    pub fed_initializer_count: usize,
 }
 
 #[repr(C)]

@@ -17,7 +17,7 @@ unsafe impl Sync for Model {}
 
 impl Model {
     /// Opens an ONNX file. Weights are read from it when a shape is compiled: it may be renamed or
-    /// deleted meanwhile, but changing it in place makes later compilations fail.
+    /// deleted meanwhile, and a compilation that finds other bytes there fails.
     pub fn load(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
         ModelOptions::new().load(context, path)
     }
@@ -118,6 +118,7 @@ impl Model {
 pub struct ModelOptions {
     raw: sys::weft_model_options,
     outputs: Vec<String>,
+    fed_initializers: Vec<String>,
     external_data_folder: Option<PathBuf>,
 }
 
@@ -131,7 +132,7 @@ impl ModelOptions {
     /// The defaults.
     pub fn new() -> Self {
         let raw = unsafe { ffi::defaults(sys::weft_model_options_init) };
-        Self { raw, outputs: Vec::new(), external_data_folder: None }
+        Self { raw, outputs: Vec::new(), fed_initializers: Vec::new(), external_data_folder: None }
     }
 
     setters! {
@@ -152,6 +153,12 @@ impl ModelOptions {
     /// For loading: any values of the graph, in place of its outputs.
     pub fn outputs(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.outputs = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// For loading: initializers of the graph that become inputs, after the model's own.
+    pub fn fed_initializers(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.fed_initializers = names.into_iter().map(Into::into).collect();
         self
     }
 
@@ -195,11 +202,15 @@ impl ModelOptions {
     ) -> Result<Model> {
         let names = ffi::c_strings("model_load: one of outputs", &self.outputs)?;
         let pointers = ffi::pointers(&names);
+        let fed = ffi::c_strings("model_load: one of fed_initializers", &self.fed_initializers)?;
+        let fed_pointers = ffi::pointers(&fed);
         let to_c = |folder| ffi::c_path("model_load: external_data_folder", folder);
         let folder = self.external_data_folder.as_deref().map(to_c).transpose()?;
         let options = sys::weft_model_options {
             output_names: pointers.as_ptr(),
             output_count: pointers.len(),
+            fed_initializers: fed_pointers.as_ptr(),
+            fed_initializer_count: fed_pointers.len(),
             external_data_folder: ffi::pointer_or_null(&folder),
             ..self.raw
         };

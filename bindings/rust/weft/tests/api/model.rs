@@ -22,6 +22,8 @@ fn describes_its_inputs_and_outputs() -> Result<()> {
     let inner = ModelOptions::new().outputs(["scores", "Relu_1"]).load(&cpu(), MODEL)?;
     assert_eq!((inner.input_index("images")?, inner.output_index("Relu_1")?), (0, 1));
     assert_invalid(inner.input_index("scores"), "images");
+    let fed = ModelOptions::new().fed_initializers(["weight_7"]).load(&cpu(), MODEL)?;
+    assert_eq!(fed.input_index("weight_7")?, 1);
     Ok(())
 }
 

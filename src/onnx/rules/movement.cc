@@ -1,4 +1,4 @@
-// Ops that read shapes, or move elements without looking at them.
+// Ops that pick, repeat or pad elements without looking at them.
 #include <algorithm>
 
 #include "src/onnx/rules.h"
@@ -11,88 +11,6 @@ namespace weft::onnx {
 namespace {
 
 using namespace ops;
-
-ReplayFn shape_rule(Node& node) {
-  node.mark_shape_only();
-  const int64_t start = node.integer("start", 0);
-  const int64_t end = node.integer("end", INT64_MAX);
-  return [=](Builder& b, Inputs in, Outputs out) {
-    const int rank = in[0].rank();
-    const auto position = [&](int64_t axis) {
-      return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
-    };
-    const int first = position(start);
-    out[0] = vector_constant<int64_t>(b, in[0].dims().slice(first, std::max(first, position(end))));
-  };
-}
-
-ReplayFn size_rule(Node& node) {
-  node.mark_shape_only();
-  return [](Builder& b, Inputs in, Outputs out) {
-    const int64_t count = in[0].count();
-    out[0] = constant(b, DType::kI64, {}, &count);
-  };
-}
-
-ReplayFn reshape_rule(Node& node) {
-  const IntsArgument shape = node.ints_or_input("shape", 1);
-  const bool allows_zero = node.flag("allowzero");
-  return [=](Builder& b, Inputs in, Outputs out) {
-    const Dims given(shape.get(b, in));
-    Dims dims = given;
-    for (int axis = 0; axis < dims.size(); ++axis) {
-      const bool copies = dims[axis] == 0 && !allows_zero;
-      if (dims[axis] < -1 || (copies && axis >= in[0].rank())) {
-        invalid("the shape ", given, " is not valid for ", in[0].dims());
-      }
-      if (copies) dims[axis] = in[0].dim(axis);
-    }
-    out[0] = reshape(b, in[0], dims);
-  };
-}
-
-ReplayFn flatten_rule(Node& node) {
-  return [axis = node.integer("axis", 1)](Builder& b, Inputs in, Outputs out) {
-    const Dims& dims = in[0].dims();
-    const int cut = axis == dims.size() ? dims.size() : resolve_axis("flatten", axis, dims.size());
-    out[0] = reshape(b, in[0], {dims.product(0, cut), dims.product(cut, dims.size())});
-  };
-}
-
-ReplayFn squeeze_rule(Node& node) {
-  return [argument = node.ints_or_input("axes", 1)](Builder& b, Inputs in, Outputs out) {
-    const Value& x = in[0];
-    const AxisMask axes = resolve_axes("squeeze", argument.find(b, in).value_or(Ints()), x.rank());
-    Dims dims;
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      const bool goes = axes == 0 ? x.dim(axis) == 1 : has_axis(axes, axis);
-      if (goes && x.dim(axis) != 1) invalid("axis ", axis, " of ", x.dims(), " is not 1");
-      if (!goes) dims.push_back(x.dim(axis));
-    }
-    out[0] = reshape(b, x, dims);
-  };
-}
-
-ReplayFn unsqueeze_rule(Node& node) {
-  return [argument = node.ints_or_input("axes", 1)](Builder& b, Inputs in, Outputs out) {
-    const Dims given(argument.get(b, in));
-    const int rank = in[0].rank() + given.size();
-    const AxisMask axes = resolve_axes("unsqueeze", given, rank);
-    Dims dims = in[0].dims();
-    for (int axis = 0; axis < rank; ++axis) {
-      if (has_axis(axes, axis)) dims.insert(axis, 1);
-    }
-    out[0] = reshape(b, in[0], dims);
-  };
-}
-
-ReplayFn transpose_rule(Node& node) {
-  return [given = Dims(node.ints("perm"))](Builder& b, Inputs in, Outputs out) {
-    Dims reversed = Dims::iota(in[0].rank());
-    std::ranges::reverse(reversed);
-    out[0] = transpose(b, in[0], given.empty() ? reversed : given);
-  };
-}
 
 ReplayFn expand_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
@@ -233,26 +151,19 @@ ReplayFn block_rule(Node& node) {
 
 }  // namespace
 
-RuleFamily shape_rules() {
+RuleFamily movement_rules() {
   static constexpr Rule kRules[] = {
       {"CenterCropPad", 18, 2, 2, 1, center_crop_pad_rule},
       {"Concat", 1, 1, kMany, 1, concat_rule},
       {"DepthToSpace", 1, 1, 1, 1, block_rule<depth_to_space>},
       {"Expand", 8, 2, 2, 1, expand_rule},
-      {"Flatten", 1, 1, 1, 1, flatten_rule},
       {"Pad", 1, 1, 4, 1, pad_rule, "Reflection by the whole extent or more is an error."},
-      {"Reshape", 1, 1, 2, 1, reshape_rule},
-      {"Shape", 1, 1, 1, 1, shape_rule},
-      {"Size", 1, 1, 1, 1, size_rule},
       {"Slice", 1, 1, 5, 1, slice_rule},
       {"SpaceToDepth", 1, 1, 1, 1, block_rule<space_to_depth>},
       {"Split", 1, 1, 2, kMany, split_rule},
-      {"Squeeze", 1, 1, 2, 1, squeeze_rule, "An empty list of axes counts as none given."},
       {"Tile", 1, 2, 3, 1, tile_rule},
-      {"Transpose", 1, 1, 1, 1, transpose_rule},
-      {"Unsqueeze", 1, 1, 2, 1, unsqueeze_rule},
   };
-  return {"Shapes and data movement", kRules};
+  return {"Data movement", kRules};
 }
 
 }  // namespace weft::onnx
