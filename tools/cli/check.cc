@@ -30,8 +30,9 @@ class CheckCommand : public Command {
         "Run ONNX test cases and compare their outputs",
         "A case holds model.onnx and test_data_set_N/ with input_K.pb and output_K.pb.\n"
         "It is passed, wrong (an output differs), refused (weft gave an error) or broken\n"
-        "(a file is missing, or weft met a fault of its own). Without --atol and --rtol, a\n"
-        "quantised or 16-bit model also gets slack in proportion to each output's magnitude.\n\n"
+        "(a file is missing, or weft met a fault of its own).\n"
+        "Unless a tolerance is given, a quantised or 16-bit model also gets slack in\n"
+        "proportion to each output's magnitude.\n\n"
         "Example:\n"
         "  weft check /usr/share/libonnx-testdata/data/node --allow-refused --quiet");
     options.arguments("DIR", folders_, "A case, or a folder of them");
