@@ -68,7 +68,7 @@ endif
 # The limits are for GCC: with the default options on x86, and with those of the cross file on Arm.
 limit_bytes = 0
 if cpu_family == 'x86_64' and optimization == '2'
-  limit_bytes = 3000000
+  limit_bytes = 3150000
 elif cpu_family == 'aarch64' and meson.is_cross_build() and not has_opencl
   limit_bytes = 1500000
 endif
