@@ -4,6 +4,7 @@
 /* That header chooses the POSIX version, so it comes first. */
 #include <unistd.h>
 
+#include "../check_output.h"
 #include "network.h"
 
 enum { BATCH = 100, STEPS_PER_EPOCH = TRAIN_IMAGES / BATCH, EPOCHS = 5 };
@@ -160,6 +161,7 @@ int main(int argc, char** argv) {
   check(weft_variables_create(context, /* seed */ 1, &variables));
   weft_model* step = record(context, variables, 1);
   weft_model* classifier = record(context, variables, 0);
+  check_output(classifier, argv[2]);
 
   train(context, step, (int)steps);
   check(weft_model_save(classifier, argv[2]));

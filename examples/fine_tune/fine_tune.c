@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <weft/train.h>
 
+#include "../check_output.h"
 #include "images.h"
 
 static const char kUsage[] =
@@ -208,6 +209,7 @@ int main(int argc, char** argv) {
     printf("class %d: %s\n", i, job.images.class_names[i]);
   weft_model* step = record(&job, 1);
   weft_model* classifier = record(&job, 0);
+  check_output(classifier, argv[optind + 2]);
 
   const int held_out = job.images.sample_count / HELD_OUT_EVERY;
   const int steps = (job.images.sample_count - held_out + job.batch - 1) / job.batch;

@@ -58,6 +58,12 @@ class Demo(DemoCase):
             self.assertEqual(result.returncode, 1)
             self.assertIn(str(MODEL), result.stderr)
 
+    @needs_data
+    def test_refuses_an_output_that_it_cannot_write_before_it_trains(self):
+        result = run("TRAIN", DATA, self.output / "model.onnx", "1")
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertIn("cannot write", result.stderr)
+
     def test_refuses_a_bad_number_of_steps(self):
         for steps in ("0", "-1", "ten", "1e3", "", "9" * 30):
             self.assertEqual(run("TRAIN", DATA, self.output, steps).returncode, 2, steps)

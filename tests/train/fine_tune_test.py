@@ -151,6 +151,17 @@ class FineTune(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertIn("webp.jpg: passed over", result.stderr)
 
+    def test_refuses_an_output_that_it_cannot_write_before_it_trains(self):
+        self.add_patterns(1)
+        before = sorted(self.folder.iterdir())
+        for output in (self.folder / "no/x.onnx", self.folder, self.folder / ("x" * 300), ""):
+            result = run("FINE_TUNE", FASHION_MODEL, self.images, output)
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(f"cannot write '{output}'", result.stderr)
+            self.assertNotIn("epoch", result.stdout)
+        self.tune(FASHION_MODEL, "-e", "1")
+        self.assertEqual(sorted(self.folder.iterdir()), sorted([*before, self.output]))
+
     def test_says_what_is_wrong(self):
         self.check_refused(str(self.images), FASHION_MODEL)
         self.add_image("only", 0, lambda x, y: [0])

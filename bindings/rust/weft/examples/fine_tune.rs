@@ -63,10 +63,21 @@ fn accuracy(context: &Context, model: &Model, count: i64) -> Result<f32> {
     is_right.cast(DType::F32).reduce_all(weft::Reduction::Mean).to_tensor()?.get(&[])
 }
 
+/// Fails before the training, rather than after it, where no file can be made.
+fn check_output(target: &Path) -> std::io::Result<()> {
+    if target.exists() && !target.is_file() {
+        return Err(std::io::ErrorKind::InvalidInput.into());
+    }
+    let trial = target.with_file_name(format!(".trial-{}", std::process::id()));
+    std::fs::write(&trial, "")?;
+    std::fs::remove_file(trial)
+}
+
 fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let paths: Vec<_> = std::env::args_os().skip(1).collect();
     let [source, target] =
         <[_; 2]>::try_from(paths).map_err(|_| "usage: fine_tune IN.onnx OUT.onnx")?;
+    check_output(target.as_ref()).map_err(|error| format!("cannot write {target:?}: {error}"))?;
     let context = Context::new()?;
     fine_tune(&context, source.as_ref(), target.as_ref())?;
     let share = accuracy(&context, &Model::load(&context, target)?, 100)?;
@@ -76,6 +87,7 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
 
 #[test]
 fn the_saved_model_has_learned_and_takes_any_batch() -> Result<()> {
+    assert!(check_output("no such folder/cloth.onnx".as_ref()).is_err());
     let context = Context::new()?;
     let target = std::env::temp_dir().join(format!("weft-cloth-{}.onnx", std::process::id()));
     fine_tune(&context, "../../../examples/fashion_mnist/model.onnx".as_ref(), &target)?;
