@@ -242,7 +242,7 @@ weft_error* weft_model_find_input(const weft_model* model, const char* name, siz
     const char* op = "model_find_input";
     const Model& target = model_of(op, model);
     require(op, "index", index);
-    *index = find_port(target.inputs(), "input", &require(op, "name", name));
+    *index = target.find_input(&require(op, "name", name));
   });
 }
 
@@ -251,7 +251,7 @@ weft_error* weft_model_find_output(const weft_model* model, const char* name, si
     const char* op = "model_find_output";
     const Model& target = model_of(op, model);
     require(op, "index", index);
-    *index = find_port(target.outputs(), "output", &require(op, "name", name));
+    *index = target.find_output(&require(op, "name", name));
   });
 }
 

@@ -5,6 +5,7 @@
 #include "capi/scope.h"
 #include "src/ops/gradient.h"
 #include "src/train/layers.h"
+#include "src/train/master.h"
 #include "src/train/optimizer.h"
 #include "src/train/parameters.h"
 
@@ -155,13 +156,17 @@ weft_tensor* weft_batch_norm_layer(weft_scope* scope, weft_variables* variables,
     const size_t bias = vector(".bias", 0, Role::kTrainable);
     const size_t mean = vector(".mean", 0, Role::kState);
     const size_t variance = vector(".variance", 1, Role::kState);
-    const std::vector<Slot> results =
-        r.recording.add_call(r.op, batch_norm_call(given),
-                             {input, r.read(scale), r.read(bias), r.read(mean), r.read(variance)},
-                             given.training ? 3 : 1);
+    const auto statistic = [&](size_t index) {
+      return given.training ? train::read_precisely(r.op, r.recording, r.set, index)
+                            : r.read(index);
+    };
+    const std::vector<Slot> results = r.recording.add_call(
+        r.op, batch_norm_call(given),
+        {input, r.read(scale), r.read(bias), statistic(mean), statistic(variance)},
+        given.training ? 3 : 1);
     if (given.training != 0) {
-      r.assign(mean, results[1]);
-      r.assign(variance, results[2]);
+      train::assign_precisely(r.op, r.recording, r.set, mean, results[1]);
+      train::assign_precisely(r.op, r.recording, r.set, variance, results[2]);
     }
     return add_symbolic_result(*scope, results[0]);
   });

@@ -3,6 +3,7 @@
 
 #include "capi/guard.h"
 #include "src/train/checkpoint.h"
+#include "src/train/master.h"
 #include "src/train/parameters.h"
 
 using namespace weft;
@@ -70,8 +71,7 @@ weft_error* weft_variables_set(weft_variables* variables, const char* name,
     const char* op = "variables_set";
     VariableSet& set = *require(op, "variables", variables).set;
     set.index_of(op, &require(op, "name", name));
-    set.store(op, {{name, data_of(op, "value", value, set.context().get())}},
-              VariableSet::IfPresent::kReplace);
+    train::replace_values(op, set, {{name, data_of(op, "value", value, set.context().get())}});
   });
 }
 

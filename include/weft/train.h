@@ -17,7 +17,9 @@ extern "C" {
 /* A set of named tensors that models share. It also holds the state of the random generator and of
  * the optimisers, under names that start with "weft.". Thread-safe. A run sees the values as they
  * were at its start, and commits all of its assignments together once it has succeeded; each of the
- * two takes the set's lock for a moment. In a pattern, '*' stands for any text. */
+ * two takes the set's lock for a moment. No change is ever lost: if a variable that the run assigns
+ * has changed meanwhile, it starts again, and at its third try other changes wait for it. In a
+ * pattern, '*' stands for any text. */
 typedef struct weft_variables weft_variables;
 
 WEFT_API weft_error* weft_variables_create(weft_context* context, uint64_t seed,
@@ -28,12 +30,15 @@ WEFT_API void weft_variables_release(weft_variables* variables);
 /* Adds a variable with a copy of `value`. Only floats can be trainable. */
 WEFT_API weft_error* weft_variables_add(weft_variables* variables, const char* name,
                                         const weft_tensor* value, int trainable);
-/* Adds the weights of a loaded model whose names match, for weft_model_apply_variables. They are
- * trainable, except for batch-norm statistics. Matching none is an error. */
+/* Adds the weights of a loaded model whose names match, for weft_model_apply_variables. A pattern
+ * with '*' makes the parameters trainable, adds operands such as epsilons, masks and prior boxes
+ * frozen, and passes over scalars and settings. An exact name makes any float constant trainable.
+ * Batch-norm statistics never are. Matching none is an error. */
 WEFT_API weft_error* weft_variables_add_weights(weft_variables* variables, const weft_model* model,
                                                 const char* pattern);
 /* Freezes or thaws the matching variables, for later calls of weft_minimize. Batch-norm statistics
- * and the "weft." state never match. Matching none is an error. */
+ * and the "weft." state never match. What weft_variables_add_weights added frozen thaws only for
+ * its exact name. Matching none is an error. */
 WEFT_API weft_error* weft_variables_set_trainable(weft_variables* variables, const char* pattern,
                                                   int trainable);
 
@@ -153,7 +158,8 @@ typedef struct weft_optimizer_options {
 
 WEFT_API void weft_optimizer_options_init(weft_optimizer_options* options, size_t struct_size);
 /* Records one update of each trainable variable that `loss`, a single float, depends on.
- * `learning_rate` is a rank-0 float: make it an input to change it at each step. */
+ * `learning_rate` is a rank-0 float: make it an input to change it at each step. A 16-bit variable
+ * is updated through an f32 master copy. */
 WEFT_API int weft_minimize(weft_scope* scope, weft_variables* variables, const weft_tensor* loss,
                            const weft_tensor* learning_rate, const weft_optimizer_options* options);
 
@@ -163,7 +169,8 @@ WEFT_API int weft_minimize(weft_scope* scope, weft_variables* variables, const w
 /* Writes every variable, the "weft." state too, as a safetensors file. */
 WEFT_API weft_error* weft_variables_save(const weft_variables* variables, const char* path);
 /* The file must hold each of the set's variables in its dtype and shape, and no others but
- * optimiser state, which is added. After a failure no variable has changed. */
+ * optimiser state, which is added. It may lack master copies. After a failure no variable has
+ * changed. */
 WEFT_API weft_error* weft_variables_load(weft_variables* variables, const char* path);
 /* Writes a model as ONNX, with its dynamic dimensions, and with the present values of its variables
  * as weights. A model that assigns to variables cannot be saved, nor one with Loop, Scan, an If on

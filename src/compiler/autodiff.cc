@@ -1,6 +1,8 @@
 // Reverse-mode differentiation. It walks back over the nodes between the wanted values and the
 // result, and appends ordinary nodes, which are then fused and planned like any others. Nothing is
 // added for a layer that no wanted value feeds, so such a layer keeps no activations.
+//
+// The gradient of a 16-bit value is f32, because small ones would underflow on their way back.
 #include <algorithm>
 
 #include "src/compiler/graph.h"
@@ -55,7 +57,7 @@ class Differentiator {
 
   void propagate_from(const Value& y) {
     if (y.constant) return;
-    gradients_[y.id] = ops::full(b_, y.dtype(), y.dims(), 1);
+    gradients_[y.id] = ops::full(b_, ops::compute_dtype(y.dtype()), y.dims(), 1);
     for (size_t index = node_count_; index-- > 0;) visit(index);
   }
 
@@ -92,12 +94,17 @@ class Differentiator {
     }
   }
 
+  Value widened(ValueId id) {
+    const Value value = graph_.value(id);
+    return is_half(value.dtype()) ? ops::widen(b_, value) : value;
+  }
+
   void differentiate(const Node& node, const Value& dy) {
+    b_.set_label(node.label);
     std::vector<Value> inputs;
     std::vector<Value> outputs;
-    for (const ValueId id : node.inputs) inputs.push_back(graph_.value(id));
-    for (const ValueId id : node.outputs) outputs.push_back(graph_.value(id));
-    b_.set_label(node.label);
+    for (const ValueId id : node.inputs) inputs.push_back(widened(id));
+    for (const ValueId id : node.outputs) outputs.push_back(widened(id));
     const auto* norm = std::get_if<BatchNorm>(&node.op);
     const std::vector<Value> joint =
         norm != nullptr ? ops::batch_norm_gradients(b_, *norm, inputs, dy) : std::vector<Value>();

@@ -7,11 +7,11 @@ namespace weft {
 namespace {
 
 // Under AddressSanitizer an arena is poisoned, but for the temporaries of the step that is running.
-void mark_temporaries(const Step& step, std::span<const BufferPtr> arenas,
+void mark_temporaries(const Step& step, std::span<const WorkingBuffer> arenas,
                       void (*mark)(const void*, size_t)) {
   if constexpr (!kAddressSanitizer) return;
   for (const Temporary& temporary : step.temporaries) {
-    mark(arenas[temporary.arena]->host() + temporary.offset_bytes,
+    mark(arenas[temporary.arena].buffer()->host() + temporary.offset_bytes,
          static_cast<size_t>(temporary.bytes));
   }
 }
@@ -24,16 +24,20 @@ int64_t Executable::total_arena_bytes() const {
   return total;
 }
 
-void Workspace::reserve(const Executable& executable) {
+void Workspace::reserve(const Executable& executable, bool pins) {
   if (bindings_.size() < executable.max_operands) bindings_.resize(executable.max_operands);
   for (size_t index = 0; index < executable.arena_bytes.size(); ++index) {
     if (index == arenas_.size()) arenas_.emplace_back();
-    BufferPtr& arena = arenas_[index];
-    if (arena && arena->bytes() >= executable.arena_bytes[index]) continue;
-    arena = nullptr;  // first, so that the old and the new never count together
-    arena = engine_.device.allocate(executable.arena_bytes[index]);
-    if (engine_.device.is_host()) poison(arena->host(), static_cast<size_t>(arena->bytes()));
+    if (!arenas_[index].reserve(engine_.device, executable.arena_bytes[index], pins)) continue;
+    const Buffer& arena = *arenas_[index].buffer();
+    if (engine_.device.is_host()) poison(arena.host(), static_cast<size_t>(arena.bytes()));
   }
+}
+
+bool Workspace::trim() {
+  bool has_freed = false;
+  for (WorkingBuffer& arena : arenas_) has_freed |= arena.trim();
+  return has_freed;
 }
 
 void Workspace::run(const Executable& executable, std::span<const Binding> inputs,
@@ -44,7 +48,7 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
     switch (location.space) {
       case Location::Space::kInput: base = inputs[location.index]; break;
       case Location::Space::kOutput: base = outputs[location.index]; break;
-      case Location::Space::kArena: base.buffer = arenas_[location.index].get(); break;
+      case Location::Space::kArena: base.buffer = arenas_[location.index].buffer().get(); break;
       case Location::Space::kConstant:
         base.buffer = executable.constants[location.index].get();
         break;

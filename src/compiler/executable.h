@@ -6,6 +6,7 @@
 
 #include "src/compiler/engine.h"
 #include "src/compiler/memory_plan.h"
+#include "src/compiler/working_buffer.h"
 
 namespace weft {
 
@@ -54,12 +55,14 @@ struct StepTime {
   int64_t duration_ns = 0;
 };
 
-// One caller's working memory. It grows to fit each executable that it runs.
+// One caller's working memory.
 class Workspace {
  public:
   explicit Workspace(const Engine& engine) : engine_(engine) {}
 
-  void reserve(const Executable& executable);
+  // These two do as WorkingBuffer's, for every arena.
+  void reserve(const Executable& executable, bool pins = false);
+  bool trim();
   // Launches every step, without waiting for the queue. Allocates nothing after `reserve`. If
   // `times` has an entry per step, it waits after each step and adds up its duration there.
   void run(const Executable& executable, std::span<const Binding> inputs,
@@ -67,7 +70,7 @@ class Workspace {
 
  private:
   Engine engine_;
-  std::vector<BufferPtr> arenas_;
+  std::vector<WorkingBuffer> arenas_;
   std::vector<Binding> bindings_;
 };
 

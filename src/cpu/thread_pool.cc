@@ -262,8 +262,8 @@ void ThreadPool::start() {
 
 void ThreadPool::for_each(int64_t count, FunctionRef<void(int64_t, int)> task) {
   if (count > 1 && threads_ > 1) {
-    if (!workers_) return run_on_hook(hook_, threads_, count, task);
-    if (workers_->try_run(count, task)) return;
+    if (!workers_ && hook_pauses_ == 0) return run_on_hook(hook_, threads_, count, task);
+    if (workers_ && workers_->try_run(count, task)) return;
   }
   for (int64_t index = 0; index < count; ++index) task(index, 0);
 }

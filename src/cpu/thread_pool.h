@@ -6,6 +6,7 @@
 // by threads() alone, so the bits of a result never depend on who ran what.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -29,6 +30,21 @@ class ThreadPool {
   ~ThreadPool();
 
   int threads() const { return threads_; }
+  // A thread that waits in the host's hook may take on any other call meanwhile, so it must hold no
+  // lock that such a call could need.
+  bool uses_hook() const { return threads_ > 1 && !workers_; }
+
+  // While one lives, callers do their own work rather than enter the hook.
+  class HookPause {
+   public:
+    explicit HookPause(ThreadPool& pool) : pool_(pool) { ++pool_.hook_pauses_; }
+    HookPause(const HookPause&) = delete;
+    HookPause& operator=(const HookPause&) = delete;
+    ~HookPause() { --pool_.hook_pauses_; }
+
+   private:
+    ThreadPool& pool_;
+  };
 
   // Starts the workers now, so that no later call allocates.
   void start();
@@ -51,6 +67,7 @@ class ThreadPool {
 
   const int threads_;
   const ParallelForHook hook_;
+  std::atomic<int> hook_pauses_ = 0;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -81,7 +81,8 @@ class Builder {
   virtual std::vector<Value> call(const Program& program, std::span<const Value> inputs);
 
   // The gradients of the sum of `y` for the float values `xs`; absent where y does not depend on
-  // one. Only a builder that holds the whole computation as a graph can give them.
+  // one. Those of 16-bit values are f32. Only a builder that holds the whole computation as a graph
+  // can give them.
   virtual std::vector<Value> gradients(const Value& y, std::span<const Value> xs);
 };
 

@@ -1,7 +1,6 @@
 #include "src/ir/program.h"
 
 #include <algorithm>
-#include <map>
 
 #include "src/core/error.h"
 #include "src/ir/sequence.h"
@@ -27,10 +26,26 @@ std::string declared_shape(const Port& port) {
 
 }  // namespace
 
+bool stands_for_scalar(const Port& port, const Dims& given) {
+  return port.dims && port.dims->size() == 0 && given.size() == 1 && given[0] == 1;
+}
+
+void bind_dim_names(const Port& port, const Dims& given, NamedExtents& extents) {
+  for (int axis = 0; axis < given.size(); ++axis) {
+    const std::string_view name = dim_name(port, axis);
+    if (name.empty()) continue;
+    const int64_t extent = extents.emplace(name, given[axis]).first->second;
+    if (extent == given[axis]) continue;
+    invalid("input ", Quoted{port.name}, " has shape ", given, ", but the dimension ", Quoted{name},
+            " is ", extent, " elsewhere");
+  }
+}
+
 void check_input(const Port& port, const TensorDesc& given) {
   if (port.dtype && *port.dtype != given.dtype) {
     invalid("input ", Quoted{port.name}, " must have dtype ", *port.dtype, ", but is ", given);
   }
+  if (stands_for_scalar(port, given.dims)) return;
   const auto fits = [](int64_t declared, int64_t extent) {
     return declared < 0 || declared == extent;
   };
@@ -44,17 +59,10 @@ void check_inputs(const Program& program, std::span<const TensorDesc> inputs) {
   if (inputs.size() != program.inputs.size()) {
     invalid("the model takes ", program.inputs.size(), " inputs, but got ", inputs.size());
   }
-  std::map<std::string_view, int64_t> extents;
+  NamedExtents extents;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Port& port = program.inputs[i];
-    check_input(port, inputs[i]);
-    for (int axis = 0; program.dim_names_bind && axis < inputs[i].rank(); ++axis) {
-      const std::string_view name = dim_name(port, axis);
-      const int64_t extent = inputs[i].dims[axis];
-      if (name.empty() || extents.emplace(name, extent).first->second == extent) continue;
-      invalid("input ", Quoted{port.name}, " has shape ", inputs[i].dims, ", but the dimension ",
-              Quoted{name}, " is ", extents[name], " elsewhere");
-    }
+    check_input(program.inputs[i], inputs[i]);
+    if (program.dim_names_bind) bind_dim_names(program.inputs[i], inputs[i].dims, extents);
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -42,11 +43,19 @@ struct Port {
   Dims example;                        // extents that a recorded input is known to work with
 };
 
+enum class WeightKind : uint8_t {
+  kParameter,
+  kParameterOrMask,  // only its values can tell
+  kStatistic,        // a batch norm's mean or variance
+  kFixed,            // an operand that was not learned, such as an epsilon or a prior box
+  kSetting,          // a scalar, or an input such as Clip's bounds; no wildcard matches it
+};
+
 // A constant that training may replace by a variable.
 struct Weight {
   std::string name;
   Slot slot = kNoSlot;
-  bool is_statistic = false;  // a batch norm's mean or variance
+  WeightKind kind = WeightKind::kParameter;
 };
 
 struct Program {
@@ -67,6 +76,14 @@ struct Program {
 std::vector<bool> needed_slots(const Program& program, std::span<const Slot> results);
 // Drops the calls and constants that no output needs.
 void remove_unused_calls(Program& program);
+
+// A scalar input may be given with shape [1], and then stands for its one element.
+bool stands_for_scalar(const Port& port, const Dims& given);
+
+// The extent of each named dimension.
+using NamedExtents = std::map<std::string, int64_t, std::less<>>;
+// Adds an input's, and fails if one of them differs from what is there.
+void bind_dim_names(const Port& port, const Dims& given, NamedExtents& extents);
 
 // These fail unless the inputs agree with what the program declares.
 void check_input(const Port& port, const TensorDesc& given);

@@ -265,9 +265,7 @@ Subgraph Scope::import_subgraph(const GraphProto& graph, std::vector<Slot>& inpu
   inner.arguments_ = arguments_;
   inner.import_inputs(graph);
   inner.import_outputs(graph, graph.outputs);
-  for (const auto& [outer_slot, inner_slot] : frame.inner_slots) {
-    mark(outer_slot, frame.weights.role_of(inner_slot));
-  }
+  frame_.weights.add_subgraph(frame.weights, frame.inner_slots);
   const size_t first_capture = inputs.size();
   inputs.insert(inputs.end(), frame.captures.begin(), frame.captures.end());
   return {std::make_shared<const Program>(std::move(frame.program)), first_capture,
@@ -347,7 +345,8 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
   frame_.program.calls.push_back(
       {label_of(proto), std::move(replay), node.inputs(), std::move(outputs), true});
   const Call& call = frame_.program.calls.back();
-  node.is_shape_only() ? frame_.weights.add_known(call.outputs[0]) : frame_.weights.add_call(call);
+  node.is_shape_only() ? frame_.weights.add_known(call.outputs[0])
+                       : frame_.weights.add_call(call, proto.op_type);
 }
 
 Slot Scope::result_without_call(const Node& node, std::string_view name) {

@@ -19,6 +19,7 @@ weft_sources += files(
   'narrowest_type.cc',
   'node.cc',
   'pinned_file.cc',
+  'parameter_finder.cc',
   'rules.cc',
   'rules/attention.cc',
   'rules/control.cc',

@@ -7,6 +7,7 @@ weft_sources += files(
   'fallback_device.cc',
   'literal.cc',
   'model.cc',
+  'overlap.cc',
   'recording.cc',
   'runner.cc',
   'segment.cc',

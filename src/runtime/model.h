@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -9,8 +10,6 @@
 #include "src/runtime/variables.h"
 
 namespace weft {
-
-class Session;
 
 struct ModelOptions : CompileOptions {
   size_t max_cached_shapes = 16;
@@ -32,26 +31,31 @@ class Model {
   std::span<const Port> outputs() const {
     return {program_.outputs.data(), program_.outputs.size() - variables_.assigned.size()};
   }
+  // The position of a name among those.
+  size_t find_input(std::string_view name) const;
+  size_t find_output(std::string_view name) const;
   SegmentCache& segments() { return segments_; }
 
   // Runs on a session from the model's pool.
   std::vector<Tensor> run(std::span<const Tensor* const> inputs);
 
  private:
+  struct PooledSession;
+
   ContextPtr context_;
   const Program program_;
   const VariableUses variables_;
+  const std::map<std::string_view, size_t> input_indices_;
+  const std::map<std::string_view, size_t> output_indices_;
   SegmentCache segments_;
   Mutex idle_mutex_;
-  std::list<Session> idle_sessions_;
+  std::list<PooledSession> idle_sessions_;  // most recently used first
+  uint64_t pooled_runs_ = 0;
 };
 
 using ModelPtr = std::shared_ptr<Model>;
 
 // The model as one call of another program.
 ReplayFn as_call(const ModelPtr& model);
-
-// The position of a name among `ports`, which are the model's "input"s or "output"s.
-size_t find_port(std::span<const Port> ports, const char* kind, std::string_view name);
 
 }  // namespace weft

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <set>
 
 #include "src/compiler/eager.h"
 #include "src/core/error.h"
+#include "src/ops/common.h"
 #include "src/ops/gradient.h"
 
 namespace weft {
@@ -20,9 +20,12 @@ uint64_t next_recording_id() {
 ReplayFn with_own_results(ReplayFn replay) {
   return [replay = std::move(replay)](Builder& b, std::span<const Value> in, std::span<Value> out) {
     replay(b, in, out);
+    std::vector<ValueId> operands;
+    for (const Value& operand : in) operands.push_back(operand.id);
+    std::ranges::sort(operands);
     for (Value& result : out) {
       const bool is_computed = result.id >= 0 && !result.constant && is_float(result.dtype());
-      if (!is_computed || std::ranges::find(in, result.id, &Value::id) == in.end()) continue;
+      if (!is_computed || !std::ranges::binary_search(operands, result.id)) continue;
       result = ops::identity(b, result, false);
     }
   };
@@ -88,22 +91,16 @@ Slot Recording::add_slot(Value example) {
 
 Slot Recording::add_input(const std::string& name, const TensorDesc& example,
                           std::vector<std::string> dim_names) {
-  for (const Port& earlier : program_.inputs) {
-    if (earlier.name == name) invalid("input: the name ", Quoted{name}, " is taken");
-  }
+  if (!input_names_.insert(name).second) invalid("input: the name ", Quoted{name}, " is taken");
   Port port{name, kNoSlot, example.dtype, example.dims, std::move(dim_names), example.dims};
   for (size_t axis = 0; axis < port.dim_names.size(); ++axis) {
     if (port.dim_names[axis].empty()) continue;
     (*port.dims)[static_cast<int64_t>(axis)] = -1;
     has_fixed_shapes_ = false;
   }
+  bind_dim_names(port, example.dims, example_extents_);
   port.slot = add_slot(builder_.add_input(example));
-  program_.inputs.push_back(std::move(port));
-
-  std::vector<TensorDesc> descs;
-  for (const Port& input : program_.inputs) descs.push_back(desc(input.slot));
-  check_inputs(program_, descs);
-  return program_.inputs.back().slot;
+  return program_.inputs.emplace_back(std::move(port)).slot;
 }
 
 Slot Recording::add_constant(const Tensor& tensor) {
@@ -162,9 +159,9 @@ std::vector<Slot> Recording::add_model(const char* op, const ModelPtr& model,
   return outputs;
 }
 
-std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs) {
+std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs, bool widened) {
   // A split is no error yet: a run may know the value that the op asks for.
-  const auto replay = [split = split_between(program_, examples_, graph_, engine_, y, xs)](
+  const auto replay = [split = split_between(program_, examples_, graph_, engine_, y, xs), widened](
                           Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
     const std::span<const Value> sources = inputs.subspan(1);
     std::vector<Value> gradients;
@@ -175,8 +172,9 @@ std::vector<Slot> Recording::add_gradients(Slot y, const std::vector<Slot>& xs) 
       fail(Code::kUnsupported, "gradients: ", split, ", so it has no gradient");
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] =
-          gradients[i] ? gradients[i] : ops::full(b, sources[i].dtype(), sources[i].dims(), 0);
+      const DType dtype = widened ? ops::compute_dtype(sources[i].dtype()) : sources[i].dtype();
+      outputs[i] = gradients[i] ? ops::narrow(b, gradients[i], dtype)
+                                : ops::full(b, dtype, sources[i].dims(), 0);
     }
   };
   std::vector<Slot> inputs = xs;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,8 @@ class Recording {
 
   // Gives the slots of the model's outputs. Its variables become this recording's.
   std::vector<Slot> add_model(const char* op, const ModelPtr& model, std::vector<Slot> inputs);
-  // Zeros where `y` does not depend on one of `xs`.
-  std::vector<Slot> add_gradients(Slot y, const std::vector<Slot>& xs);
+  // Zeros where `y` does not depend on one of `xs`. With `widened`, those of 16-bit values are f32.
+  std::vector<Slot> add_gradients(Slot y, const std::vector<Slot>& xs, bool widened = false);
   std::vector<bool> slots_feeding(Slot slot) const { return needed_slots(program_, {&slot, 1}); }
 
   // A recording uses one set of variables. A read sees the assignments recorded before it.
@@ -60,6 +61,8 @@ class Recording {
   Graph graph_;
   GraphBuilder builder_;
   std::vector<Value> examples_;  // by slot
+  std::set<std::string> input_names_;
+  NamedExtents example_extents_;
   bool has_fixed_shapes_ = true;
   VariableSetPtr set_;
   std::map<size_t, VariableSlots> variables_;  // by index in the set

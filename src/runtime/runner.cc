@@ -28,8 +28,12 @@ void Runner::begin_run() {
   if (is_profiling_) run_start_ns_ = now_ns();
 }
 
+void Runner::prepare(const SegmentPtr& segment) {
+  workspace_.reserve(segment->executable, true);
+  enlist(segment);
+}
+
 size_t Runner::enlist(const SegmentPtr& segment) {
-  workspace_.reserve(segment->executable);
   const size_t index = std::ranges::find(segments_, segment) - segments_.begin();
   if (index == segments_.size() && index < kMaxSegmentsOnRecord) {
     first_steps_.reserve(index + 2);

@@ -17,8 +17,11 @@ class Runner final : public EagerBuilder {
 
   // Starts a new record.
   void begin_run();
-  // Reserves a segment's memory and puts it on record, so that launching it allocates nothing.
-  size_t enlist(const SegmentPtr& segment);
+  // Reserves a segment's memory for good and puts it on record, so that launching it allocates
+  // nothing.
+  void prepare(const SegmentPtr& segment);
+  // Gives back memory that is far too much for the launches since the last call. True if it did.
+  bool trim() { return workspace_.trim(); }
   void launch_segment(const SegmentPtr& segment, std::span<const Binding> inputs,
                       std::span<const Binding> outputs);
 
@@ -41,6 +44,7 @@ class Runner final : public EagerBuilder {
   StepTime step_time(size_t step) const;
 
  private:
+  size_t enlist(const SegmentPtr& segment);
   void run_segment(const SegmentPtr& segment, std::vector<Value>& slots);
 
   SegmentCache& cache_;

@@ -39,7 +39,8 @@ Stage SegmentCache::next_stage(const Engine& engine, const Program& program, siz
 
   std::optional<Stage> stage = find(engine, start, slots);
   if (!stage) {
-    const std::lock_guard compile_lock(compile_mutex_);
+    std::unique_lock compile_lock(compile_mutex_, std::defer_lock);
+    if (!context_.machine().pool.uses_hook()) compile_lock.lock();
     stage = find(engine, start, slots);  // another caller may have compiled it meanwhile
     if (!stage) stage = compile(engine, start, request);
   }
@@ -74,6 +75,10 @@ Stage SegmentCache::compile(const Engine& engine, Start& start, const SegmentReq
   if (segment) {
     context_.log()(cat("compiled ", segment->executable.steps.size(), " steps in ",
                        (now_ns() - start_ns) / 1000, " us"));
+  }
+
+  if (context_.machine().pool.uses_hook()) {
+    if (std::optional<Stage> winner = find(engine, start, request.slots)) return std::move(*winner);
   }
 
   const std::lock_guard lock(mutex_);

@@ -22,15 +22,13 @@ struct Stage {
 };
 
 // Thread-safe. A compilation holds up other compilations, but no caller whose segment is ready.
+// Under the host's parallel_for it holds up no one: compilations race, and the first is kept.
 class SegmentCache {
  public:
   SegmentCache(const Context& context, const Program& top_level, const CompileOptions& options,
                size_t capacity)
       : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {}
-  ~SegmentCache() {
-    mutex_.forget_if_abandoned(programs_);
-    compile_mutex_.forget_if_abandoned(weights_);
-  }
+  ~SegmentCache() { mutex_.forget_if_abandoned(programs_); }
 
   Stage next_stage(const Engine& engine, const Program& program, size_t first_call,
                    const std::vector<Value>& slots);
@@ -61,7 +59,7 @@ class SegmentCache {
   const size_t capacity_;
   Mutex mutex_;  // guards programs_ and every Start
   std::map<const Program*, ProgramEntry> programs_;
-  Mutex compile_mutex_;  // guards weights_
+  Mutex compile_mutex_;
   WeightCache weights_;
 };
 

@@ -8,37 +8,33 @@
 namespace weft {
 namespace {
 
+constexpr int kLossesBeforeTurn = 2;
+constexpr int kRunsBetweenTrims = 32;
+
 Engine session_engine(const Engine& shared, Queue& queue, const std::atomic<bool>& cancelled) {
   return {shared.device, queue, shared.host, shared.host_queue, nullptr, &cancelled};
 }
 
-bool overlap(const Tensor& a, const Tensor& b) {
-  const bool on_host = a.buffer->on_host() && b.buffer->on_host();
-  if ((!on_host && a.buffer != b.buffer) || a.count() == 0 || b.count() == 0) return false;
-  const auto start = [&](const Tensor& tensor) {
-    const int64_t offset = tensor.offset_bytes + byte_range(tensor.desc).first;
-    return reinterpret_cast<uintptr_t>(tensor.buffer->host()) + static_cast<uint64_t>(offset);
-  };
-  return start(a) < start(b) + byte_range(b.desc).count &&
-         start(b) < start(a) + byte_range(a.desc).count;
-}
-
 }  // namespace
 
-class Session::VariableLease {
+class Session::Lease {
  public:
-  explicit VariableLease(Session& session) : values_(session.variable_values_) {
+  explicit Lease(Session& session) : session_(session) {
     const VariableUses& uses = session.model_.variables();
-    if (!uses.read.empty()) uses.set->read(uses.read, values_);
+    if (!uses.read.empty()) read_at_ = uses.set->read(uses.read, session.variable_values_);
   }
-  VariableLease(const VariableLease&) = delete;
-  VariableLease& operator=(const VariableLease&) = delete;
-  ~VariableLease() {
-    for (Tensor& value : values_) value.buffer = nullptr;
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    for (Tensor& value : session_.variable_values_) value.buffer = nullptr;
+    for (auto& [input, view] : session_.scalar_views_) view.buffer = nullptr;
   }
 
+  VariableSet::Time read_at() const { return read_at_; }
+
  private:
-  std::vector<Tensor>& values_;
+  Session& session_;
+  VariableSet::Time read_at_ = 0;
 };
 
 Session::Session(Model& model)
@@ -46,11 +42,18 @@ Session::Session(Model& model)
       program_(model.program()),
       queue_(model.context()->engine().device.create_queue()),
       runner_(session_engine(model.context()->engine(), *queue_, cancelled_), model.segments()),
+      is_input_tied_(model.inputs().size()),
+      is_output_tied_(model.outputs().size()),
       variable_values_(model.variables().read.size()),
       variable_updates_(model.variables().assigned.size()),
       inputs_(program_.inputs.size()),
       targets_(program_.outputs.size()),
-      staging_(inputs_.size() + targets_.size()) {}
+      overlaps_(inputs_.size() + targets_.size()),
+      staging_(inputs_.size() + targets_.size()) {
+  for (size_t i = 0; i < model.inputs().size(); ++i) {
+    if (stands_for_scalar(program_.inputs[i], {1})) scalar_views_.emplace_back(i, Tensor());
+  }
+}
 
 void Session::gather_inputs(Arguments inputs) {
   auto next = std::ranges::copy(inputs, inputs_.begin()).out;
@@ -63,6 +66,12 @@ void Session::gather_inputs(Arguments inputs) {
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i] == nullptr) invalid("input ", Quoted{program_.inputs[i].name}, " is NULL");
+  }
+  for (auto& [input, view] : scalar_views_) {
+    const Tensor& given = *inputs_[input];
+    if (!stands_for_scalar(program_.inputs[input], given.dims())) continue;
+    view = {TensorDesc::row_major(given.dtype(), {}), given.buffer, given.offset_bytes};
+    inputs_[input] = &view;
   }
   // Eager calls that make the inputs are on another queue.
   model_.context()->engine().queue.finish();
@@ -82,9 +91,31 @@ void Session::target_variables() {
   }
 }
 
-void Session::commit_variables() {
+// Does the work again whenever a variable that it assigns has changed meanwhile.
+void Session::run_and_commit(Arguments inputs, FunctionRef<void()> work) {
   const VariableUses& uses = model_.variables();
-  if (!uses.assigned.empty()) uses.set->exchange(uses.assigned, variable_updates_);
+  trim_now_and_then();
+  std::optional<VariableSet::Turn> turn;
+  for (int losses = 0;; ++losses) {
+    if (losses == kLossesBeforeTurn) turn.emplace(*uses.set);
+    const Lease lease(*this);
+    gather_inputs(inputs);
+    finish_after(work);
+    if (uses.assigned.empty()) return;
+    if (uses.set->commit(uses.assigned, variable_updates_, lease.read_at(), turn)) return;
+  }
+}
+
+// Gives back what larger runs have left behind, here and among the allocator's spare blocks.
+void Session::trim_now_and_then() {
+  if (++runs_since_trim_ < kRunsBetweenTrims) return;
+  runs_since_trim_ = 0;
+  const int64_t recent_bytes = std::exchange(recent_tensor_bytes_, 0);
+  bool has_shrunk = is_far_too_much(earlier_tensor_bytes_, recent_bytes);
+  has_shrunk |= runner_.trim();
+  for (WorkingBuffer& staging : staging_) has_shrunk |= staging.trim();
+  earlier_tensor_bytes_ = has_shrunk ? recent_bytes : std::max(earlier_tensor_bytes_, recent_bytes);
+  if (has_shrunk) model_.context()->allocator()->trim();
 }
 
 // True if the model is the single segment `whole_` for these inputs.
@@ -149,13 +180,11 @@ std::vector<Tensor> Session::run_split() {
 
 // Where the device's kernels find a tensor: in place, or in a staging buffer that is not filled
 // yet.
-Binding Session::stage(const Tensor& tensor, BufferPtr& staging) {
+Binding Session::stage(const Tensor& tensor, WorkingBuffer& staging, bool pins) {
   if (runner_.engine().reaches(tensor)) return binding_of(tensor);
   const ByteRange range = byte_range(tensor.desc);
-  if (!staging || staging->bytes() < range.count) {
-    staging = runner_.engine().device.allocate(range.count);
-  }
-  return {staging.get(), -range.first};
+  staging.reserve(runner_.engine().device, range.count, pins);
+  return {staging.buffer().get(), -range.first};
 }
 
 void Session::launch_whole() {
@@ -164,10 +193,10 @@ void Session::launch_whole() {
   const std::span<Binding> outputs = std::span(bindings_).last(targets_.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& input = *inputs_[input_order_[i]];
-    BufferPtr& staging = staging_[input_order_[i]];
+    WorkingBuffer& staging = staging_[input_order_[i]];
     inputs[i] = stage(input, staging);
     if (!engine.reaches(input)) {
-      copy_bytes(engine, input, {input.desc, staging, inputs[i].offset_bytes});
+      copy_bytes(engine, input, {input.desc, staging.buffer(), inputs[i].offset_bytes});
     }
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -177,7 +206,7 @@ void Session::launch_whole() {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& target = *targets_[i];
     if (engine.reaches(target)) continue;
-    copy_bytes(engine, {target.desc, staging_[inputs_.size() + i], 0}, target);
+    copy_bytes(engine, {target.desc, staging_[inputs_.size() + i].buffer(), 0}, target);
   }
 }
 
@@ -211,21 +240,20 @@ const Tensor& Session::spare_of(Tie& tie) {
 }
 
 void Session::prepare(Arguments inputs) {
-  const VariableLease lease(*this);
+  const Lease lease(*this);
   gather_inputs(inputs);
   model_.context()->machine().pool.start();
   if (!select_segment()) return finish_after([&] { run_split(); });
-  runner_.enlist(whole_);
+  runner_.prepare(whole_);
   for (Tie& tie : ties_) spare_of(tie);
   target_variables();
-  for (const size_t input : input_order_) stage(*inputs_[input], staging_[input]);
+  for (const size_t input : input_order_) stage(*inputs_[input], staging_[input], true);
 }
 
 std::vector<Tensor> Session::run(Arguments inputs) {
-  const VariableLease lease(*this);
-  gather_inputs(inputs);
   std::vector<Tensor> outputs;
-  finish_after([&] {
+  run_and_commit(inputs, [&] {
+    outputs.clear();
     if (!select_segment()) {
       outputs = run_split();
       return;
@@ -239,43 +267,45 @@ std::vector<Tensor> Session::run(Arguments inputs) {
     launch_whole();
   });
   for (Tie& tie : ties_) tie.current = outputs[tie.output];
-  commit_variables();
+  int64_t bytes = 0;
+  for (const Tensor* input : inputs) bytes += input != nullptr ? input->buffer->bytes() : 0;
+  for (const Tensor& output : outputs) bytes += output.buffer->bytes();
+  recent_tensor_bytes_ = std::max(recent_tensor_bytes_, bytes);
   return outputs;
 }
 
-void Session::check_outputs(Arguments outputs, std::span<const TensorDesc> descs) const {
+void Session::check_outputs(Arguments outputs) {
+  const std::vector<TensorDesc>& descs = output_descs_;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Quoted name{program_.outputs[i].name};
     const Tensor* output = outputs[i];
     if (output == nullptr) {
-      if (std::ranges::find(ties_, i, &Tie::output) != ties_.end()) continue;
+      if (is_output_tied_[i]) continue;
       invalid("output ", name, " is NULL");
     }
     if (output->dtype() != descs[i].dtype || output->dims() != descs[i].dims) {
       invalid("output ", name, " is ", descs[i], ", but the tensor given for it is ", output->desc);
     }
     if (!output->desc.is_row_major()) invalid("the tensor for output ", name, " is not row-major");
-    const auto overlaps = [&](const Tensor* other) { return other && overlap(*output, *other); };
-    if (std::ranges::any_of(inputs_, overlaps) || std::ranges::any_of(outputs.first(i), overlaps)) {
-      invalid("the tensor for output ", name, " overlaps an input or another output");
-    }
+  }
+  if (const std::optional<size_t> index = overlaps_.find(inputs_, outputs)) {
+    invalid("the tensor for output ", Quoted{program_.outputs[*index].name},
+            " overlaps an input or another output");
   }
 }
 
 void Session::run_into(Arguments inputs, Arguments outputs) {
-  const VariableLease lease(*this);
-  gather_inputs(inputs);
   std::vector<Tensor> fresh;
-  finish_after([&] {
+  run_and_commit(inputs, [&] {
     if (select_segment()) {
-      check_outputs(outputs, output_descs_);
+      check_outputs(outputs);
       std::ranges::copy(outputs, targets_.begin());
       for (Tie& tie : ties_) targets_[tie.output] = &spare_of(tie);
       target_variables();
       launch_whole();
     } else {
       fresh = run_split();
-      check_outputs(outputs, output_descs_);
+      check_outputs(outputs);
       for (size_t i = 0; i < fresh.size(); ++i) targets_[i] = &fresh[i];
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -284,7 +314,6 @@ void Session::run_into(Arguments inputs, Arguments outputs) {
     }
   });
   for (Tie& tie : ties_) tie.current = *targets_[tie.output];
-  commit_variables();
 }
 
 void Session::tie(size_t output, size_t input, const Tensor& initial) {
@@ -294,20 +323,22 @@ void Session::tie(size_t output, size_t input, const Tensor& initial) {
   }
   const Port& from = program_.outputs[output];
   const Port& to = program_.inputs[input];
-  for (const Tie& tie : ties_) {
-    if (tie.output == output) invalid("tie: output ", Quoted{from.name}, " is tied already");
-    if (tie.input == input) invalid("tie: input ", Quoted{to.name}, " is tied already");
-  }
+  if (is_output_tied_[output]) invalid("tie: output ", Quoted{from.name}, " is tied already");
+  if (is_input_tied_[input]) invalid("tie: input ", Quoted{to.name}, " is tied already");
   check_input(to, initial.desc);
   const auto conflict = [](int64_t a, int64_t b) { return a >= 0 && b >= 0 && a != b; };
-  const bool shapes_differ =
-      from.dims && to.dims && !std::ranges::equal(*from.dims, *to.dims, std::not_fn(conflict));
+  const bool may_feed_scalar = stands_for_scalar(to, {1}) && from.dims && from.dims->size() == 1 &&
+                               !conflict((*from.dims)[0], 1);
+  const bool shapes_differ = from.dims && to.dims && !may_feed_scalar &&
+                             !std::ranges::equal(*from.dims, *to.dims, std::not_fn(conflict));
   if (from.dtype.value_or(initial.dtype()) != initial.dtype() || shapes_differ) {
     invalid("tie: output ", Quoted{from.name}, " cannot feed input ", Quoted{to.name},
             ", which is ", initial.desc, ": their dtypes or shapes differ");
   }
   const Tensor copy = copy_as(model_.context()->engine(), initial, initial.desc.dense());
   ties_.push_back({output, input, copy, copy, {}});
+  is_output_tied_[output] = true;
+  is_input_tied_[input] = true;
 }
 
 void Session::reset_state() {

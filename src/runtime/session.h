@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "src/runtime/model.h"
+#include "src/runtime/overlap.h"
 #include "src/runtime/runner.h"
 
 namespace weft {
@@ -47,19 +48,20 @@ class Session {
   };
 
   // Holds the variables' values during a run, and lets go of them afterwards so that a training
-  // step can reuse their memory.
-  class VariableLease;
+  // step can reuse their memory. Likewise for the views of the caller's scalars.
+  class Lease;
 
   void gather_inputs(Arguments inputs);
   void target_variables();
-  void commit_variables();
+  void run_and_commit(Arguments inputs, FunctionRef<void()> work);
+  void trim_now_and_then();
   bool select_segment();
   void adopt(const SegmentPtr& whole);
   std::vector<Tensor> run_split();
   void launch_whole();
-  Binding stage(const Tensor& tensor, BufferPtr& staging);
+  Binding stage(const Tensor& tensor, WorkingBuffer& staging, bool pins = false);
   const Tensor& spare_of(Tie& tie);
-  void check_outputs(Arguments outputs, std::span<const TensorDesc> descs) const;
+  void check_outputs(Arguments outputs);
   void finish_after(FunctionRef<void()> work);
 
   Model& model_;
@@ -68,6 +70,9 @@ class Session {
   std::atomic<bool> cancelled_ = false;
   Runner runner_;
   std::vector<Tie> ties_;
+  std::vector<bool> is_input_tied_;
+  std::vector<bool> is_output_tied_;
+  std::vector<std::pair<size_t, Tensor>> scalar_views_;  // by input, for each that is a scalar
   std::vector<Tensor> variable_values_;
   // Where a run writes the assigned variables. Committing swaps these with the set's tensors.
   std::vector<Tensor> variable_updates_;
@@ -77,13 +82,19 @@ class Session {
   std::vector<TensorDesc> input_descs_;
   std::vector<TensorDesc> output_descs_;
   bool has_outputs_ = false;
+  OverlapFinder overlaps_;
+
+  int runs_since_trim_ = 0;
+  // The most that the inputs and new outputs of a run took: since the last trim, and before it.
+  int64_t recent_tensor_bytes_ = 0;
+  int64_t earlier_tensor_bytes_ = 0;
 
   // Set while the model is a single segment.
   SegmentPtr whole_;
   bool is_static_ = false;  // and that depends on no input's values
   std::vector<size_t> input_order_;
   std::vector<Binding> bindings_;
-  std::vector<BufferPtr> staging_;  // device copies of host inputs, then of host outputs
+  std::vector<WorkingBuffer> staging_;  // device copies of host inputs, then of host outputs
 
   // Otherwise, between select_segment and run_split.
   std::vector<Value> slots_;

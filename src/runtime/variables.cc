@@ -1,5 +1,6 @@
 #include "src/runtime/variables.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "src/core/error.h"
@@ -77,6 +78,8 @@ void VariableSet::store(const char* op, std::vector<Variable> variables, IfPrese
   }
   engine.queue.finish();
 
+  std::unique_lock turn(turn_mutex_, std::defer_lock);
+  if (if_present == IfPresent::kReplace) turn.lock();
   const std::lock_guard lock(mutex_);
   const size_t old_size = variables_.size();
   try {
@@ -97,8 +100,11 @@ void VariableSet::store(const char* op, std::vector<Variable> variables, IfPrese
     throw;
   }
   if (if_present != IfPresent::kReplace) return;
+  ++now_;
   for (Variable& variable : variables) {
-    std::swap(variables_[indices_.find(variable.name)->second].value, variable.value);
+    Variable& present = variables_[indices_.find(variable.name)->second];
+    std::swap(present.value, variable.value);
+    present.changed_at = now_;
   }
 }
 
@@ -108,20 +114,33 @@ void VariableSet::set_trainable(const char* op, std::string_view pattern, bool t
   for (Variable& variable : variables_) {
     const bool can_train = variable.role != Role::kState && is_float(variable.value.dtype());
     if (!can_train || !matches_pattern(pattern, variable.name)) continue;
-    variable.role = trainable ? Role::kTrainable : Role::kFrozen;
     any = true;
+    if (variable.role == Role::kFixed && (!trainable || has_wildcard(pattern))) continue;
+    variable.role = trainable ? Role::kTrainable : Role::kFrozen;
   }
   if (!any) invalid(op, ": no variable that could be trained matches ", Quoted{pattern});
 }
 
-void VariableSet::read(std::span<const size_t> indices, std::span<Tensor> values) const {
+VariableSet::Time VariableSet::read(std::span<const size_t> indices,
+                                    std::span<Tensor> values) const {
   const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < indices.size(); ++i) values[i] = variables_[indices[i]].value;
+  return now_;
 }
 
-void VariableSet::exchange(std::span<const size_t> indices, std::span<Tensor> values) {
+bool VariableSet::commit(std::span<const size_t> indices, std::span<Tensor> values, Time read_at,
+                         const std::optional<Turn>& turn) {
+  std::unique_lock short_turn(turn_mutex_, std::defer_lock);
+  if (!turn) short_turn.lock();
   const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < indices.size(); ++i) std::swap(variables_[indices[i]].value, values[i]);
+  const auto has_changed = [&](size_t index) { return variables_[index].changed_at > read_at; };
+  if (std::ranges::any_of(indices, has_changed)) return false;
+  ++now_;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    std::swap(variables_[indices[i]].value, values[i]);
+    variables_[indices[i]].changed_at = now_;
+  }
+  return true;
 }
 
 }  // namespace weft

@@ -1,7 +1,8 @@
 // A set of named tensors that models read and assign.
 //
 // A value is never changed in place: an update swaps in another tensor. So a reader needs the lock
-// only to copy references, and a failed run has nothing to undo.
+// only to copy references, and a failed run has nothing to undo. Runs are optimistic: one whose
+// variables have changed under it commits nothing, and starts again.
 #pragma once
 
 #include <map>
@@ -22,16 +23,21 @@ inline constexpr std::string_view kStatePrefix = "weft.";
 inline constexpr std::string_view kGeneratorName = "weft.random";
 
 // kState is for what no optimiser may ever touch: statistics, and the library's own state.
-enum class Role : uint8_t { kTrainable, kFrozen, kState };
+// kFixed is frozen, and thaws only for its exact name.
+enum class Role : uint8_t { kTrainable, kFrozen, kFixed, kState };
 
 struct Variable {
   std::string name;
   Tensor value;  // row-major, on the context's device; its dtype and shape never change
   Role role = Role::kState;
+  uint64_t changed_at = 0;  // by the clock of its set
 };
 
 // '*' stands for any text.
 bool matches_pattern(std::string_view pattern, std::string_view name);
+inline bool has_wildcard(std::string_view pattern) {
+  return pattern.find('*') != std::string_view::npos;
+}
 
 // Thread-safe. Variables are only ever added, so an index stays valid.
 class VariableSet {
@@ -57,13 +63,30 @@ class VariableSet {
   void store(const char* op, std::vector<Variable> variables, IfPresent if_present);
   void set_trainable(const char* op, std::string_view pattern, bool trainable);
 
-  // For runs; neither allocates. `exchange` leaves the old values in `values`.
-  void read(std::span<const size_t> indices, std::span<Tensor> values) const;
-  void exchange(std::span<const size_t> indices, std::span<Tensor> values);
+  // For a run that keeps losing to quicker ones. While it lives, every other change waits.
+  class Turn {
+   public:
+    explicit Turn(VariableSet& set)
+        : lock_(set.turn_mutex_), pause_(set.context_->machine().pool) {}
+
+   private:
+    std::lock_guard<Mutex> lock_;
+    cpu::ThreadPool::HookPause pause_;
+  };
+
+  // Counts the set's changes.
+  using Time = uint64_t;
+  // For runs; neither allocates. `commit` leaves the old values in `values`; or, if one of these
+  // variables has changed since `read_at`, does nothing and gives false.
+  Time read(std::span<const size_t> indices, std::span<Tensor> values) const;
+  bool commit(std::span<const size_t> indices, std::span<Tensor> values, Time read_at,
+              const std::optional<Turn>& turn);
 
  private:
   ContextPtr context_;
+  Mutex turn_mutex_;  // taken before mutex_ by whoever replaces a value
   mutable Mutex mutex_;
+  Time now_ = 0;
   std::vector<Variable> variables_;
   std::map<std::string, size_t, std::less<>> indices_;
 };

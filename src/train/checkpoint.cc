@@ -8,6 +8,7 @@
 #include "src/core/error.h"
 #include "src/core/input_file.h"
 #include "src/train/crc32.h"
+#include "src/train/master.h"
 #include "src/train/safetensors.h"
 
 namespace weft::train {
@@ -83,6 +84,7 @@ Tensors read_tensors(const InputFile& file, Device& host) {
 void check_match(const Tensors& tensors, const VariableSet& variables) {
   for (const Variable& variable : variables.snapshot()) {
     const auto found = tensors.find(variable.name);
+    if (found == tensors.end() && is_master_name(variable.name)) continue;
     if (found == tensors.end()) invalid("it lacks the variable ", Quoted{variable.name});
     if (found->second.desc.same_elements(variable.value.desc)) continue;
     invalid("it holds ", Quoted{variable.name}, " as ", found->second.desc,
@@ -140,7 +142,7 @@ void load_checkpoint(VariableSet& variables, const std::string& path) {
     if (error.code() == Code::kIo) fail(Code::kIo, op, ": ", error.what());  // it names the path
     fail(error.code(), op, ": cannot load ", Quoted{path}, ": ", error.what());
   }
-  variables.store(op, std::move(loaded), VariableSet::IfPresent::kReplace);
+  replace_values(op, variables, std::move(loaded));
 }
 
 }  // namespace weft::train

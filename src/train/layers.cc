@@ -113,7 +113,7 @@ BatchNormStep batch_norm_training(Builder& b, const Value& x, const BatchNormPar
 
   const auto blend = [&](const Value& stored, const Value& fresh, double correction) {
     const Value share = mul(b, reshape(b, fresh, {channels}), momentum * correction);
-    return narrow(b, add(b, mul(b, widen(b, stored), 1.0 - momentum), share), stored.dtype());
+    return add(b, mul(b, stored, 1.0 - momentum), share);
   };
   const double unbiased = static_cast<double>(samples) / static_cast<double>(samples - 1);
   return {narrow(b, move_axis(b, y, last, channel_axis), x.dtype()),

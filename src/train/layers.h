@@ -20,6 +20,7 @@ Value random_like(Builder& b, const Value& like, const Value& key, bool normal);
 Value dropout(Builder& b, const Value& x, const Value& key, float rate);
 
 // Normalises by the batch's own statistics, and moves the stored ones towards them by `momentum`.
+// Those are f32 for a 16-bit `x`.
 struct BatchNormStep {
   Value y;
   Value mean;

@@ -13,6 +13,7 @@ endif
 weft_sources += files(
   'checkpoint.cc',
   'layers.cc',
+  'master.cc',
   'optimizer.cc',
   'parameters.cc',
   'safetensors.cc',

@@ -6,6 +6,7 @@
 #include "src/ops/reduce.h"
 #include "src/ops/views.h"
 #include "src/runtime/literal.h"
+#include "src/train/master.h"
 
 namespace weft::train {
 namespace {
@@ -27,7 +28,7 @@ void check_options(const OptimizerOptions& options) {
 
 // A gradient comes in its kernel's layout. As flat vectors, an update's operands are converted
 // once.
-Value flat(Builder& b, const Value& x) { return widen(b, reshape(b, x, {x.count()})); }
+Value flat(Builder& b, const Value& x) { return reshape(b, x, {x.count()}); }
 
 // Inputs: the gradients. Output: the f32 factor that brings their joint norm down to `limit`.
 ReplayFn clip_factor(double limit) {
@@ -84,7 +85,7 @@ Value adamw(Builder& b, Update& update, const OptimizerOptions& options) {
 }
 
 // Inputs: the gradient, the rate, the clip factor or nothing, the weights, and their state.
-// Outputs: the new weights and the new state.
+// Outputs: the new weights and the new state. Only the rate may have 16 bits.
 ReplayFn update_call(const OptimizerOptions& options) {
   return [options](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
     const std::span<const Value> variables = inputs.subspan(3);
@@ -97,7 +98,7 @@ ReplayFn update_call(const OptimizerOptions& options) {
     const Value weights = (options.optimizer == Optimizer::kSgd ? sgd : adamw)(b, update, options);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Value& result = i == 0 ? weights : update.state[i - 1];
-      outputs[i] = reshape(b, narrow(b, result, variables[i].dtype()), variables[i].dims());
+      outputs[i] = reshape(b, result, variables[i].dims());
     }
   };
 }
@@ -150,7 +151,7 @@ void minimize(Recording& recording, const VariableSetPtr& variables, Slot loss, 
   }
   if (trained.empty()) invalid(op, ": the loss depends on no trainable variable");
 
-  const std::vector<Slot> gradients = recording.add_gradients(loss, weights);
+  const std::vector<Slot> gradients = recording.add_gradients(loss, weights, true);
   const Slot factor =
       options.clip_norm == 0
           ? kNoSlot
@@ -159,11 +160,11 @@ void minimize(Recording& recording, const VariableSetPtr& variables, Slot loss, 
     const std::vector<size_t> indices = with_state(*variables, trained[i], options);
     std::vector<Slot> inputs{gradients[i], learning_rate, factor};
     for (const size_t index : indices)
-      inputs.push_back(recording.read_variable(op, variables, index));
+      inputs.push_back(read_precisely(op, recording, variables, index));
     const std::vector<Slot> results =
         recording.add_call("update", update_call(options), inputs, indices.size());
     for (size_t k = 0; k < indices.size(); ++k) {
-      recording.assign_variable(op, variables, indices[k], results[k]);
+      assign_precisely(op, recording, variables, indices[k], results[k]);
     }
   }
 }

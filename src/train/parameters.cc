@@ -65,6 +65,37 @@ std::map<Slot, ConstantPtr> constants_by_slot(const Program& program) {
   return {program.constants.begin(), program.constants.end()};
 }
 
+// Nothing that training gives looks like an additive mask, or starts with a row of just zeros and
+// ones, as a plain mask and a table of sines and cosines do.
+bool looks_designed(const Tensor& values) {
+  constexpr double kShutsOut = -100;
+  constexpr double kSurelyShutsOut = -1e4;
+  constexpr int64_t kMinRowLength = 4;
+  const int64_t count = values.count();
+  const int64_t row = values.dims()[values.rank() - 1];
+  int64_t zeros = 0;
+  int64_t ones = 0;
+  int64_t shut = 0;
+  for (int64_t seen = 1; seen <= count; ++seen) {
+    const double value =
+        load_as_double(values.dtype(), values.data() + (seen - 1) * size_of(values.dtype()));
+    if (value <= kSurelyShutsOut) return true;
+    zeros += value == 0 ? 1 : 0;
+    ones += value == 1 ? 1 : 0;
+    shut += value <= kShutsOut ? 1 : 0;
+    const bool ends_row = seen == count || (seen == row && row >= kMinRowLength);
+    if (ends_row && zeros > 0 && ones > 0 && zeros + ones == seen) return true;
+  }
+  return zeros > 0 && shut > 0 && zeros + shut == count;
+}
+
+Role role_of(WeightKind kind, const Tensor& values, bool is_named) {
+  if (kind == WeightKind::kStatistic) return Role::kState;
+  const bool is_learned = kind == WeightKind::kParameter ||
+                          (kind == WeightKind::kParameterOrMask && !looks_designed(values));
+  return is_named || is_learned ? Role::kTrainable : Role::kFixed;
+}
+
 }  // namespace
 
 void check_variable_name(const char* op, std::string_view name) {
@@ -90,16 +121,27 @@ size_t ensure_parameter(const char* op, VariableSet& set, const ParameterSpec& s
 void add_weights(VariableSet& set, const Model& model, std::string_view pattern) {
   const char* op = "variables_add_weights";
   const std::map<Slot, ConstantPtr> constants = constants_by_slot(model.program());
+  const bool is_named = !has_wildcard(pattern);
+  const Engine& engine = set.context()->engine();
   std::vector<Variable> variables;
+  size_t candidates = 0;
   for (const Weight& weight : model.program().weights) {
+    if (weight.kind == WeightKind::kSetting && !is_named) continue;
+    ++candidates;
     if (!matches_pattern(pattern, weight.name)) continue;
     check_variable_name(op, weight.name);
-    variables.push_back({weight.name, evaluate(set.context()->engine(), *constants.at(weight.slot)),
-                         weight.is_statistic ? Role::kState : Role::kTrainable});
+    const Tensor values = row_major_on_host(engine, evaluate(engine, *constants.at(weight.slot)));
+    // A wildcard may have added it already, frozen.
+    if (const std::optional<size_t> index = set.find(weight.name); index && is_named) {
+      const Variable present = set.at(*index);
+      if (present.role == Role::kFixed && present.value.desc.same_elements(values.desc)) {
+        return set.set_trainable(op, pattern, true);
+      }
+    }
+    variables.push_back({weight.name, values, role_of(weight.kind, values, is_named)});
   }
   if (variables.empty()) {
-    invalid(op, ": none of the model's ", model.program().weights.size(), " weights matches ",
-            Quoted{pattern});
+    invalid(op, ": none of the model's ", candidates, " weights matches ", Quoted{pattern});
   }
   set.store(op, std::move(variables), VariableSet::IfPresent::kFail);
 }
@@ -114,12 +156,15 @@ ModelPtr with_variables(const ModelPtr& model, const VariableSetPtr& set) {
   for (const Weight& weight : program.weights) {
     const std::optional<size_t> index = set->find(weight.name);
     if (!index) continue;
-    const TensorDesc stored = constants.extract(weight.slot).mapped()->desc;
+    const TensorDesc stored = constants.at(weight.slot)->desc;
     const TensorDesc present = set->at(*index).value.desc;
     if (!present.same_elements(stored)) {
+      // Exporters number their settings alike, so the variable may be another model's weight.
+      if (weight.kind == WeightKind::kSetting) continue;
       invalid(op, ": variable ", Quoted{weight.name}, " is ", present, ", but the weight is ",
               stored);
     }
+    constants.erase(weight.slot);
     program.inputs.push_back({weight.name, weight.slot, stored.dtype, stored.dims});
     uses.read.push_back(*index);
   }

@@ -24,6 +24,7 @@ struct ParameterSpec {
 // The index of the variable, which is added if the set lacks it.
 size_t ensure_parameter(const char* op, VariableSet& set, const ParameterSpec& spec);
 
+// A pattern with a wildcard makes only parameters trainable.
 void add_weights(VariableSet& set, const Model& model, std::string_view pattern);
 
 // A model like `model`, but that reads each weight that the set has from there.

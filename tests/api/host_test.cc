@@ -300,6 +300,123 @@ TEST_CASE("the host's parallel_for replaces the pool, and gives the same bits") 
   }
 }
 
+// A work-stealing pool in small: while it waits, a thread takes on another job.
+struct Thief {
+  weft::Context make_context() {
+    weft_context_options options = with_threads(2);
+    options.parallel_for_data = this;
+    options.parallel_for = [](void* data, size_t count, void (*task)(void*, size_t), void* work) {
+      Thief& self = *static_cast<Thief*>(data);
+      if (self.job && !std::exchange(self.is_in_job, true)) {
+        ++self.jobs;
+        self.job();
+        self.is_in_job = false;
+      }
+      for (size_t i = 0; i < count; ++i) task(work, i);
+    };
+    return weft::Context::create(options);
+  }
+
+  std::function<void()> job;
+  bool is_in_job = false;
+  int jobs = 0;
+};
+
+TEST_CASE("a thread that waits in parallel_for may compile and run the same model") {
+  // Folding and packing these weights enters the hook in the middle of the compilation.
+  const Data weights = Random(1).values(WEFT_F32, {512, 512});
+  const Data rows = Random(2).values(WEFT_F32, {64, 512});
+  const Op op = [&](Scope s, In in) {
+    weft_tensor* product = weft_matmul(s, in[0], constant(s, weights));
+    return weft_binary(s, WEFT_MUL, product, weft_scalar(s, WEFT_F32, 3));
+  };
+  const Data want = run(weft::Context::create(with_threads(2)), Mode::kOptimized, {rows}, op);
+  Thief thief;
+  const weft::Context context = thief.make_context();
+  const weft::Model model = compile(context, Mode::kOptimized, {rows}, op);
+  const Tensor x = upload(context, rows);
+  thief.job = [&] {
+    CHECK(mismatch(download(model.run({x})[0]), want, kSameBits) == "");
+    CHECK(mismatch(run(context, Mode::kOptimized, {rows}, op), want, kSameBits) == "");
+    run(context, Mode::kEager, {rows}, op);
+  };
+  weft::Session session(model);
+  session.prepare({x});
+  CHECK(thief.jobs > 0);
+  CHECK(session.info().weight_bytes < 2 * weights.bytes.size());
+  CHECK(mismatch(download(session.run({x})[0]), want, kSameBits) == "");
+}
+
+// Its temporaries take as much as its input and its output: 1 KiB a row.
+weft::Model row_model(const weft::Context& context) {
+  weft::Scope s(context);
+  const Tensor x = s.input("x", WEFT_F32, {4, 256}, {"rows", nullptr});
+  return weft::Model::compile(s, {s.call(weft_softmax, s.call(weft_softmax, x, 0), 1)});
+}
+
+constexpr uint64_t kMiB = 1 << 20;
+
+TEST_CASE("working memory goes back once runs need far less, but not while sizes alternate") {
+  for (const bool pooled : {false, true}) {
+    HostAllocator allocator;
+    const weft::Context context = allocator.make_context(1);
+    const weft::Model model = row_model(context);
+    weft::Session session(model);
+    const auto run_rows = [&](int64_t rows, int times) {
+      const Tensor x = Tensor::create(context, WEFT_F32, {rows, 256});
+      for (int i = 0; i < times; ++i) pooled ? model.run({x}) : session.run({x});
+    };
+    for (int round = 0; round < 8; ++round) {
+      run_rows(2048, 1);
+      for (int i = 0; i < 20; ++i) {
+        run_rows(4, 1);
+        REQUIRE(context.info().bytes_in_use >= 2 * kMiB);
+      }
+    }
+    run_rows(4, 64);
+    CHECK(context.info().bytes_in_use < kMiB / 4);
+    run_rows(2048, 1);
+  }
+}
+
+TEST_CASE("a prepared shape allocates nothing while memory goes back, or after smaller runs") {
+  for (const auto& [prepared, other] : {std::pair(4, 2048), {2048, 4}, {1024, 2048}}) {
+    INFO("prepared for ", prepared, " rows, and run on ", other);
+    HostAllocator allocator;
+    const weft::Context context = allocator.make_context(1);
+    weft::Session session(row_model(context));
+    const Tensor x = Tensor::create(context, WEFT_F32, {prepared, 256});
+    const Tensor y = Tensor::create(context, WEFT_F32, {prepared, 256});
+    session.prepare({x});
+    const uint64_t bytes = context.info().bytes_in_use;
+    for (int i = 0; i < (other < prepared ? 100 : 1); ++i) {
+      session.run({Tensor::create(context, WEFT_F32, {other, 256})});
+    }
+    const int calls = allocator.calls;
+    session.run_into({x}, {y});
+    const int64_t blocks = heap_allocations();
+    for (int i = 0; i < 64; ++i) session.run_into({x}, {y});
+    CHECK(heap_allocations() == blocks);
+    CHECK(allocator.calls == calls);
+    CHECK(context.info().bytes_in_use < bytes + (prepared == 4 ? kMiB / 4 : 2 * kMiB));
+  }
+}
+
+TEST_CASE("the sessions that a burst of callers left in a model's pool go") {
+  Thief thief;
+  const weft::Context context = thief.make_context();
+  const weft::Model model = row_model(context);
+  const Tensor x = Tensor::create(context, WEFT_F32, {1024, 256});
+  model.run({x});
+  const uint64_t bytes = context.info().bytes_in_use;
+  thief.job = [&] { model.run({x}); };
+  model.run({x});
+  thief.job = nullptr;
+  CHECK(context.info().bytes_in_use >= bytes + kMiB);
+  for (int i = 0; i < 70; ++i) model.run({x});
+  CHECK(context.info().bytes_in_use == bytes);
+}
+
 TEST_CASE("the default thread count follows the affinity mask") {
   cpu_set_t allowed;
   REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);

@@ -156,6 +156,97 @@ TEST_CASE("run_into refuses outputs that it cannot write") {
   }
 }
 
+TEST_CASE("run_into finds an overlap wherever it lies, and lets inputs share memory") {
+  const weft::Context& context = backends()[0].context;
+  weft::Scope scope(context);
+  const Tensor a = scope.input("a", WEFT_F32, {4});
+  const Tensor b = scope.input("b", WEFT_F32, {1});
+  const Tensor sum = scope.call(weft_reduce, WEFT_REDUCE_SUM, a, nullptr, 0, 1);
+  Session session(Model::compile(scope, {sum, b}));
+  float memory[8] = {};
+  const auto at = [&](int first, int count) {
+    return Tensor::wrap(context, WEFT_F32, {count}, memory + first, count * sizeof(float));
+  };
+  for (int places = 0; places < 5 * 8 * 8 * 8; ++places) {
+    const int wide = places / 512;
+    const int narrow = places / 64 % 8;
+    const int first = places / 8 % 8;
+    const int second = places % 8;
+    const auto is_input = [&](int i) { return i == narrow || (i >= wide && i < wide + 4); };
+    const Tensor tensors[] = {at(wide, 4), at(narrow, 1), at(first, 1), at(second, 1)};
+    const auto run = [&] { session.run_into({tensors[0], tensors[1]}, {tensors[2], tensors[3]}); };
+    first == second || is_input(first) || is_input(second) ? check_throws(run, {"overlap"}) : run();
+  }
+}
+
+// Each stage that took quadratic time would take minutes here.
+TEST_CASE("a model may have very many inputs, outputs and ties") {
+  constexpr size_t kCount = 100'000;
+  const weft::Context& context = backends()[0].context;
+  if (!backends()[0].is_cpu) return;
+  const auto record = [&](const std::function<std::vector<Tensor>(
+                              weft::Scope&, const std::vector<Tensor>&)>& body) {
+    weft::Scope scope(context);
+    std::vector<Tensor> xs;
+    for (size_t i = 0; i < kCount; ++i) xs.push_back(scope.input(std::to_string(i), WEFT_F32, {}));
+    return Model::compile(scope, body(scope, xs));
+  };
+  const Model inner = record([](weft::Scope& scope, std::vector<Tensor> xs) {
+    for (Tensor& x : xs) x = scope.call(weft_unary, WEFT_NEG, x);
+    return xs;
+  });
+  const Model model = record(
+      [&](weft::Scope& scope, const std::vector<Tensor>& xs) { return inner.apply(scope, xs); });
+  Session session(model);
+  const Tensor two = filled(context, {}, 2);
+  std::vector<Tensor> results(kCount);
+  std::vector<weft_tensor*> inputs(kCount);
+  std::vector<weft_tensor*> outputs(kCount);
+  for (size_t i = 0; i < kCount; ++i) {
+    const std::string name = std::to_string(i);
+    if (i % 2 == 0) {
+      session.tie(model.find_output("output_" + name), model.find_input(name), two);
+    } else {
+      inputs[i] = two;
+      outputs[i] = results[i] = Tensor::create(context, WEFT_F32, {});
+    }
+  }
+  weft::check(weft_session_run_into(session, inputs.data(), kCount, outputs.data(), kCount));
+  CHECK(download(results.back()).at(0) == -2);
+  check_throws([&] { model.find_input("x"); }, {"'0', '1'", "..."});
+}
+
+TEST_CASE("a scalar input may be given with shape [1], and stays a scalar") {
+  for (const Backend& backend : backends()) {
+    INFO(backend.name);
+    const weft::Context& context = backend.context;
+    weft::Scope scope(context);
+    const Tensor negated = scope.call(weft_unary, WEFT_NEG, scope.input("x", WEFT_F32, {}));
+    const Model model = Model::compile(scope, {negated});
+    const Tensor one = filled(context, {1}, 3);
+    const auto is = [](const Tensor& got, double want) {
+      return mismatch(download(got), f32({}, {want})).empty();
+    };
+    CHECK(is(model.run({one})[0], -3));
+    CHECK(is(model.apply(scope, {one})[0], -3));
+    check_throws([&] { model.run({filled(context, {2}, 3)}); }, {"[]", "[2]"});
+    check_throws([&] { model.run({filled(context, {1, 1}, 3)}); }, {"[]", "[1,1]"});
+
+    weft::Scope outer(context);
+    const Tensor vector = outer.input("x", WEFT_F32, {1});
+    CHECK(is(Model::compile(outer, model.apply(outer, {vector})).run({one})[0], -3));
+
+    Session session(
+        Model::compile(scope, {negated, scope.call(weft_reshape, negated, List{1}.data(), 1)}));
+    session.tie(1, 0, one);
+    const Tensor y = filled(context, {}, 0);
+    for (const double want : {-3, 3, -3}) {
+      session.run_into({nullptr}, {y, nullptr});
+      CHECK(is(y, want));
+    }
+  }
+}
+
 TEST_CASE("recording refuses what cannot be a model") {
   const weft::Context& context = backends()[0].context;
   const auto refused = [&](const std::vector<std::string>& words,

@@ -259,7 +259,7 @@ TEST_CASE("weights are told from settings and statistics, and can be replaced") 
     if (!std::string_view(info.name).starts_with("weft.")) trainable[info.name] = info.trainable;
   }
   const std::map<std::string, int> want = {{"gain", 1},     {"bias", 1},      {"mean", 0},
-                                           {"variance", 0}, {"in_branch", 1}, {"in_function", 1}};
+                                           {"variance", 0}, {"in_branch", 0}, {"in_function", 0}};
   CHECK(trainable == want);
 
   variables.set("bias", upload(any_context(), f32({1}, {2})));

@@ -19,12 +19,14 @@ const weft::Context& reference_context() {
 // The context of the scope that an Op is being called with.
 const weft::Context* recording_context = nullptr;
 
-Inputs as_f32(Inputs inputs) {
+Inputs retyped(Inputs inputs, weft_dtype dtype) {
   for (Data& input : inputs) {
-    if (input.dtype == WEFT_F64) input = f32(input.shape, input.values());
+    if (input.dtype == WEFT_F64) input = Data(dtype, input.shape, input.values());
   }
   return inputs;
 }
+
+Inputs as_f32(const Inputs& inputs) { return retyped(inputs, WEFT_F32); }
 
 // The gradients of sum(op(inputs) * weights) for the float inputs; the last input is the weights.
 std::vector<Data> gradients_of(const weft::Context& context, const Inputs& inputs, const Op& op) {
@@ -89,6 +91,11 @@ void check_gradient(const std::string& name, const Inputs& inputs, const Op& op,
     for (size_t i = 0; i < got.size(); ++i) {
       CHECK_EQ(mismatch(got[i], as_f32(exact)[i], {2e-5, 1e-4, false}), "");
     }
+  }
+  // Rounding to 16 bits moves ties and kinks, so only the types can be compared.
+  const std::vector<Data> halves = gradients_of(main_context(), retyped(weighted, WEFT_F16), op);
+  for (size_t i = 0; i < halves.size(); ++i) {
+    CHECK((halves[i].dtype == WEFT_F16 && halves[i].shape == exact[i].shape));
   }
 }
 

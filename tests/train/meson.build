@@ -15,6 +15,8 @@ train_test = executable(
   'checkpoint_test.cc',
   'gradient_test.cc',
   'imported_test.cc',
+  'precision_test.cc',
+  'race_test.cc',
   'save_test.cc',
   'step_test.cc',
   'support.cc',
@@ -25,6 +27,10 @@ train_test = executable(
   override_options: test_options,
   build_by_default: false,
 )
+# Apart, because it writes its own ONNX files.
+test_programs += {
+  'parameters': {'sources': files('parameters_test.cc'), 'dependencies': [api_fixture_dep]},
+}
 test('train', train_test, args: ['--test-suite-exclude=slow'], suite: 'train', timeout: 900)
 test('train_slow', train_test, args: ['--test-suite=slow'], suite: 'slow', timeout: 3600)
 test(
