@@ -18,4 +18,3 @@ def read_code(paths):
 
 CODE = read_code(HEADERS)
 FUNCTIONS = set(re.findall(r"^WEFT_API [^(;]*?(\w+)\(", CODE, re.M))
-CONSTANTS = set(re.findall(r"\b(WEFT_\w+)(?: =)? -?\d", CODE))

@@ -1,10 +1,8 @@
 # The Rust and Go bindings keep up with the headers.
 python = find_program('python3')
 test('coverage', python, args: files('coverage_test.py'), suite: 'bindings')
-if not meson.is_cross_build()
-  compiler = meson.get_compiler('c').cmd_array()
-  test('rust_sys', python, args: [files('rust_sys_test.py'), compiler], suite: 'bindings')
-endif
+generator = files('../../bindings/rust/weft-sys/generate.py')
+test('rust_sys', python, args: [generator, '--check'], suite: 'bindings')
 
 # Their own tests run against the shared library of this build folder.
 can_test_bindings = (

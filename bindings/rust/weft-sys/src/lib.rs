@@ -13,23 +13,6 @@
 
 #![allow(non_camel_case_types)]
 
-use std::marker::{PhantomData, PhantomPinned};
-use std::os::raw::{c_char, c_int, c_void};
+mod generated;
 
-/// Structs that are only ever seen through pointers.
-macro_rules! opaque {
-    ($($name:ident),* $(,)?) => {$(
-        #[repr(C)]
-        pub struct $name([u8; 0], PhantomData<(*mut u8, PhantomPinned)>);
-    )*};
-}
-
-mod dlpack;
-mod opencl;
-mod train;
-mod weft;
-
-pub use self::dlpack::*;
-pub use self::opencl::*;
-pub use self::train::*;
-pub use self::weft::*;
+pub use self::generated::*;
