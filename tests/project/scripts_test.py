@@ -68,6 +68,30 @@ class IncludeCheck(unittest.TestCase):
         self.assertEqual(run_on_files(".ci/check_includes.py", {})[0], 1)
 
 
+class LocalNameCheck(unittest.TestCase):
+    def check(self, other_path, other_code):
+        sources = {"src/ops/a.cc": "int twice(int x) { return 2 * x; }", other_path: other_code}
+        block = "namespace {{\n\n{}\n\n}}  // namespace\n"
+        files = {path: block.format(code) for path, code in sources.items()}
+        return run_on_files(".ci/check_local_names.py", files)
+
+    def test_refuses_an_overload_in_a_neighbour(self):
+        message = "src/ops: twice is a file-local function of a.cc and of b.cc"
+        for code in [
+            "double twice(double x) { return 2 * x; }",
+            "template <class T>\nconst std::pair<T, T>& twice(T x,\n    int y) {\n}",
+        ]:
+            self.assertEqual(self.check("src/ops/b.cc", code), (1, [message]), code)
+
+    def test_accepts_methods_calls_and_other_folders(self):
+        for path, code in [
+            ("src/ir/b.cc", "double twice(double x);"),
+            ("src/ops/b.cc", "struct A {\n  int twice();\n};\nint A::twice() { return 2; }"),
+            ("src/ops/b.cc", "const int kFour = twice(2);"),
+        ]:
+            self.assertEqual(self.check(path, code), (0, []), code)
+
+
 def doctest_output(passed, failed):
     return (
         f"[doctest] test cases: {passed + failed} | {passed} passed |  {failed} failed | 9 skipped"
