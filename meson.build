@@ -55,6 +55,11 @@ if meson.is_cross_build() and uses_system_headers and cpp.has_header('hwy/highwa
 else
   hwy_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system', fallback: 'highway')
 endif
+if uses_system_headers and cpp.has_header('utf8/unchecked.h')
+  utfcpp_dep = declare_dependency()
+else
+  utfcpp_dep = subproject('utfcpp').get_variable('utfcpp_dep').as_system()
+endif
 has_onnx = get_option('onnx').allowed()
 has_training = get_option('training').allowed()
 
@@ -63,7 +68,7 @@ weft_sources = []
 weft_target_sources = []
 weft_generated_sources = []
 weft_link_deps = [threads_dep]
-weft_header_deps = [hwy_dep.partial_dependency(compile_args: true, includes: true)]
+weft_header_deps = [hwy_dep.partial_dependency(compile_args: true, includes: true), utfcpp_dep]
 subdir('src')
 subdir('opencl')
 subdir('capi')

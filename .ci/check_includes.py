@@ -24,8 +24,9 @@ ALLOWED = {
     PUBLIC: [],
     "capi": [*BELOW_RUNTIME, "src/runtime", "src/onnx", "src/train", PUBLIC],
     "bindings": [PUBLIC],
-    "tools": [PUBLIC],
-    "examples": [PUBLIC],
+    "tools/image": [],
+    "tools": [PUBLIC, "tools/image"],
+    "examples": [PUBLIC, "tools/image"],
 }
 
 SUFFIXES = {".c", ".cc", ".cl", ".h", ".hpp", ".inc"}

@@ -20,10 +20,8 @@ fine_tune = executable(
   'fine_tune',
   'fine_tune/fine_tune.c',
   'fine_tune/images.c',
-  'fine_tune/picture.c',
-  dependencies: [
-    weft_dep,
-    dependency('libpng', version: '>=1.6.32', kwargs: if_found),
-    dependency('libjpeg', kwargs: if_found),
-  ],
+  'fine_tune/picture.cc',
+  include_directories: root_include,
+  link_with: image_library,
+  dependencies: weft_dep,
 )

@@ -3,6 +3,10 @@ cli_option = get_option('cli').disable_auto_if(meson.is_subproject()).require(
   has_onnx,
   error_message: 'the weft command needs -Donnx=enabled',
 )
+image_library = disabler()
+if cli_option.allowed() or not meson.is_subproject()
+  subdir('image')
+endif
 if cli_option.allowed()
   subdir('cli')
 endif

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "../../tools/cli/median.h"
+
 namespace weft_bench {
 
 template <class Work>
@@ -18,10 +20,7 @@ double time_ms(const Work& work) {
   return time.count();
 }
 
-inline double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
+using weft::cli::median;
 
 // Does a row's name hold one of the texts, or are there none?
 inline bool is_selected(const std::string& name, const std::vector<std::string>& texts) {

@@ -25,22 +25,9 @@ void* resized_block(void* block, size_t bytes) {
   return result;
 }
 
-/* As an EXIF orientation says: mirrored, and then perhaps transposed. */
-static weft_tensor* upright(weft_scope* s, weft_tensor* x, unsigned orientation) {
-  const int32_t rows = 0;
-  const int32_t columns = 1;
-  const int32_t exchanged[] = {1, 0, 2};
-  if (orientation < 2 || orientation > 8) return x;
-  if (orientation <= 3 || orientation >= 7) x = weft_flip(s, x, &columns, 1);
-  if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
-    x = weft_flip(s, x, &rows, 1);
-  }
-  return orientation >= 5 ? weft_transpose(s, x, exchanged, 3) : x;
-}
-
 /* NULL for a file in neither format. */
-static weft_tensor* read_image(weft_scope* s, char* path, const int64_t* wanted) {
-  const Picture picture = decode_picture(path, (int)wanted[2]);
+static weft_tensor* read_image(weft_scope* s, const char* path, const int64_t* wanted) {
+  const Picture picture = decode_picture(path, (size_t)wanted[2]);
   if (!picture.samples) {
     fprintf(stderr, "%s: passed over, since it is neither PNG nor JPEG\n", path);
     return NULL;
@@ -50,8 +37,7 @@ static weft_tensor* read_image(weft_scope* s, char* path, const int64_t* wanted)
   options.antialias = 1;
   const int64_t shape[] = {picture.height, picture.width, wanted[2]};
   const size_t bytes = (size_t)(shape[0] * shape[1] * shape[2]);
-  weft_tensor* stored = weft_constant(s, WEFT_U8, shape, 3, NULL, picture.samples, bytes);
-  weft_tensor* whole = upright(s, stored, picture.orientation);
+  weft_tensor* whole = weft_constant(s, WEFT_U8, shape, 3, NULL, picture.samples, bytes);
   weft_tensor* image = weft_tensor_retain(weft_resize(s, whole, wanted, 3, &options));
   check(weft_scope_error(s));
   weft_scope_reset(s);

@@ -1,5 +1,8 @@
 #include "src/core/error.h"
 
+#include <utf8/unchecked.h>
+
+#include <algorithm>
 #include <charconv>
 
 #include "src/core/shape.h"
@@ -24,20 +27,12 @@ void append_dims(std::string& out, const Dims& dims) {
 
 // The length of the printable UTF-8 character that starts `text`, or 0.
 size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
-  if (lead < 0xc2 || lead > 0xf4 || length > text.size()) return 0;
-  uint32_t point = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0) != 0x80) return 0;
-    point = point << 6 | (next & 0x3fU);
-  }
-  // Two-byte characters below 0xa0 are the C1 controls; other low values are overlong forms.
-  constexpr uint32_t kLowest[] = {0, 0, 0xa0, 0x800, 0x10000};
-  const bool surrogate = point >= 0xd800 && point < 0xe000;
-  return point >= kLowest[length] && point <= 0x10ffff && !surrogate ? length : 0;
+  constexpr size_t kLongestBytes = 4;
+  const char* next = text.data();
+  if (utf8::find_invalid(next, next + std::min(text.size(), kLongestBytes)) == next) return 0;
+  const uint32_t point = utf8::unchecked::next(next);
+  const bool is_control = point < 0x20 || (point >= 0x7f && point < 0xa0);
+  return is_control ? 0 : static_cast<size_t>(next - text.data());
 }
 
 }  // namespace

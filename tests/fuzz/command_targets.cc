@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "tests/fuzz/target.h"
-#include "tools/cli/image.h"
 #include "tools/cli/labels.h"
 #include "tools/cli/npy.h"
+#include "tools/image/image.h"
 
 namespace weft_fuzz {
 namespace {
@@ -42,12 +42,12 @@ Seeds npy_seeds() {
   return seeds;
 }
 
-// What follows the samples also serves as an EXIF block, which weft parses itself.
+// What follows the samples also serves as an EXIF block.
 void check_ppm(std::string_view bytes) {
   if (bytes.size() < 3 || bytes[0] != 'P') throw cli::Failure("another format");
-  cli::Image image = cli::decode_pnm(bytes);
+  weft::image::Image image = weft::image::decode_pnm(bytes);
   const size_t exif = std::min({bytes.find("MM"), bytes.find("II"), bytes.size()});
-  image = cli::apply_exif_orientation(image, bytes.substr(exif));
+  image = weft::image::apply_exif_orientation(image, bytes.substr(exif));
   require(image.samples.size() == image.width * image.height * image.channels, "the size is wrong");
   require(!image.samples.empty() && std::ranges::max(image.samples) <= image.white,
           "the image is empty, or a sample is above white");

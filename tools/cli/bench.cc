@@ -5,6 +5,7 @@
 
 #include "files.h"
 #include "inputs.h"
+#include "median.h"
 #include "profile.h"
 #include "progress.h"
 #include "runtime.h"

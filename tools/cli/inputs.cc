@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "files.h"
-#include "image.h"
 #include "npy.h"
 #include "text.h"
 #include "value_info.h"
@@ -115,7 +114,9 @@ HostArray parse_tensor(std::string_view bytes) {
 
 HostArray read_input(const Binding& binding, const ImageSettings& settings) {
   return parse_file(*binding.file, [&](std::string_view bytes) {
-    if (const auto image = decode_image(bytes)) return preprocess(*image, settings, binding.info);
+    if (const auto decoded = image::decode_image(bytes)) {
+      return preprocess(*decoded, settings, binding.info);
+    }
     HostArray array = parse_tensor(bytes);
     const weft_dtype dtype = binding.info.dtype ? binding.info.dtype : array.dtype;
     try {

@@ -2,9 +2,7 @@
 header_only = {'required': cli_option, 'include_type': 'system', 'allow_fallback': true}
 cli11_dep = dependency('CLI11', version: '>=2.1', kwargs: header_only)
 json_dep = dependency('nlohmann_json', version: '>=3.9', kwargs: header_only)
-png_dep = dependency('libpng', version: '>=1.6.32', required: cli_option)
-jpeg_dep = dependency('libjpeg', required: cli_option)
-if not (cli11_dep.found() and json_dep.found() and png_dep.found() and jpeg_dep.found())
+if not (cli11_dep.found() and json_dep.found()) or is_disabler(image_library)
   subdir_done()
 endif
 
@@ -21,15 +19,12 @@ cli_adapters = static_library(
 cli_files = static_library(
   'cli_files',
   'host_array.cc',
-  'image.cc',
-  'image_jpeg.cc',
-  'image_png.cc',
-  'image_pnm.cc',
   'labels.cc',
   'npy.cc',
   'text.cc',
   include_directories: public_include,
-  dependencies: [png_dep, jpeg_dep, dependency('iconv')],
+  link_with: image_library,
+  dependencies: [utfcpp_dep, dependency('iconv')],
   override_options: ['optimization=1'],
 )
 
@@ -51,7 +46,7 @@ weft_command = executable(
   'runtime.cc',
   'test_case.cc',
   'tune.cc',
-  include_directories: public_include,
+  include_directories: [root_include, public_include],
   link_with: [
     cli_adapters,
     cli_files,

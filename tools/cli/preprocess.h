@@ -7,9 +7,11 @@
 
 #include "command.h"
 #include "host_array.h"
-#include "image.h"
+#include "tools/image/image.h"
 
 namespace weft::cli {
+
+using image::Image;
 
 struct ImageSettings {
   Shape resize;  // nothing, the shorter side, or width and height

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "median.h"
 #include "text.h"
 
 namespace weft::cli {
@@ -29,11 +30,6 @@ std::string cost_columns(const Cost& cost, double total_ms) {
 }
 
 }  // namespace
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 bool Profile::has_steps_of(const std::vector<weft_step_info>& infos) const {
   const auto is_same = [](const Step& step, const weft_step_info& info) {

@@ -9,9 +9,6 @@
 
 namespace weft::cli {
 
-// Of at least one value.
-double median(std::vector<double> values);
-
 class Profile {
  public:
   // Takes the steps of the session's last run, which began `start_ms` after the first one.

@@ -1,5 +1,8 @@
 #include "text.h"
 
+#include <utf8/unchecked.h>
+
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdarg>
@@ -7,27 +10,6 @@
 
 namespace weft::cli {
 namespace {
-
-struct Character {
-  size_t bytes = 0;  // 0 for invalid UTF-8
-  char32_t code = 0;
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {1, lead};
-  const size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7F >> bytes);
-  for (size_t i = 1; i < bytes; ++i) {
-    if ((text[i] & 0xC0) != 0x80) return {};
-    code = code << 6 | (text[i] & 0x3F);
-  }
-  constexpr char32_t kSmallest[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
-  if (code < kSmallest[bytes] || code > 0x10FFFF || is_surrogate) return {};
-  return {bytes, code};
-}
 
 bool is_control(char32_t code) { return code < 0x20 || (code >= 0x7F && code < 0xA0); }
 
@@ -55,14 +37,16 @@ std::string format(const char* pattern, ...) {
 
 std::string printable(std::string_view text) {
   std::string safe;
-  while (!text.empty()) {
-    const Character character = first_character(text);
-    if (character.bytes == 0 || is_control(character.code)) {
-      safe += format("\\x%02x", static_cast<unsigned char>(text[0]));
-      text.remove_prefix(1);
+  const char* const end = text.data() + text.size();
+  for (const char* at = text.data(); at != end;) {
+    constexpr ptrdiff_t kLongestBytes = 4;
+    const char* next = at;
+    const bool is_valid = utf8::find_invalid(at, at + std::min(end - at, kLongestBytes)) != at;
+    if (is_valid && !is_control(utf8::unchecked::next(next))) {
+      safe.append(at, next);
+      at = next;
     } else {
-      safe += text.substr(0, character.bytes);
-      text.remove_prefix(character.bytes);
+      safe += format("\\x%02x", static_cast<unsigned char>(*at++));
     }
   }
   return safe;
@@ -77,14 +61,7 @@ std::string printable_lines(std::string_view text) {
 
 std::string quote(std::string_view text) { return format("'%s'", printable(text).c_str()); }
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t bytes = first_character(text).bytes;
-    if (bytes == 0) return false;
-    text.remove_prefix(bytes);
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::string counted(size_t count, const char* noun) {
   return format("%zu %s%s", count, noun, count == 1 ? "" : "s");

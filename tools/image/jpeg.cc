@@ -9,15 +9,12 @@
 
 #include <jerror.h>
 
-#include "errors.h"
 #include "image.h"
-#include "text.h"
 
-namespace weft::cli {
+namespace weft::image {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
-constexpr std::string_view kExifPrefix("Exif\0\0", 6);
 
 class JpegDecoder {
  public:
@@ -32,7 +29,7 @@ class JpegDecoder {
   ~JpegDecoder() { jpeg_destroy_decompress(&jpeg_); }
 
   Image decode() {
-    if (!try_to_decode()) throw Failure(format("cannot decode the JPEG image: %s", message_));
+    if (!try_to_decode()) fail(std::string("cannot decode the JPEG image: ") + message_);
     return apply_exif_orientation(std::move(image_), exif());
   }
 
@@ -109,4 +106,4 @@ class JpegDecoder {
 
 Image decode_jpeg(std::string_view bytes) { return JpegDecoder(bytes).decode(); }
 
-}  // namespace weft::cli
+}  // namespace weft::image

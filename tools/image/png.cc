@@ -5,11 +5,9 @@
 #include <cstdio>
 #include <new>
 
-#include "errors.h"
 #include "image.h"
-#include "text.h"
 
-namespace weft::cli {
+namespace weft::image {
 namespace {
 
 class PngDecoder {
@@ -24,7 +22,7 @@ class PngDecoder {
 
   Image decode() {
     if (!info_) throw std::bad_alloc();
-    if (!try_to_decode()) throw Failure(format("the PNG image is damaged: %s", message_));
+    if (!try_to_decode()) fail(std::string("the PNG image is damaged: ") + message_);
     unpack_samples(packed_.data(), image_);
     return apply_exif_orientation(std::move(image_), exif());
   }
@@ -86,4 +84,4 @@ class PngDecoder {
 
 Image decode_png(std::string_view bytes) { return PngDecoder(bytes).decode(); }
 
-}  // namespace weft::cli
+}  // namespace weft::image

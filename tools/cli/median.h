@@ -1,0 +1,15 @@
+// The median, which the benchmarks in bench/ share with the command.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace weft::cli {
+
+// Of at least one value.
+inline double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace weft::cli
