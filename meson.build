@@ -113,10 +113,10 @@ endforeach
 unit_sources += {'src_cpu_targets': weft_target_sources}
 
 # These spend their time in other folders' code. Optimising for size also builds them sooner.
-cold_units = ['src_onnx', 'src_onnx_export', 'src_onnx_rules', 'src_train', 'opencl']
+cold_units = ['src_train', 'opencl']
 # These run for each call, but have few loops. GCC's inlining of long functions and its padding
 # would make them a third larger.
-compact_units = ['src_ops', 'src_compiler']
+compact_units = ['src_shape', 'src_ops', 'src_plan', 'src_exec', 'src_passes', 'src_bind']
 compact_args = cpp.get_id() != 'gcc' ? [] : [
   '--param=max-inline-insns-single=15',
   '-fno-inline-functions',
@@ -138,7 +138,7 @@ foreach unit, sources : unit_sources
       overrides += 'optimization=2'
       args += unit == 'src_cpu_targets' ? [] : compact_args
     endif
-  elif unit in cold_units and optimization == '2'
+  elif (unit in cold_units or unit.startswith('src_onnx')) and optimization == '2'
     overrides += 'optimization=s'
   elif unit in compact_units and optimization == '2'
     args += compact_args

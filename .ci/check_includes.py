@@ -7,17 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "include/weft"
-BELOW_RUNTIME = ["src/core", "src/ir", "src/ops", "src/compiler", "src/cpu", "opencl"]
-ON_RUNTIME = ["src/core", "src/ir", "src/ops", "src/compiler", "src/runtime"]
+BASE = ["src/core", "src/os", "src/shape", "src/ir"]
+COMPILER = [*BASE, "src/ops", "src/plan", "src/exec", "src/passes", "src/bind"]
+BELOW_RUNTIME = [*COMPILER, "src/cpu", "opencl"]
+ON_RUNTIME = [*COMPILER, "src/runtime"]
 
 # What each folder may include beside its own files. Tests and benchmarks may include anything.
 ALLOWED = {
-    "src/core": [],
-    "src/ir": ["src/core"],
-    "src/ops": ["src/core", "src/ir"],
-    "src/compiler": ["src/core", "src/ir", "src/ops"],
-    "src/cpu": ["src/core", "src/ir"],
-    "opencl": ["src/core", "src/ir"],
+    **{folder: COMPILER[:index] for index, folder in enumerate(COMPILER)},
+    "src/cpu": BASE,
+    "opencl": BASE,
     "src/runtime": BELOW_RUNTIME,
     "src/onnx": ON_RUNTIME,
     "src/train": ON_RUNTIME,

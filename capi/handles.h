@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/eager.h"
+#include "src/exec/eager.h"
 #include "src/runtime/recording.h"
 #include "src/runtime/session.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "capi/scope.h"
-#include "src/onnx/import.h"
+#include "src/onnx/import/import.h"
 
 namespace weft::capi {
 namespace {
@@ -59,15 +59,15 @@ void check_output_count(const char* op, const Model& model, const void* outputs,
   if (outputs == nullptr && count > 0) invalid(op, ": outputs is NULL");
 }
 
-void give_outputs(const Model& model, weft_tensor** outputs,
+void give_outputs(const Model& model, std::span<weft_tensor*> outputs,
                   FunctionRef<std::vector<Tensor>()> run) {
-  std::vector<Owned<weft_tensor>> handles(model.outputs().size());
+  std::vector<Owned<weft_tensor>> handles(outputs.size());
   for (Owned<weft_tensor>& handle : handles) {
     handle = make_handle<weft_tensor>(model.context(), Tensor());
   }
   std::vector<Tensor> tensors = run();
   for (size_t i = 0; i < handles.size(); ++i) {
-    handles[i]->value.tensor = std::move(tensors[i]);
+    handles[i]->value = Value::of(std::move(tensors[i]));
     outputs[i] = handles[i].release();
   }
 }
@@ -272,7 +272,7 @@ weft_error* weft_model_run(weft_model* model, weft_tensor* const* inputs, size_t
     check_output_count(op, target, outputs, output_count);
     std::vector<const Tensor*> data;
     gather_inputs(op, target, inputs, input_count, data);
-    give_outputs(target, outputs, [&] { return target.run(data); });
+    give_outputs(target, {outputs, output_count}, [&] { return target.run(data); });
   });
 }
 

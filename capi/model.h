@@ -18,7 +18,7 @@ int outputs_in_scope(weft_scope* scope, weft_tensor** outputs, size_t count,
 void check_output_count(const char* op, const Model& model, const void* outputs, size_t count);
 // Hands out a handle for each tensor that `run` gives. The handles are made first, because nothing
 // may fail once a run has advanced its state and its variables.
-void give_outputs(const Model& model, weft_tensor** outputs,
+void give_outputs(const Model& model, std::span<weft_tensor*> outputs,
                   FunctionRef<std::vector<Tensor>()> run);
 
 // Records the model if an input is symbolic or it has variables, and otherwise runs it.

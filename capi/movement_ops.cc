@@ -15,10 +15,10 @@ PadMode weft::capi::to_pad_mode(const char* op, weft_pad_mode mode) {
 namespace {
 
 // An op whose one attribute is a list of extents or axes.
-template <class Integer>
+template <class Integer, class List>
 weft_tensor* apply_with_dims(weft_scope* scope, const char* op, const weft_tensor* x,
                              const char* argument, const Integer* items, size_t count,
-                             Value (*function)(Builder&, const Value&, const Dims&)) {
+                             Value (*function)(Builder&, const Value&, const List&)) {
   return in_scope(scope, [&] {
     const Dims dims = to_dims(op, argument, items, count);
     return apply(*scope, op, {{"x", x}},
@@ -71,7 +71,7 @@ weft_tensor* weft_flip(weft_scope* scope, const weft_tensor* x, const int32_t* a
   const auto flip = [](Builder& b, const Value& value, const Dims& listed) {
     return ops::flip(b, value, listed);
   };
-  return apply_with_dims(scope, "flip", x, "axes", axes, count, flip);
+  return apply_with_dims(scope, "flip", x, "axes", axes, count, +flip);
 }
 
 weft_tensor* weft_relayout(weft_scope* scope, const weft_tensor* x, const int32_t* minor_to_major,

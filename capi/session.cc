@@ -45,7 +45,28 @@ weft_error* weft_session_run(weft_session* session, weft_tensor* const* inputs, 
     weft_session& target = require(op, "session", session);
     check_output_count(op, *target.model, outputs, output_count);
     gather_inputs(op, *target.model, inputs, input_count, target.inputs);
-    give_outputs(*target.model, outputs, [&] { return target.session.run(target.inputs); });
+    give_outputs(*target.model, {outputs, output_count},
+                 [&] { return target.session.run(target.inputs); });
+  });
+}
+
+weft_error* weft_session_run_selected(weft_session* session, weft_tensor* const* inputs,
+                                      size_t input_count, const size_t* output_indices,
+                                      weft_tensor** outputs, size_t output_count) {
+  return guard_outputs(outputs, output_count, [&] {
+    const char* op = "session_run_selected";
+    weft_session& target = require(op, "session", session);
+    const auto wanted = require_array(op, "output_indices", output_indices, output_count);
+    require_array(op, "outputs", outputs, output_count);
+    std::vector<bool> is_wanted(target.model->outputs().size());
+    for (const size_t index : wanted) {
+      port_at(op, target.model->outputs(), index);
+      if (is_wanted[index]) invalid(op, ": output_indices holds ", index, " twice");
+      is_wanted[index] = true;
+    }
+    gather_inputs(op, *target.model, inputs, input_count, target.inputs);
+    give_outputs(*target.model, {outputs, output_count},
+                 [&] { return target.session.run(target.inputs, wanted); });
   });
 }
 
@@ -123,18 +144,19 @@ weft_error* weft_session_step_info(const weft_session* session, size_t index,
     if (index >= runner.step_count()) {
       invalid(op, ": index ", index, " is out of range for ", runner.step_count(), " steps");
     }
-    const StepInfo& step = runner.step_info(index);
+    const Step& step = runner.step_at(index);
+    const PreparedKernel& prepared = *step.prepared;
     const StepTime time = runner.step_time(index);
     weft_step_info result{};
     result.is_conversion = step.is_conversion ? 1 : 0;
-    result.flops = step.flops;
-    result.bytes = static_cast<uint64_t>(step.bytes);
+    result.flops = prepared.flops;
+    result.bytes = static_cast<uint64_t>(prepared.bytes);
     result.start_ns = static_cast<uint64_t>(time.start_ns);
     result.duration_ns = static_cast<uint64_t>(time.duration_ns);
-    result.kernel = step.kernel.c_str();
-    result.label = step.label.c_str();
-    result.device = step.is_fallback ? "cpu" : session->device_id.c_str();
-    result.description = step.types.c_str();
+    result.kernel = prepared.name.c_str();
+    result.label = step.label.data();
+    result.device = prepared.kernel->is_fallback() ? "cpu" : session->device_id.c_str();
+    result.description = prepared.types.c_str();
     write_info(op, info, result);
   });
 }

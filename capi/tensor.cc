@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "capi/guard.h"
-#include "src/core/fork_safe.h"
-#include "src/onnx/import.h"
+#include "src/onnx/import/import.h"
+#include "src/os/fork_safe.h"
 #include "src/runtime/literal.h"
 #include "src/runtime/tensor_text.h"
 
@@ -102,15 +102,15 @@ size_t weft_tensor_rank(const weft_tensor* tensor) {
 }
 
 const int64_t* weft_tensor_shape(const weft_tensor* tensor) {
-  return tensor ? tensor->value.dims().begin() : nullptr;
+  return tensor ? tensor->value.tensor.dims().begin() : nullptr;
 }
 
 int64_t weft_tensor_element_count(const weft_tensor* tensor) {
-  return tensor ? tensor->value.count() : 0;
+  return tensor ? tensor->value.tensor.count() : 0;
 }
 
 size_t weft_tensor_byte_size(const weft_tensor* tensor) {
-  return tensor ? static_cast<size_t>(tensor->value.desc().bytes()) : 0;
+  return tensor ? static_cast<size_t>(tensor->value.type().bytes()) : 0;
 }
 
 int weft_tensor_is_symbolic(const weft_tensor* tensor) {

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "src/core/atomic_file.h"
 #include "src/core/error.h"
-#include "src/core/input_file.h"
+#include "src/os/atomic_file.h"
+#include "src/os/input_file.h"
 
 namespace weft::opencl {
 namespace {

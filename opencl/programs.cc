@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "src/core/error.h"
-#include "src/core/system.h"
+#include "src/os/system.h"
 
 namespace weft::opencl {
 namespace {

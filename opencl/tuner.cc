@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/core/system.h"
+#include "src/os/system.h"
 
 namespace weft::opencl {
 namespace {

@@ -62,7 +62,15 @@ internal_test_dep = declare_dependency(
 test_programs = {}
 subdir('api')
 subdir('core')
-subdir('compiler')
+subdir('os')
+# These folders share a program, which is quicker to build than one for each.
+compiler_test_sources = []
+subdir('exec')
+subdir('passes')
+subdir('bind')
+test_programs += {
+  'compiler': {'sources': compiler_test_sources, 'dependencies': [internal_test_dep]},
+}
 subdir('cpu')
 subdir('golden')
 subdir('port')

@@ -755,6 +755,11 @@ WEFT_API weft_error* weft_session_prepare(weft_session* session, weft_tensor* co
 WEFT_API weft_error* weft_session_run(weft_session* session, weft_tensor* const* inputs,
                                       size_t input_count, weft_tensor** outputs,
                                       size_t output_count);
+/* The same, but gives only the outputs with these indices, in this order. Leave out a tied output
+ * to save its copy. Since 0.2. */
+WEFT_API weft_error* weft_session_run_selected(weft_session* session, weft_tensor* const* inputs,
+                                               size_t input_count, const size_t* output_indices,
+                                               weft_tensor** outputs, size_t output_count);
 /* Runs into the caller's writable row-major tensors, which must have the outputs' shapes and
  * overlap neither an input nor each other. After a failure their values are unspecified. */
 WEFT_API weft_error* weft_session_run_into(weft_session* session, weft_tensor* const* inputs,

@@ -13,7 +13,8 @@
 
 namespace weft {
 
-class Dims;
+template <class T>
+class AxisList;
 struct TensorDesc;
 
 // The values are those of the C API.
@@ -83,7 +84,7 @@ inline Piece<Kind::kCString> piece(const char* text) { return {{text}}; }
 inline Piece<Kind::kString> piece(const std::string& text) { return {{&text}}; }
 inline Piece<Kind::kView> piece(const std::string_view& text) { return {{&text}}; }
 inline Piece<Kind::kQuoted> piece(const Quoted& quoted) { return {{&quoted.text}}; }
-inline Piece<Kind::kDims> piece(const Dims& dims) { return {{&dims}}; }
+inline Piece<Kind::kDims> piece(const AxisList<int64_t>& dims) { return {{&dims}}; }
 inline Piece<Kind::kDesc> piece(const TensorDesc& desc) { return {{&desc}}; }
 inline Piece<Kind::kDouble> piece(double value) { return {{.real = value}}; }
 inline Piece<Kind::kFloat> piece(float value) { return {{.real = value}}; }
@@ -93,6 +94,16 @@ inline Piece<Kind::kDType> piece(DType dtype) {
 template <std::integral T>
 Piece<std::is_signed_v<T> ? Kind::kSigned : Kind::kUnsigned> piece(T value) {
   return {{.integer = static_cast<uint64_t>(value)}};
+}
+
+// A type of a higher layer prints as what its for_message gives.
+template <class T>
+[[gnu::always_inline]] inline decltype(auto) plain(const T& value) {
+  if constexpr (requires { value.for_message(); }) {
+    return value.for_message();
+  } else {
+    return value;
+  }
 }
 
 template <Kind... kKinds>
@@ -106,14 +117,14 @@ std::string join(const Kind* kinds, const Word* words);
 // Joins text, numbers, dtypes and shapes. Dims print as [1,2], and a TensorDesc as f32[1,2].
 template <class... Args>
 [[gnu::always_inline]] inline std::string cat(const Args&... args) {
-  const message::Word words[] = {message::piece(args).word...};
-  return message::join(message::kList<decltype(message::piece(args))::kKind...>, words);
+  return message::join(message::kList<decltype(message::piece(message::plain(args)))::kKind...>,
+                       std::data<message::Word>({message::piece(message::plain(args)).word...}));
 }
 
 template <class... Args>
 [[noreturn, gnu::always_inline]] inline void fail(Code code, const Args&... args) {
-  const message::Word words[] = {message::piece(args).word...};
-  message::raise(code, message::kList<decltype(message::piece(args))::kKind...>, words);
+  message::raise(code, message::kList<decltype(message::piece(message::plain(args)))::kKind...>,
+                 std::data<message::Word>({message::piece(message::plain(args)).word...}));
 }
 
 // invalid("conv2d: filter has ", depth, " input channels, but input ", x.dims(), " has ", channels)

@@ -6,51 +6,12 @@
 #include "src/core/error.h"
 
 namespace weft {
-namespace {
 
 void check_rank(size_t rank) {
   if (rank > kMaxRank) fail(Code::kLimit, "rank ", rank, " is above the limit of ", kMaxRank);
 }
 
-}  // namespace
-
-Dims::Dims(std::span<const int64_t> values) : size_(static_cast<int>(values.size())) {
-  check_rank(values.size());
-  std::copy(values.begin(), values.end(), values_.begin());
-}
-
-Dims Dims::filled(int rank, int64_t value) {
-  check_rank(static_cast<size_t>(rank));
-  Dims dims;
-  dims.size_ = rank;
-  dims.values_.fill(value);
-  return dims;
-}
-
-Dims Dims::iota(int rank) {
-  Dims dims = filled(rank, 0);
-  for (int axis = 0; axis < kMaxRank; ++axis) dims[axis] = axis;
-  return dims;
-}
-
-void Dims::push_back(int64_t value) { insert(size_, value); }
-
-void Dims::insert(int index, int64_t value) {
-  check_rank(static_cast<size_t>(size_) + 1);
-  for (int i = size_++; i > index; --i) (*this)[i] = (*this)[i - 1];
-  (*this)[index] = value;
-}
-
-void Dims::erase(int index) {
-  std::copy(begin() + index + 1, end(), begin() + index);
-  --size_;
-}
-
-Dims Dims::permuted(const Dims& permutation) const {
-  Dims result = permutation;
-  for (int64_t& axis : result) axis = (*this)[axis];
-  return result;
-}
+template class AxisList<int64_t>;
 
 int64_t checked_add(int64_t a, int64_t b, const char* what) {
   int64_t sum = 0;

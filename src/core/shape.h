@@ -5,6 +5,7 @@
 // slowest-varying in memory to the fastest: the reverse of the C API's minor_to_major.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -17,51 +18,119 @@ namespace weft {
 
 inline constexpr int kMaxRank = 8;
 
-// Up to kMaxRank integers: extents, strides or axes. Growing past that is an error.
-class Dims {
+// Fails with Code::kLimit above kMaxRank.
+void check_rank(size_t rank);
+
+// Up to kMaxRank extents, strides or axes. Growing past that is an error.
+template <class T>
+class AxisList {
  public:
-  Dims() = default;
-  Dims(std::initializer_list<int64_t> values) : Dims(std::span(values.begin(), values.size())) {}
-  explicit Dims(std::span<const int64_t> values);
-  static Dims filled(int rank, int64_t value);
-  static Dims iota(int rank);
+  AxisList() = default;
+  AxisList(std::initializer_list<T> values) : AxisList(std::span(values.begin(), values.size())) {}
+  explicit AxisList(std::span<const T> values);
+  template <class Other>
+  [[gnu::noinline]] AxisList(const AxisList<Other>& other) : size_(other.size()) {
+    std::copy(other.begin(), other.end(), values_.begin());
+  }
+  static AxisList filled(int rank, T value);
+  static AxisList iota(int rank);
 
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  int64_t& operator[](int64_t index) { return values_[static_cast<size_t>(index)]; }
-  int64_t operator[](int64_t index) const { return values_[static_cast<size_t>(index)]; }
-  int64_t back() const { return (*this)[size_ - 1]; }
-  int64_t* begin() { return values_.data(); }
-  int64_t* end() { return values_.data() + size_; }
-  const int64_t* begin() const { return values_.data(); }
-  const int64_t* end() const { return values_.data() + size_; }
+  T& operator[](int64_t index) { return values_[static_cast<size_t>(index)]; }
+  T operator[](int64_t index) const { return values_[static_cast<size_t>(index)]; }
+  T back() const { return (*this)[size_ - 1]; }
+  T* begin() { return values_.data(); }
+  T* end() { return values_.data() + size_; }
+  const T* begin() const { return values_.data(); }
+  const T* end() const { return values_.data() + size_; }
 
-  void push_back(int64_t value);
-  void insert(int index, int64_t value);
+  void push_back(T value);
+  void insert(int index, T value);
   void erase(int index);
-  Dims slice(int first, int last) const { return Dims(std::span(begin() + first, begin() + last)); }
+  AxisList slice(int first, int last) const {
+    return AxisList(std::span(begin() + first, begin() + last));
+  }
   // result[i] = (*this)[permutation[i]]
-  Dims permuted(const Dims& permutation) const;
+  AxisList permuted(const AxisList<int64_t>& permutation) const;
   // Unchecked: extents in a TensorDesc cannot overflow.
-  int64_t product(int first, int last) const {
-    int64_t result = 1;
+  T product(int first, int last) const {
+    T result = 1;
     for (int axis = first; axis < last; ++axis) result *= (*this)[axis];
     return result;
   }
-  int64_t product() const { return product(0, size_); }
+  T product() const { return product(0, size_); }
 
-  friend bool operator==(const Dims& a, const Dims& b) {
-    if (a.size_ != b.size_) return false;
-    for (int axis = 0; axis < a.size_; ++axis) {
-      if (a[axis] != b[axis]) return false;
-    }
-    return true;
+  auto for_message() const
+    requires requires(T value) { value.for_message(); }
+  {
+    AxisList<int64_t> numbers;
+    for (const T& value : *this) numbers.push_back(value.for_message());
+    return numbers;
   }
 
  private:
-  std::array<int64_t, kMaxRank> values_{};
+  std::array<T, kMaxRank> values_{};
   int size_ = 0;
 };
+
+template <class T>
+AxisList<T>::AxisList(std::span<const T> values) : size_(static_cast<int>(values.size())) {
+  check_rank(values.size());
+  std::copy(values.begin(), values.end(), values_.begin());
+}
+
+template <class T>
+AxisList<T> AxisList<T>::filled(int rank, T value) {
+  check_rank(static_cast<size_t>(rank));
+  AxisList list;
+  list.size_ = rank;
+  list.values_.fill(value);
+  return list;
+}
+
+template <class T>
+AxisList<T> AxisList<T>::iota(int rank) {
+  AxisList list = filled(rank, 0);
+  for (int axis = 0; axis < kMaxRank; ++axis) list[axis] = axis;
+  return list;
+}
+
+template <class T>
+void AxisList<T>::push_back(T value) {
+  insert(size_, value);
+}
+
+template <class T>
+void AxisList<T>::insert(int index, T value) {
+  check_rank(static_cast<size_t>(size_) + 1);
+  for (int i = size_++; i > index; --i) (*this)[i] = (*this)[i - 1];
+  (*this)[index] = value;
+}
+
+template <class T>
+void AxisList<T>::erase(int index) {
+  std::copy(begin() + index + 1, end(), begin() + index);
+  --size_;
+}
+
+template <class T>
+AxisList<T> AxisList<T>::permuted(const AxisList<int64_t>& permutation) const {
+  AxisList result;
+  for (const int64_t axis : permutation) result[result.size_++] = (*this)[axis];
+  return result;
+}
+
+using Dims = AxisList<int64_t>;
+extern template class AxisList<int64_t>;
+
+inline bool operator==(const Dims& a, const Dims& b) {
+  if (a.size() != b.size()) return false;
+  for (int axis = 0; axis < a.size(); ++axis) {
+    if (a[axis] != b[axis]) return false;
+  }
+  return true;
+}
 
 // Bit i stands for axis i.
 using AxisMask = uint32_t;

@@ -6,7 +6,7 @@
 #include <exception>
 #include <vector>
 
-#include "src/cpu/dense/product.h"
+#include "src/cpu/product/product.h"
 
 namespace weft::cpu {
 

@@ -2,10 +2,10 @@
 // it lacks. src/ir/primitive.h gives the operands' layouts.
 #pragma once
 
-#include "src/core/allocator.h"
 #include "src/cpu/simd.h"
 #include "src/cpu/thread_pool.h"
 #include "src/ir/device.h"
+#include "src/os/allocator.h"
 
 namespace weft::cpu {
 

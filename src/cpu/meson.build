@@ -3,11 +3,13 @@ weft_sources += files(
   'simd.cc',
   'thread_pool.cc',
 )
-subdir('batch_norm')
-subdir('dense')
+subdir('attention')
+subdir('conv')
+subdir('elementwise')
 subdir('integer')
-subdir('math')
 subdir('movement')
+subdir('product')
+subdir('rows')
 
 # Highway's assertions would abort the host. Without AES, more CPUs can run the x86 targets.
 highway_args = ['-DHWY_IS_DEBUG_BUILD=0', '-DHWY_DISABLE_PCLMUL_AES']

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "src/core/float_mode.h"
-#include "src/core/system.h"
+#include "src/os/system.h"
 
 namespace weft::cpu {
 namespace {

@@ -15,14 +15,23 @@ Value::~Value() = default;
 
 Value Value::of(Tensor data) {
   Value value;
+  value.shape = data.dims();
   value.tensor = std::move(data);
   return value;
 }
 
 Value Value::of(const ConstantPtr& known) {
   Value value;
-  value.tensor.desc = known->desc;
+  value.tensor.desc.dtype = known->desc.dtype;
+  value.shape = known->desc.dims;
   value.constant = known;
+  return value;
+}
+
+Value Value::of(const ValueType& type) {
+  Value value;
+  value.tensor.desc.dtype = type.dtype;
+  value.shape = type.dims;
   return value;
 }
 
@@ -32,11 +41,17 @@ Value Value::of(Items contents) {
   return value;
 }
 
-Value Builder::emit(const Primitive& op, Operands inputs, DType dtype, const Dims& dims) {
+Value Builder::emit(const Primitive& op, Operands inputs, DType dtype, const Shape& dims) {
   Value output;
-  output.tensor.desc = TensorDesc::row_major(dtype, dims, "result");
+  output.tensor.desc.dtype = dtype;
+  output.shape = dims;
   emit(op, inputs, {&output, 1});
   return output;
+}
+
+std::vector<Extent> Builder::extents(const Value& value) {
+  const std::vector<int64_t> numbers = to_int64s(host(value));
+  return {numbers.begin(), numbers.end()};
 }
 
 std::vector<Value> Builder::call(const Program& program, std::span<const Value> inputs) {

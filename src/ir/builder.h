@@ -19,7 +19,8 @@ struct Program;
 // An operand: data, a constant, a graph's value, or a sequence of those. Values are immutable. One
 // that is default-constructed is absent, like a bias that was not given.
 struct Value {
-  Tensor tensor;  // always the dtype and shape; a buffer only when the value is data
+  Tensor tensor;  // always the dtype; the rest only when the value is data
+  Shape shape;
   ConstantPtr constant;
   int32_t id = -1;                     // in the graph that is being built
   std::shared_ptr<const Items> items;  // see sequence.h
@@ -35,14 +36,16 @@ struct Value {
   static Value of(Tensor data);
   static Value of(const ConstantPtr& known);
   static Value of(Items contents);
+  // An output for Builder::emit to fill.
+  static Value of(const ValueType& type);
 
   explicit operator bool() const { return tensor.buffer || constant || id >= 0 || items; }
-  const TensorDesc& desc() const { return tensor.desc; }
+  ValueType type() const { return {dtype(), shape}; }
   DType dtype() const { return tensor.dtype(); }
-  const Dims& dims() const { return tensor.dims(); }
-  int64_t dim(int64_t axis) const { return dims()[axis]; }
-  int rank() const { return tensor.rank(); }
-  int64_t count() const { return tensor.count(); }
+  const Shape& dims() const { return shape; }
+  Extent dim(int64_t axis) const { return shape[axis]; }
+  int rank() const { return shape.size(); }
+  Extent count() const { return shape.product(); }
 };
 
 using Operands = std::span<const Value* const>;
@@ -55,12 +58,12 @@ class Builder {
  public:
   virtual ~Builder() = default;
 
-  // Applies a primitive to valid operands. Each output arrives with its row-major description set.
+  // Applies a primitive to valid operands. Each output arrives with its type set.
   virtual void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) = 0;
   // The same for one output of the given dtype and shape.
-  Value emit(const Primitive& op, Operands inputs, DType dtype, const Dims& dims);
+  Value emit(const Primitive& op, Operands inputs, DType dtype, const Shape& dims);
   Value emit(const Primitive& op, std::initializer_list<const Value*> inputs, DType dtype,
-             const Dims& dims) {
+             const Shape& dims) {
     return emit(op, Operands(inputs.begin(), inputs.size()), dtype, dims);
   }
 
@@ -73,6 +76,8 @@ class Builder {
   // A graph builder may throw NeedsRunTime, and a model is compiled again for each new content. So
   // ask only for small values that decide shapes or control flow.
   virtual Tensor host(const Value& value) = 0;
+  // The same for integers that serve as sizes, which keep the formulas that they have.
+  virtual std::vector<Extent> extents(const Value& value);
   // Throws NeedsRunTime unless ops run at once. For calls whose work depends on much data.
   virtual void require_eager() = 0;
 

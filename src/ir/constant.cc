@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "src/core/secret_hash.h"
+#include "src/os/secret_hash.h"
 
 namespace weft {
 namespace {

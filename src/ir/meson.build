@@ -4,6 +4,7 @@ weft_sources += files(
   'device.cc',
   'elementwise.cc',
   'primitive.cc',
+  'primitive_hash.cc',
   'program.cc',
   'sequence.cc',
 )

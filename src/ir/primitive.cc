@@ -1,91 +1,12 @@
 #include "src/ir/primitive.h"
 
 #include <algorithm>
-#include <bit>
 #include <iterator>
 
 #include "src/core/error.h"
-#include "src/core/secret_hash.h"
 
 namespace weft {
 namespace {
-
-// Feeds a primitive's attributes to a hash.
-class AttributeHasher {
- public:
-  explicit AttributeHasher(Hash& hash) : hash_(hash) {}
-
-  void operator()(const Transpose& op) { add(op.permutation); }
-  void operator()(const Reshape& /*op*/) {}
-  void operator()(const Broadcast& /*op*/) {}
-  void operator()(const Slice& op) { add(op.starts, op.steps); }
-  void operator()(const Pad& op) { add(op.mode, op.before, op.after); }
-  void operator()(const Concat& op) { add(op.axis); }
-  void operator()(const BlockShuffle& op) { add(op.to_batch, op.block, op.before, op.after); }
-  void operator()(const Copy& op) {
-    for (const CopyRegion& region : op.regions) {
-      add(region.input, region.source_offset, region.target_offset, region.loops);
-    }
-  }
-  void operator()(const Elementwise& op) {
-    for (const Instruction& step : op.instructions()) {
-      add(step.op, step.dtype, step.operands[0], step.operands[1], step.operands[2], step.alpha,
-          step.beta);
-    }
-  }
-  void operator()(const ConvGeometry& op) { add(op.window, op.groups, op.direct_only); }
-  void operator()(const Conv& op) { add(op.window, op.groups, op.direct_only, op.epilogue); }
-  void operator()(const QuantizedConv& op) {
-    add(op.window, op.groups, op.range.low, op.range.high, op.zero_point);
-    if (const auto& sum = op.residual) {
-      add(sum->own_scale, sum->other_scale, sum->zero_point, sum->range.low, sum->range.high);
-    }
-  }
-  void operator()(const MatMul& op) { add(op.epilogue); }
-  void operator()(const PoolGeometry& op) { add(op.kind, op.window, op.count_include_pad); }
-  void operator()(const ConvChain& op) {
-    for (const ConvChain::Link& link : op.links) {
-      add(link.op.index(), link.output);
-      std::visit(*this, link.op);
-    }
-  }
-  void operator()(const LrnGeometry& op) { add(op.below, op.above, op.bias, op.scale, op.beta); }
-  void operator()(const Moments& /*op*/) {}
-  void operator()(const BatchNorm& op) { add(op.epsilon, op.has_relu); }
-  void operator()(const Reduce& op) { add(op.op, op.axes); }
-  void operator()(const ArgReduce& op) { add(op.axis, op.largest, op.last_of_ties); }
-  void operator()(const Softmax& op) { add(op.axis, op.log); }
-  void operator()(const Scan& op) { add(op.axis, op.reverse, op.exclusive); }
-  void operator()(const TopK& op) { add(op.axis, op.largest); }
-  void operator()(const LayerNorm& op) { add(op.epsilon); }
-  void operator()(const Attention& op) { add(op.scale, op.query_scale, op.key_scale); }
-  void operator()(const Gather& op) { add(op.axis); }
-  void operator()(const Scatter& op) { add(op.axis, op.op); }
-  void operator()(const Resize& op) { add(op.axis, op.picks_only, *op.rows, *op.columns); }
-
- private:
-  template <class... Fields>
-  void add(const Fields&... fields) {
-    (add_field(fields), ...);
-  }
-  template <class Integer>
-  void add_field(Integer value) {
-    hash_.add(static_cast<uint64_t>(value));
-  }
-  template <class T>
-  void add_field(const std::vector<T>& values) {
-    hash_.add_bytes(values.data(), values.size() * sizeof(T));
-  }
-  void add_field(float value) { hash_.add(std::bit_cast<uint32_t>(value)); }
-  void add_field(const Dims& dims) { hash_.add(dims); }
-  void add_field(const Window& window) { hash_.add_bytes(&window, sizeof window); }
-  void add_field(const ResizeTaps& taps) { add(taps.first, taps.indices, taps.weights); }
-  void add_field(const Epilogue& tail) {
-    add(tail.has_bias, tail.has_residual, tail.activation, tail.alpha, tail.beta);
-  }
-
-  Hash& hash_;
-};
 
 double window_taps(const Window& window) {
   return static_cast<double>(window.height.size) * static_cast<double>(window.width.size);
@@ -140,7 +61,9 @@ std::string name_of(const Primitive& op) {
                                            "batch_norm",
                                            "batch_norm_grad",
                                            "chain",
-                                           "quantized_conv"};
+                                           "quantized_conv",
+                                           "sizes",
+                                           "iota"};
   static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
   std::string name = kNames[op.index()];
   if (const auto* program = std::get_if<Elementwise>(&op)) {
@@ -168,11 +91,14 @@ std::string epilogue_name(const Primitive& op) {
              activates ? "+" : "", activates ? info_of(epilogue.activation).name : "");
 }
 
-Hash hash_of(const Primitive& op) {
-  Hash hash = secret_hash();
-  hash.add(op.index());
-  std::visit(AttributeHasher(hash), op);
-  return hash;
+void for_each_extent(Primitive& op, FunctionRef<void(Extent&)> visit) {
+  const auto visit_all = [&](std::span<Extent> extents) { std::ranges::for_each(extents, visit); };
+  if (auto* sizes = std::get_if<Sizes>(&op)) visit_all(sizes->values);
+  if (auto* slice = std::get_if<Slice>(&op)) visit_all(slice->starts);
+  if (auto* pad = std::get_if<Pad>(&op)) {
+    visit_all(pad->before);
+    visit_all(pad->after);
+  }
 }
 
 double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const TensorDesc& output) {

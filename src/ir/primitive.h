@@ -1,6 +1,6 @@
 // The primitives that every op is made of, and the contract of each with a back end.
 //
-// src/ops validates before it emits one, and src/compiler/layout.cc gives operands the layouts
+// src/ops validates before it emits one, and src/plan/layout.cc gives operands the layouts
 // stated here. So a kernel never sees an invalid or empty operand, nor an output that overlaps an
 // input. Shapes in comments are logical; "row-major" operands are also stored that way.
 #pragma once
@@ -13,11 +13,23 @@
 #include <variant>
 #include <vector>
 
+#include "src/core/function_ref.h"
 #include "src/core/hash.h"
 #include "src/core/shape.h"
 #include "src/ir/elementwise.h"
+#include "src/shape/extent.h"
 
 namespace weft {
+
+// ---- Sources. They have no operands, and become constants when shapes are bound. ----
+
+// Numbers that depend on dynamic dimensions, in row-major order: i64, i32 or bool. Or no numbers,
+// in any dtype.
+struct Sizes {
+  std::vector<Extent> values;
+};
+// i64 [count]: 0, 1, 2, ...
+struct Iota {};
 
 // ---- Views. They change strides only, and never reach a back end. ----
 
@@ -29,7 +41,7 @@ struct Reshape {
 };
 struct Broadcast {};  // input and output have one rank
 struct Slice {
-  Dims starts;
+  Shape starts;
   Dims steps;  // a negative step flips
 };
 
@@ -40,8 +52,8 @@ enum class PadMode : uint8_t { kConstant, kReflect, kSymmetric, kEdge, kWrap };
 // Inputs: x, and in constant mode a rank-0 fill. No amount is negative.
 struct Pad {
   PadMode mode = PadMode::kConstant;
-  Dims before;
-  Dims after;
+  Shape before;
+  Shape after;
 };
 struct Concat {
   int axis = 0;
@@ -259,6 +271,7 @@ struct Attention {
   // These multiply q and k before their product, which might overflow without them.
   float query_scale = 1;
   float key_scale = 1;
+  bool zeroes_nan = false;  // weights of 0 replace a row of the softmax that is NaN
 };
 
 // Gather and Scatter take row-major operands and i32 or i64 indices. A negative index counts from
@@ -297,7 +310,11 @@ using Primitive =
     std::variant<Transpose, Reshape, Broadcast, Slice, Pad, Concat, BlockShuffle, Copy, Elementwise,
                  Conv, ConvBackpropInput, ConvBackpropFilter, MatMul, Pool, PoolGrad, Lrn, LrnGrad,
                  Reduce, ArgReduce, Softmax, Scan, TopK, LayerNorm, Attention, Gather, Scatter,
-                 Resize, Moments, BatchNorm, BatchNormGrad, ConvChain, QuantizedConv>;
+                 Resize, Moments, BatchNorm, BatchNormGrad, ConvChain, QuantizedConv, Sizes, Iota>;
+
+inline bool is_source(const Primitive& op) {
+  return std::holds_alternative<Sizes>(op) || std::holds_alternative<Iota>(op);
+}
 
 inline bool is_view(const Primitive& op) {
   return std::holds_alternative<Transpose>(op) || std::holds_alternative<Reshape>(op) ||
@@ -313,8 +330,10 @@ inline bool is_movement(const Primitive& op) {
 std::string name_of(const Primitive& op);
 // The fused work, as in "+bias+relu"; empty for other primitives.
 std::string epilogue_name(const Primitive& op);
-// Covers every attribute.
+// Follows from the primitive's fields.
 Hash hash_of(const Primitive& op);
+// Visits the attributes that may depend on dynamic dimensions.
+void for_each_extent(Primitive& op, FunctionRef<void(Extent&)> visit);
 // Floating-point operations of the plain algorithm.
 double flops_of(const Primitive& op, std::span<const TensorDesc> inputs, const TensorDesc& output);
 

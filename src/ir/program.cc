@@ -26,27 +26,27 @@ std::string declared_shape(const Port& port) {
 
 }  // namespace
 
-bool stands_for_scalar(const Port& port, const Dims& given) {
+bool stands_for_scalar(const Port& port, const Shape& given) {
   return port.dims && port.dims->size() == 0 && given.size() == 1 && given[0] == 1;
 }
 
-void bind_dim_names(const Port& port, const Dims& given, NamedExtents& extents) {
+void bind_dim_names(const Port& port, const Shape& given, NamedExtents& extents) {
   for (int axis = 0; axis < given.size(); ++axis) {
     const std::string_view name = dim_name(port, axis);
     if (name.empty()) continue;
-    const int64_t extent = extents.emplace(name, given[axis]).first->second;
+    const Extent extent = extents.emplace(name, given[axis]).first->second;
     if (extent == given[axis]) continue;
     invalid("input ", Quoted{port.name}, " has shape ", given, ", but the dimension ", Quoted{name},
             " is ", extent, " elsewhere");
   }
 }
 
-void check_input(const Port& port, const TensorDesc& given) {
+void check_input(const Port& port, const ValueType& given) {
   if (port.dtype && *port.dtype != given.dtype) {
     invalid("input ", Quoted{port.name}, " must have dtype ", *port.dtype, ", but is ", given);
   }
   if (stands_for_scalar(port, given.dims)) return;
-  const auto fits = [](int64_t declared, int64_t extent) {
+  const auto fits = [](int64_t declared, Extent extent) {
     return declared < 0 || declared == extent;
   };
   if (port.dims && !std::ranges::equal(*port.dims, given.dims, fits)) {
@@ -55,14 +55,14 @@ void check_input(const Port& port, const TensorDesc& given) {
   }
 }
 
-void check_inputs(const Program& program, std::span<const TensorDesc> inputs) {
+void check_inputs(const Program& program, std::span<const Value> inputs) {
   if (inputs.size() != program.inputs.size()) {
     invalid("the model takes ", program.inputs.size(), " inputs, but got ", inputs.size());
   }
   NamedExtents extents;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    check_input(program.inputs[i], inputs[i]);
-    if (program.dim_names_bind) bind_dim_names(program.inputs[i], inputs[i].dims, extents);
+    check_input(program.inputs[i], inputs[i].type());
+    if (program.dim_names_bind) bind_dim_names(program.inputs[i], inputs[i].dims(), extents);
   }
 }
 

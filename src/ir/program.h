@@ -78,16 +78,16 @@ std::vector<bool> needed_slots(const Program& program, std::span<const Slot> res
 void remove_unused_calls(Program& program);
 
 // A scalar input may be given with shape [1], and then stands for its one element.
-bool stands_for_scalar(const Port& port, const Dims& given);
+bool stands_for_scalar(const Port& port, const Shape& given);
 
 // The extent of each named dimension.
-using NamedExtents = std::map<std::string, int64_t, std::less<>>;
+using NamedExtents = std::map<std::string, Extent, std::less<>>;
 // Adds an input's, and fails if one of them differs from what is there.
-void bind_dim_names(const Port& port, const Dims& given, NamedExtents& extents);
+void bind_dim_names(const Port& port, const Shape& given, NamedExtents& extents);
 
 // These fail unless the inputs agree with what the program declares.
-void check_input(const Port& port, const TensorDesc& given);
-void check_inputs(const Program& program, std::span<const TensorDesc> inputs);
+void check_input(const Port& port, const ValueType& given);
+void check_inputs(const Program& program, std::span<const Value> inputs);
 
 // Fails if a model's output is a sequence or absent.
 void require_tensor_output(const Port& port, const Value& value);

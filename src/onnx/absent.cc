@@ -1,7 +1,7 @@
 // Takes the place of this folder in a build without ONNX.
 #include "src/core/error.h"
 #include "src/onnx/export/export.h"
-#include "src/onnx/import.h"
+#include "src/onnx/import/import.h"
 
 namespace weft::onnx {
 namespace {

@@ -50,7 +50,7 @@ LinearAttentionResults linear_attention(Builder& b, const LinearAttentionOperand
                                         bool keeps_states) {
   const char* op = "linear_attention";
   constexpr int64_t kMaxUnrolledPositions = 256;
-  const int64_t batch = in.k.dim(0);
+  const Extent batch = in.k.dim(0);
   const int64_t heads = in.k.dim(1);
   const int64_t length = in.k.dim(2);
   require_shape(op, "q", in.q, {batch, in.q.dim(1) / heads * heads, length, in.k.dim(3)});

@@ -45,7 +45,7 @@ std::vector<Value> plain_gradients(Builder& b, std::span<const Value> in, float 
 std::vector<Value> emit_like(Builder& b, const Primitive& op, std::span<const Value> inputs,
                              std::initializer_list<const Value*> likes) {
   std::vector<Value> outputs;
-  for (const Value* like : likes) outputs.emplace_back().tensor.desc = like->desc().dense();
+  for (const Value* like : likes) outputs.push_back(Value::of(like->type()));
   b.emit(op, pointers_to(inputs), outputs);
   return outputs;
 }

@@ -1,7 +1,5 @@
 #include "src/ops/common.h"
 
-#include <numeric>
-
 #include "src/ops/elementwise.h"
 #include "src/ops/views.h"
 
@@ -26,15 +24,20 @@ Value scalar(Builder& b, DType dtype, double value) {
   return b.constant(std::move(host));
 }
 
-Value full(Builder& b, DType dtype, const Dims& dims, double value) {
+Value full(Builder& b, DType dtype, const Shape& dims, double value) {
   // Checked first, so that a negative extent is never taken for kKeepDim.
-  return broadcast(b, scalar(b, dtype, value), TensorDesc::row_major(dtype, dims, "fill").dims);
+  check_shape(dims, "fill");
+  return broadcast(b, scalar(b, dtype, value), dims);
 }
 
-Value iota(Builder& b, int64_t count) {
-  Tensor host = b.allocate_host(DType::kI64, {count});
-  std::iota(host.data<int64_t>(), host.data<int64_t>() + count, int64_t{0});
-  return b.constant(std::move(host));
+Value iota(Builder& b, Extent count) { return b.emit(Iota{}, {}, DType::kI64, {count}); }
+
+Value sizes(Builder& b, const Dims& dims, std::span<const Extent> values) {
+  return b.emit(Sizes{{values.begin(), values.end()}}, {}, DType::kI64, dims);
+}
+
+Value size_as(Builder& b, DType dtype, Extent value) {
+  return cast(b, sizes(b, {}, {&value, 1}), dtype);
 }
 
 std::vector<const Value*> pointers_to(std::span<const Value> values) {
@@ -65,20 +68,20 @@ void require_dtype(const char* op, const char* argument, const Value& x, DTypeSe
   static constexpr const char* kNames[] = {"", "numbers", "floats", "integers",
                                            "integers or bools"};
   invalid(op, ": ", argument, " must hold ", kNames[static_cast<size_t>(dtypes)], ", but is ",
-          x.desc());
+          x.type());
 }
 
 void require_same_dtype(const char* op, const Value& a, const Value& b) {
   if (a.dtype() == b.dtype()) return;
-  invalid(op, ": operands ", a.desc(), " and ", b.desc(), " differ in dtype; cast one first");
+  invalid(op, ": operands ", a.type(), " and ", b.type(), " differ in dtype; cast one first");
 }
 
-void require_rank(const char* op, const char* argument, const Dims& dims, int rank) {
+void require_rank(const char* op, const char* argument, const Shape& dims, int rank) {
   if (dims.size() == rank) return;
   invalid(op, ": ", argument, " must have rank ", rank, ", but has shape ", dims);
 }
 
-void require_shape(const char* op, const char* argument, const Value& x, const Dims& dims) {
+void require_shape(const char* op, const char* argument, const Value& x, const Shape& dims) {
   if (x.dims() == dims) return;
   invalid(op, ": ", argument, " must have shape ", dims, ", but has ", x.dims());
 }

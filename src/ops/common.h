@@ -22,9 +22,13 @@ Value vector_constant(Builder& b, std::span<const T> values) {
 // Rank 0. `value` is converted as by a cast.
 Value scalar(Builder& b, DType dtype, double value);
 // One value repeated; it takes no memory until a kernel needs it dense.
-Value full(Builder& b, DType dtype, const Dims& dims, double value);
+Value full(Builder& b, DType dtype, const Shape& dims, double value);
 // i64 [count]: 0, 1, 2, ...
-Value iota(Builder& b, int64_t count);
+Value iota(Builder& b, Extent count);
+// i64 numbers that may depend on dynamic dimensions.
+Value sizes(Builder& b, const Dims& dims, std::span<const Extent> values);
+// One of those, with rank 0, converted as by a cast.
+Value size_as(Builder& b, DType dtype, Extent value);
 
 // For Builder::emit.
 std::vector<const Value*> pointers_to(std::span<const Value> values);
@@ -36,8 +40,8 @@ AxisMask resolve_axes(const char* op, std::span<const int64_t> axes, int rank);
 
 void require_dtype(const char* op, const char* argument, const Value& x, DTypeSet dtypes);
 void require_same_dtype(const char* op, const Value& a, const Value& b);
-void require_rank(const char* op, const char* argument, const Dims& dims, int rank);
-void require_shape(const char* op, const char* argument, const Value& x, const Dims& dims);
+void require_rank(const char* op, const char* argument, const Shape& dims, int rank);
+void require_shape(const char* op, const char* argument, const Value& x, const Shape& dims);
 
 // The dtype that the kernels of sums and products use for `dtype`: f32, f64, i32 or i64.
 DType compute_dtype(DType dtype);

@@ -11,17 +11,17 @@ namespace {
 // A checked convolution, with its shapes in the primitives' formats.
 struct ConvProblem {
   ConvGeometry geometry;
-  Dims filter;  // HWIO
-  Dims output;  // NHWC
+  Shape filter;  // HWIO
+  Shape output;  // NHWC
 };
 
-ConvProblem resolve_conv(const char* op, const Dims& nhwc, const Dims& filter,
+ConvProblem resolve_conv(const char* op, const Shape& nhwc, const Shape& filter,
                          const ConvOptions& options) {
   require_rank(op, "filter", filter, 4);
-  const Dims input = from_nhwc(nhwc, options.data_format);
+  const Shape input = from_nhwc(nhwc, options.data_format);
   const int64_t channels = nhwc[3];
   int64_t groups = options.groups;
-  Dims hwio = filter;
+  Shape hwio = filter;
   if (options.filter_format == FilterFormat::kOIHW) hwio = filter.permuted({2, 3, 1, 0});
   if (options.filter_format == FilterFormat::kHWCM) {
     if (filter[2] != channels) {
@@ -65,7 +65,7 @@ Value conv2d(Builder& b, const Value& x, const Value& filter, const Value& bias,
   const char* op = "conv2d";
   if (x.dtype() != DType::kI32) require_dtype(op, "x", x, DTypeSet::kFloats);
   require_same_dtype(op, x, filter);
-  const Dims nhwc = to_nhwc(op, "x", x.dims(), options.data_format);
+  const Shape nhwc = to_nhwc(op, "x", x.dims(), options.data_format);
   const ConvProblem problem = resolve_conv(op, nhwc, filter.dims(), options);
   if (bias) {
     require_same_dtype(op, x, bias);
@@ -85,10 +85,10 @@ Value conv2d(Builder& b, const Value& x, const Value& filter, const Value& bias,
 }
 
 Value conv2d_backprop_input(Builder& b, const Value& dy, const Value& filter,
-                            const Dims& input_shape, const ConvOptions& options) {
+                            const Shape& input_shape, const ConvOptions& options) {
   const char* op = "conv2d_backprop_input";
   require_same_dtype(op, dy, filter);
-  const Dims nhwc = gradient_input_shape(op, input_shape, dy, options.data_format);
+  const Shape nhwc = gradient_input_shape(op, input_shape, dy, options.data_format);
   const ConvProblem problem = resolve_conv(op, nhwc, filter.dims(), options);
   const Value gradient = checked_dy(b, op, dy, problem, options.data_format);
   if (dy.count() == 0) return full(b, dy.dtype(), from_nhwc(nhwc, options.data_format), 0);
@@ -98,12 +98,12 @@ Value conv2d_backprop_input(Builder& b, const Value& dy, const Value& filter,
   return narrow(b, from_nhwc(b, dx, options.data_format), dy.dtype());
 }
 
-Value conv2d_backprop_filter(Builder& b, const Value& x, const Value& dy, const Dims& filter_shape,
+Value conv2d_backprop_filter(Builder& b, const Value& x, const Value& dy, const Shape& filter_shape,
                              const ConvOptions& options) {
   const char* op = "conv2d_backprop_filter";
   require_same_dtype(op, x, dy);
-  TensorDesc::row_major(x.dtype(), filter_shape, op);
-  const Dims nhwc = to_nhwc(op, "x", x.dims(), options.data_format);
+  check_shape(filter_shape, op);
+  const Shape nhwc = to_nhwc(op, "x", x.dims(), options.data_format);
   const ConvProblem problem = resolve_conv(op, nhwc, filter_shape, options);
   const Value gradient = checked_dy(b, op, dy, problem, options.data_format);
   if (x.count() == 0 || dy.count() == 0) return full(b, x.dtype(), filter_shape, 0);

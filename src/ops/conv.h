@@ -19,8 +19,8 @@ Value conv2d(Builder& b, const Value& x, const Value& filter, const Value& bias,
              const ConvOptions& options);
 // Also transposed convolution.
 Value conv2d_backprop_input(Builder& b, const Value& dy, const Value& filter,
-                            const Dims& input_shape, const ConvOptions& options);
-Value conv2d_backprop_filter(Builder& b, const Value& x, const Value& dy, const Dims& filter_shape,
+                            const Shape& input_shape, const ConvOptions& options);
+Value conv2d_backprop_filter(Builder& b, const Value& x, const Value& dy, const Shape& filter_shape,
                              const ConvOptions& options);
 Value conv2d_backprop_bias(Builder& b, const Value& dy, DataFormat format);
 

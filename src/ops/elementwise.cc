@@ -15,19 +15,25 @@ Primitive single(ElementOp op, DType dtype, float alpha = 0, float beta = 0) {
 
 }  // namespace
 
-std::optional<Dims> common_shape(const Dims& x, const Dims& y) {
-  const Dims& shorter = x.size() < y.size() ? x : y;
-  Dims result = x.size() < y.size() ? y : x;
+std::optional<Shape> common_shape(const Shape& x, const Shape& y) {
+  const Shape& shorter = x.size() < y.size() ? x : y;
+  Shape result = x.size() < y.size() ? y : x;
   for (int axis = 0; axis < shorter.size(); ++axis) {
-    int64_t& extent = result[result.size() - shorter.size() + axis];
-    if (extent == 1) extent = shorter[axis];
-    if (shorter[axis] != extent && shorter[axis] != 1) return std::nullopt;
+    Extent& extent = result[result.size() - shorter.size() + axis];
+    const Extent other = shorter[axis];
+    if (always_equal(other, 1) || always_equal(other, extent)) continue;
+    if (always_equal(extent, 1)) {
+      extent = other;
+    } else if (extent != other) {
+      if (extent != 1 && other != 1) return std::nullopt;
+      if (extent == 1) extent = other;
+    }
   }
   return result;
 }
 
-Dims broadcast_shapes(const char* op, const Dims& x, const Dims& y) {
-  const std::optional<Dims> dims = common_shape(x, y);
+Shape broadcast_shapes(const char* op, const Shape& x, const Shape& y) {
+  const std::optional<Shape> dims = common_shape(x, y);
   if (!dims) invalid(op, ": shapes ", x, " and ", y, " do not broadcast");
   return *dims;
 }
@@ -44,7 +50,7 @@ Value binary(Builder& b, ElementOp op, const Value& x, const Value& y) {
   const ElementOpInfo info = info_of(op);
   require_same_dtype(info.name, x, y);
   require_dtype(info.name, "each operand", x, info.dtypes);
-  const Dims dims = broadcast_shapes(info.name, x.dims(), y.dims());
+  const Shape dims = broadcast_shapes(info.name, x.dims(), y.dims());
   const DType dtype = info.gives_bool ? DType::kBool : x.dtype();
   if (is_half(x.dtype())) return narrow(b, binary(b, op, widen(b, x), widen(b, y)), dtype);
   if (x.rank() < y.rank()) return binary(b, op, expand_rank(b, x, y.rank()), y);
@@ -56,12 +62,16 @@ Value binary(Builder& b, ElementOp op, const Value& x, double y) {
   return binary(b, op, x, scalar(b, x.dtype(), y));
 }
 
+Value binary(Builder& b, ElementOp op, const Value& x, Extent y) {
+  return binary(b, op, x, size_as(b, x.dtype(), y));
+}
+
 Value where(Builder& b, const Value& condition, const Value& x, const Value& y) {
   if (condition.dtype() != DType::kBool) {
-    invalid("where: the condition must be bool, but is ", condition.desc());
+    invalid("where: the condition must be bool, but is ", condition.type());
   }
   require_same_dtype("where", x, y);
-  const Dims dims =
+  const Shape dims =
       broadcast_shapes("where", condition.dims(), broadcast_shapes("where", x.dims(), y.dims()));
   const Value test = expand_rank(b, condition, dims.size());
   const Value if_true = expand_rank(b, x, dims.size());

@@ -12,6 +12,7 @@ Value unary(Builder& b, ElementOp op, const Value& x, float alpha = 0, float bet
 Value binary(Builder& b, ElementOp op, const Value& x, const Value& y);
 // The same with a scalar of x's dtype on the right.
 Value binary(Builder& b, ElementOp op, const Value& x, double y);
+Value binary(Builder& b, ElementOp op, const Value& x, Extent y);
 Value where(Builder& b, const Value& condition, const Value& x, const Value& y);
 // minimum(maximum(x, low), high); either bound may be absent.
 Value clamp(Builder& b, const Value& x, const Value& low, const Value& high);
@@ -35,7 +36,7 @@ Value div(Builder& b, const Value& x, const Y& y) {
 }
 
 // The shape that both broadcast to: nothing, or an error, if there is none.
-std::optional<Dims> common_shape(const Dims& x, const Dims& y);
-Dims broadcast_shapes(const char* op, const Dims& x, const Dims& y);
+std::optional<Shape> common_shape(const Shape& x, const Shape& y);
+Shape broadcast_shapes(const char* op, const Shape& x, const Shape& y);
 
 }  // namespace weft::ops

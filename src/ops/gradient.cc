@@ -60,8 +60,8 @@ class Rules {
 
   Value operator()(const Slice& op) {
     Value dx = dy_;
-    Dims before = Dims::filled(x_.rank(), 0);
-    Dims after = before;
+    Shape before = Shape::filled(x_.rank(), 0);
+    Shape after = before;
     for (int axis = 0; axis < x_.rank(); ++axis) {
       if (op.steps[axis] != 1) {
         dx = send_back(dx, axis, [&](int64_t i) { return op.starts[axis] + i * op.steps[axis]; });
@@ -81,8 +81,8 @@ class Rules {
     }
     Value dx = dy_;
     for (int axis = 0; axis < x_.rank(); ++axis) {
-      const int64_t before = op.before[axis];
-      const int64_t extent = x_.dim(axis);
+      const Extent before = op.before[axis];
+      const Extent extent = x_.dim(axis);
       if (op.mode == PadMode::kConstant || extent == dy_.dim(axis)) {
         dx = slice(b_, dx, {axis, before, before + extent});
       } else {
@@ -94,7 +94,7 @@ class Rules {
   }
 
   Value operator()(const Concat& op) {
-    int64_t start = 0;
+    Extent start = 0;
     for (const Value& part : applied_.inputs.first(input_)) start += part.dim(op.axis);
     return slice(b_, dy_, {op.axis, start, start + x_.dim(op.axis)});
   }
@@ -139,11 +139,10 @@ class Rules {
   Value operator()(const Lrn& op) { return like_input(LrnGrad{op}, {&x_, &y_, &dy_}); }
 
   Value operator()(const Reduce& op) {
-    const int64_t terms = x_.count() / y_.count();
+    const Extent terms = x_.count() / y_.count();
     switch (op.op) {
       case ReduceOp::kSum: return broadcast(b_, dy_, x_.dims());
-      case ReduceOp::kMean:
-        return broadcast(b_, div(b_, dy_, static_cast<double>(terms)), x_.dims());
+      case ReduceOp::kMean: return broadcast(b_, div(b_, dy_, terms), x_.dims());
       case ReduceOp::kProduct: return product_gradient(op.axes);
       default: break;
     }
@@ -205,7 +204,7 @@ class Rules {
   // Of the two main inputs.
   const Value& other() const { return applied_.inputs[1 - input_]; }
   Value zero() { return scalar(b_, x_.dtype(), 0); }
-  Value zeros(const Dims& dims) { return full(b_, x_.dtype(), dims, 0); }
+  Value zeros(const Shape& dims) { return full(b_, x_.dtype(), dims, 0); }
   Value flipped(const Value& matrix) {
     return move_axis(b_, matrix, matrix.rank() - 1, matrix.rank() - 2);
   }
@@ -277,7 +276,7 @@ Value input_gradient(Builder& b, const Applied& applied, size_t input) {
   return std::visit(Rules(b, applied, input), applied.op);
 }
 
-Value sum_to(Builder& b, const Value& gradient, const Dims& dims) {
+Value sum_to(Builder& b, const Value& gradient, const Shape& dims) {
   AxisMask axes = 0;
   for (int axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] != gradient.dim(axis)) axes |= axis_bit(axis);

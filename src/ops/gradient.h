@@ -24,7 +24,7 @@ Value input_gradient(Builder& b, const Applied& applied, size_t input);
 Value elementwise_gradient(Builder& b, const Applied& applied, size_t input);
 
 // Sums over the axes along which `dims`, of the same rank, was broadcast.
-Value sum_to(Builder& b, const Value& gradient, const Dims& dims);
+Value sum_to(Builder& b, const Value& gradient, const Shape& dims);
 // x as a value of its own. With `stops_gradient`, no gradient flows back through it.
 Value identity(Builder& b, const Value& x, bool stops_gradient);
 

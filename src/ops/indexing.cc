@@ -4,9 +4,9 @@ namespace weft::ops {
 namespace {
 
 // Checks what both ops take, and returns the shape of the slices that the indices name.
-Dims indexed_shape(const char* op, const Value& x, const Value& indices, int axis) {
+Shape indexed_shape(const char* op, const Value& x, const Value& indices, int axis) {
   if (indices.dtype() != DType::kI32 && indices.dtype() != DType::kI64) {
-    invalid(op, ": indices must be i32 or i64, but are ", indices.desc());
+    invalid(op, ": indices must be i32 or i64, but are ", indices.type());
   }
   if (x.dim(axis) == 0 && indices.count() > 0) {
     invalid(op, ": axis ", axis, " of ", x.dims(), " is empty, so every index is out of range");
@@ -15,17 +15,18 @@ Dims indexed_shape(const char* op, const Value& x, const Value& indices, int axi
     fail(Code::kLimit, op, ": indices ", indices.dims(), " into ", x.dims(), " give rank ", rank,
          ", above the limit of ", kMaxRank);
   }
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims.erase(axis);
   for (int i = 0; i < indices.rank(); ++i) dims.insert(axis + i, indices.dim(i));
-  return TensorDesc::row_major(x.dtype(), dims, op).dims;
+  check_shape(dims, op);
+  return dims;
 }
 
 }  // namespace
 
 Value gather(Builder& b, const Value& x, const Value& indices, int64_t axis) {
   const int resolved = resolve_axis("gather", axis, x.rank());
-  const Dims dims = indexed_shape("gather", x, indices, resolved);
+  const Shape dims = indexed_shape("gather", x, indices, resolved);
   return b.emit(Gather{resolved}, {&x, &indices}, x.dtype(), dims);
 }
 

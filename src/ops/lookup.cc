@@ -9,17 +9,15 @@
 namespace weft::ops {
 namespace {
 
-Value multiples(Builder& b, int64_t count, int64_t stride) {
-  return mul(b, iota(b, count), static_cast<double>(stride));
-}
+Value multiples(Builder& b, Extent count, Extent stride) { return mul(b, iota(b, count), stride); }
 
 // indices * stride. Looking that up, rather than multiplying, also resolves negative indices and
 // catches one that is out of range before it can spill into the next axis.
-Value offsets_of(Builder& b, const Value& indices, int64_t extent, int64_t stride) {
+Value offsets_of(Builder& b, const Value& indices, Extent extent, Extent stride) {
   return gather(b, multiples(b, extent, stride), indices, 0);
 }
 
-Value element_positions(Builder& b, const char* op, const Dims& x, const Value& indices,
+Value element_positions(Builder& b, const char* op, const Shape& x, const Value& indices,
                         int64_t given_axis) {
   const int axis = resolve_axis(op, given_axis, x.size());
   require_rank(op, "indices", indices.dims(), x.size());
@@ -48,13 +46,13 @@ int indexed_axes(const char* op, const Value& x, const Value& indices, int64_t b
   return shared + static_cast<int>(indices.dims().back());
 }
 
-Value slice_positions(Builder& b, const Dims& x, const Value& indices, int batch_axes,
+Value slice_positions(Builder& b, const Shape& x, const Value& indices, int batch_axes,
                       int covered) {
   const int last = indices.rank() - 1;
   if (covered == 1 && batch_axes == 0) return pick(b, indices, last, 0);
   Value sum = full(b, DType::kI64, indices.dims().slice(0, last), 0);
   for (int axis = 0; axis < covered; ++axis) {
-    const int64_t stride = x.product(axis + 1, covered);
+    const Extent stride = x.product(axis + 1, covered);
     sum = add(b, sum,
               axis < batch_axes
                   ? along_axis(b, multiples(b, x[axis], stride), axis, last)

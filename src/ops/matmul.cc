@@ -13,7 +13,7 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
   if (x.rank() == 0 || y.rank() == 0) {
     invalid("matmul: operands ", x.dims(), " and ", y.dims(), " need a rank of at least 1");
   }
-  const int64_t depth = y.dim(std::max(0, y.rank() - 2));
+  const Extent depth = y.dim(std::max(0, y.rank() - 2));
   if (x.dims().back() != depth) {
     invalid("matmul: ", x.dims(), " has ", x.dims().back(), " columns, but ", y.dims(), " has ",
             depth, " rows");
@@ -24,12 +24,12 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
   }
   if (y.rank() == 1) return squeeze(b, matmul(b, x, unsqueeze(b, y, 1)), x.rank() - 1);
 
-  const std::optional<Dims> batch =
+  const std::optional<Shape> batch =
       common_shape(x.dims().slice(0, x.rank() - 2), y.dims().slice(0, y.rank() - 2));
   if (!batch) {
     invalid("matmul: the batch axes of ", x.dims(), " and ", y.dims(), " do not broadcast");
   }
-  Dims dims = *batch;
+  Shape dims = *batch;
   dims.push_back(x.dim(x.rank() - 2));
   dims.push_back(y.dims().back());
   if (depth == 0) return full(b, x.dtype(), dims, 0);

@@ -8,11 +8,11 @@ namespace weft::ops {
 namespace {
 
 // Outside constant mode the new elements come from the `kept` that are left after any removal.
-void check_pad_reach(PadMode mode, int axis, int64_t kept, int64_t amount) {
+void check_pad_reach(PadMode mode, int axis, Extent kept, Extent amount) {
   if (amount <= 0) return;
   if (kept == 0) invalid("pad: axis ", axis, " is empty, so only constant mode can pad it");
   const bool reflect = mode == PadMode::kReflect;
-  const int64_t limit = reflect ? kept - 1 : kept;
+  const Extent limit = reflect ? kept - 1 : kept;
   if ((reflect || mode == PadMode::kSymmetric) && amount > limit) {
     invalid("pad: ", reflect ? "reflect" : "symmetric", " padding of ", amount, " on axis ", axis,
             " is above the limit of ", limit, " for an extent of ", kept);
@@ -44,7 +44,7 @@ int64_t check_blocks(const char* op, const Value& x, const BlockShuffle& shuffle
 
 }  // namespace
 
-Value pad(Builder& b, const Value& x, const Dims& before, const Dims& after, PadMode mode,
+Value pad(Builder& b, const Value& x, const Shape& before, const Shape& after, PadMode mode,
           const Value& fill) {
   if (before.size() != x.rank() || after.size() != x.rank()) {
     invalid("pad: paddings has ", before.size(), " pairs, but input ", x.dims(), " has rank ",
@@ -55,29 +55,29 @@ Value pad(Builder& b, const Value& x, const Dims& before, const Dims& after, Pad
     require_rank("pad", "fill", fill.dims(), 0);
   }
   Pad op{mode, before, after};
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   std::array<SliceRange, kMaxRank> kept_ranges;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t extent = x.dim(axis);
+    const Extent extent = x.dim(axis);
     dims[axis] = checked_add(checked_add(extent, before[axis], "pad"), after[axis], "pad");
     if (dims[axis] < 0) {
       invalid("pad: paddings (", before[axis], ", ", after[axis], ") on axis ", axis, " of ",
               x.dims(), " give a negative extent");
     }
-    const int64_t start = -std::clamp<int64_t>(before[axis], -extent - 1, 0);
-    const int64_t stop = extent + std::clamp<int64_t>(after[axis], -extent - 1, 0);
+    const Extent start = -larger_of(smaller_of(before[axis], 0), -extent - 1);
+    const Extent stop = extent + larger_of(smaller_of(after[axis], 0), -extent - 1);
     if (mode != PadMode::kConstant) {
       if (stop < start) {
         invalid("pad: (", before[axis], ", ", after[axis], ") removes more than the ", extent,
                 " elements of axis ", axis);
       }
-      check_pad_reach(mode, axis, stop - start, std::max(before[axis], after[axis]));
+      check_pad_reach(mode, axis, stop - start, larger_of(before[axis], after[axis]));
     }
-    kept_ranges[axis] = {axis, start, std::max(start, stop)};
-    op.before[axis] = std::max<int64_t>(before[axis], 0);
-    op.after[axis] = std::max<int64_t>(after[axis], 0);
+    kept_ranges[axis] = {axis, start, larger_of(start, stop)};
+    op.before[axis] = larger_of(before[axis], 0);
+    op.after[axis] = larger_of(after[axis], 0);
   }
-  TensorDesc::row_major(x.dtype(), dims, "pad");
+  check_shape(dims, "pad");
 
   const Value kept = slice(b, x, {kept_ranges.data(), static_cast<size_t>(x.rank())});
   if (kept.count() > 0 && kept.dims() == dims) return kept;
@@ -90,8 +90,8 @@ Value pad(Builder& b, const Value& x, const Dims& before, const Dims& after, Pad
 Value concat(Builder& b, std::span<const Value> parts, int64_t axis) {
   if (parts.empty()) invalid("concat: there are no tensors to join");
   const int joined = resolve_axis("concat", axis, parts[0].rank());
-  Dims dims = parts[0].dims();
-  int64_t total = 0;
+  Shape dims = parts[0].dims();
+  Extent total = 0;
   std::vector<const Value*> inputs;
   for (const Value& part : parts) {
     require_same_dtype("concat", parts[0], part);
@@ -113,17 +113,17 @@ Value space_to_batch_nd(Builder& b, const Value& x, const Dims& block, const Dim
   const char* op = "space_to_batch_nd";
   const BlockShuffle shuffle{true, block, before, after};
   const int64_t block_size = check_blocks(op, x, shuffle);
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims[0] = checked_mul(dims[0], block_size, op);
   for (int i = 0; i < block.size(); ++i) {
-    const int64_t padded = checked_add(checked_add(dims[i + 1], before[i], op), after[i], op);
+    const Extent padded = checked_add(checked_add(dims[i + 1], before[i], op), after[i], op);
     if (padded % block[i] != 0) {
       invalid(op, ": block size ", block[i], " does not divide the padded extent ", padded,
               " of axis ", i + 1, " of ", x.dims());
     }
     dims[i + 1] = padded / block[i];
   }
-  TensorDesc::row_major(x.dtype(), dims, op);
+  check_shape(dims, op);
   const Value zero = scalar(b, x.dtype(), 0);
   if (x.count() == 0) return broadcast(b, zero, dims);
   return b.emit(shuffle, {&x, &zero}, x.dtype(), dims);
@@ -134,14 +134,14 @@ Value batch_to_space_nd(Builder& b, const Value& x, const Dims& block, const Dim
   const char* op = "batch_to_space_nd";
   const BlockShuffle shuffle{false, block, before, after};
   const int64_t block_size = check_blocks(op, x, shuffle);
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   if (dims[0] % block_size != 0) {
     invalid(op, ": the ", block_size, " elements of block_shape ", block,
             " do not divide the batch of ", x.dims());
   }
-  dims[0] /= block_size;
+  dims[0] = dims[0] / block_size;
   for (int i = 0; i < block.size(); ++i) {
-    const int64_t whole = checked_mul(dims[i + 1], block[i], op);
+    const Extent whole = checked_mul(dims[i + 1], block[i], op);
     if (before[i] > whole || after[i] > whole - before[i]) {
       invalid(op, ": crops (", before[i], ", ", after[i], ") on axis ", i + 1,
               " remove more than its ", whole, " elements");

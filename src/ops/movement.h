@@ -6,7 +6,7 @@
 namespace weft::ops {
 
 // One amount per axis; a negative one removes elements. `fill` is rank 0, or absent for zero.
-Value pad(Builder& b, const Value& x, const Dims& before, const Dims& after, PadMode mode,
+Value pad(Builder& b, const Value& x, const Shape& before, const Shape& after, PadMode mode,
           const Value& fill = {});
 Value concat(Builder& b, std::span<const Value> parts, int64_t axis);
 

@@ -20,8 +20,8 @@ Value emit_lrn(Builder& b, const char* op, std::initializer_list<const Value*> o
     invalid(op, ": the reach (", geometry.below, ", ", geometry.above,
             ") is negative; a window has a size of at least 1");
   }
-  geometry.below = std::min(geometry.below, x.dim(channel_axis) - 1);
-  geometry.above = std::min(geometry.above, x.dim(channel_axis) - 1);
+  geometry.below = smaller_of(geometry.below, x.dim(channel_axis) - 1);
+  geometry.above = smaller_of(geometry.above, x.dim(channel_axis) - 1);
 
   const int last = x.rank() - 1;
   std::array<Value, 3> moved;

@@ -3,10 +3,10 @@
 namespace weft::ops {
 namespace {
 
-void require_taps(const char* op, const WindowAxis& axis, int64_t extent, int64_t outputs) {
-  const auto check = [&](int64_t index) {
-    const int64_t start = index * axis.stride - axis.pad_before;
-    const int64_t first_tap = start >= 0 ? 0 : ceil_div(-start, axis.dilation);
+void require_taps(const char* op, const WindowAxis& axis, Extent extent, Extent outputs) {
+  const auto check = [&](Extent index) {
+    const Extent start = index * axis.stride - axis.pad_before;
+    const Extent first_tap = ceil_div(larger_of(-start, 0), axis.dilation);
     if (first_tap < axis.size && start + first_tap * axis.dilation < extent) return;
     invalid(op, ": with size ", axis.size, ", dilation ", axis.dilation, " and pads (",
             axis.pad_before, ", ", axis.pad_after, "), window ", index,
@@ -21,10 +21,10 @@ void require_taps(const char* op, const WindowAxis& axis, int64_t extent, int64_
 
 struct PoolProblem {
   PoolGeometry geometry;
-  Dims output;  // NHWC
+  Shape output;  // NHWC
 };
 
-PoolProblem resolve_pool(const char* op, PoolKind kind, const Dims& nhwc,
+PoolProblem resolve_pool(const char* op, PoolKind kind, const Shape& nhwc,
                          const PoolOptions& options) {
   const ResolvedWindow resolved =
       resolve_window(op, nhwc, options.window, options, options.ceil_mode);
@@ -34,7 +34,7 @@ PoolProblem resolve_pool(const char* op, PoolKind kind, const Dims& nhwc,
 }
 
 // `x` is absent for the average.
-Value pool_grad(Builder& b, const char* op, const Value& x, const Value& dy, const Dims& nhwc,
+Value pool_grad(Builder& b, const char* op, const Value& x, const Value& dy, const Shape& nhwc,
                 const PoolOptions& options) {
   require_dtype(op, "dy", dy, DTypeSet::kFloats);
   const DataFormat format = options.data_format;
@@ -67,10 +67,10 @@ Value max_pool_grad(Builder& b, const Value& x, const Value& dy, const PoolOptio
   return pool_grad(b, op, x, dy, to_nhwc(op, "x", x.dims(), options.data_format), options);
 }
 
-Value avg_pool_grad(Builder& b, const Value& dy, const Dims& input_shape,
+Value avg_pool_grad(Builder& b, const Value& dy, const Shape& input_shape,
                     const PoolOptions& options) {
   const char* op = "avg_pool_grad";
-  const Dims nhwc = gradient_input_shape(op, input_shape, dy, options.data_format);
+  const Shape nhwc = gradient_input_shape(op, input_shape, dy, options.data_format);
   return pool_grad(b, op, {}, dy, nhwc, options);
 }
 

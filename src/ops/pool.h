@@ -13,7 +13,7 @@ struct PoolOptions : WindowOptions {
 
 Value pool(Builder& b, PoolKind kind, const Value& x, const PoolOptions& options);
 Value max_pool_grad(Builder& b, const Value& x, const Value& dy, const PoolOptions& options);
-Value avg_pool_grad(Builder& b, const Value& dy, const Dims& input_shape,
+Value avg_pool_grad(Builder& b, const Value& dy, const Shape& input_shape,
                     const PoolOptions& options);
 
 }  // namespace weft::ops

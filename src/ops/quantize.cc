@@ -30,7 +30,7 @@ Value centered(Builder& b, const Quantized& x, DType dtype) {
 int64_t magnitude_bound(Builder& b, const char* op, const Quantized& x) {
   const DType dtype = x.values.dtype();
   if (dtype != DType::kI8 && dtype != DType::kU8) {
-    invalid(op, ": each operand must hold 8-bit integers, but one is ", x.values.desc());
+    invalid(op, ": each operand must hold 8-bit integers, but one is ", x.values.type());
   }
   if (x.zero_point && (!x.zero_point.constant || x.zero_point.dtype() != dtype)) return 255;
   const int64_t lowest = dtype == DType::kI8 ? -128 : 0;
@@ -99,10 +99,10 @@ Value integer_matmul(Builder& b, const Quantized& x, const Quantized& y) {
 Value integer_conv(Builder& b, const Quantized& x, const Quantized& filter,
                    const SpatialWindow& window, int64_t groups) {
   const int64_t terms = max_exact_terms(b, "integer_conv", x, filter);
-  const Dims& dims = filter.values.dims();
+  const Shape& dims = filter.values.dims();
   const bool is_valid = dims.size() > 2 && x.values.rank() == dims.size() && dims.product() > 0 &&
                         x.values.dim(1) % dims[1] == 0 && x.values.dim(1) / dims[1] == groups;
-  const int64_t channels_per_run = is_valid ? terms / dims.product(2, dims.size()) : 0;
+  const int64_t channels_per_run = is_valid ? terms / dims.product(2, dims.size()) : Extent(0);
   // Also the way to conv_nd's message about shapes that do not agree.
   if (channels_per_run == 0 || (is_layer(x, filter) && dims.size() <= 4)) {
     return conv_nd(b, centered(b, x, DType::kI32), centered(b, filter, DType::kI32), {}, window,

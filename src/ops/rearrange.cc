@@ -8,13 +8,13 @@ namespace weft::ops {
 namespace {
 
 // Repeats the block of axes from `first` on, and gives x's rank with `axis` that much longer.
-Value repeat_block(Builder& b, const Value& x, int first, int axis, int64_t times) {
-  if (times == 1) return x;
-  Dims dims = x.dims();
+Value repeat_block(Builder& b, const Value& x, int first, int axis, Extent times) {
+  if (always_equal(times, 1)) return x;
+  Shape dims = x.dims();
   dims[axis] = checked_mul(dims[axis], times, "tile");
-  if (x.dim(axis) == 1) return broadcast(b, x, dims);
-  const int64_t outer = x.dims().product(0, first);
-  const int64_t inner = x.dims().product(first, x.rank());
+  if (always_equal(x.dim(axis), 1)) return broadcast(b, x, dims);
+  const Extent outer = x.dims().product(0, first);
+  const Extent inner = x.dims().product(first, x.rank());
   return reshape(b, broadcast(b, reshape(b, x, {outer, 1, inner}), {outer, times, inner}), dims);
 }
 
@@ -25,19 +25,19 @@ void check_block(const char* op, const Value& x, int64_t block) {
 
 }  // namespace
 
-Value take(Builder& b, const Value& x, int axis, int64_t start, int64_t count) {
+Value take(Builder& b, const Value& x, int axis, Extent start, Extent count) {
   return slice(b, x, SliceRange{axis, start, start + count});
 }
 
-Value pick(Builder& b, const Value& x, int axis, int64_t index) {
+Value pick(Builder& b, const Value& x, int axis, Extent index) {
   return squeeze(b, take(b, x, axis, index, 1), axis);
 }
 
-std::vector<Value> split(Builder& b, const Value& x, int axis, std::span<const int64_t> sizes) {
+std::vector<Value> split(Builder& b, const Value& x, int axis, std::span<const Extent> sizes) {
   charge_memory(b, std::ssize(sizes), sizeof(Value), "split: the list of parts");
   std::vector<Value> parts;
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
+  Extent start = 0;
+  for (const Extent size : sizes) {
     if (size < 0 || size > x.dim(axis) - start) break;
     parts.push_back(take(b, x, axis, start, size));
     start += size;
@@ -50,14 +50,14 @@ std::vector<Value> split(Builder& b, const Value& x, int axis, std::span<const i
 }
 
 Value merge_axes(Builder& b, const Value& x, int first, int last) {
-  Dims dims = x.dims().slice(0, first);
+  Shape dims = x.dims().slice(0, first);
   dims.push_back(x.dims().product(first, last));
   for (int axis = last; axis < x.rank(); ++axis) dims.push_back(x.dim(axis));
   return reshape(b, x, dims);
 }
 
-Value split_axis(Builder& b, const Value& x, int axis, const Dims& extents) {
-  Dims dims = x.dims();
+Value split_axis(Builder& b, const Value& x, int axis, const Shape& extents) {
+  Shape dims = x.dims();
   dims.erase(axis);
   for (int i = 0; i < extents.size(); ++i) dims.insert(axis + i, extents[i]);
   return reshape(b, x, dims);
@@ -76,20 +76,20 @@ Value join(Builder& b, std::initializer_list<Value> parts, int64_t axis) {
   return concat(b, {parts.begin(), parts.size()}, axis);
 }
 
-Value pad_axis(Builder& b, const Value& x, int axis, int64_t before, int64_t after, double fill) {
-  Dims befores = Dims::filled(x.rank(), 0);
-  Dims afters = befores;
+Value pad_axis(Builder& b, const Value& x, int axis, Extent before, Extent after, double fill) {
+  Shape befores = Shape::filled(x.rank(), 0);
+  Shape afters = befores;
   befores[axis] = before;
   afters[axis] = after;
   return pad(b, x, befores, afters, PadMode::kConstant, scalar(b, x.dtype(), fill));
 }
 
-Value repeat(Builder& b, const Value& x, int axis, int64_t times) {
+Value repeat(Builder& b, const Value& x, int axis, Extent times) {
   if (times < 0) invalid("repeat: the count ", times, " is negative");
   return repeat_block(b, x, axis + 1, axis, times);
 }
 
-Value tile(Builder& b, const Value& x, const Dims& times) {
+Value tile(Builder& b, const Value& x, const Shape& times) {
   if (times.size() != x.rank()) invalid("tile: ", times, " needs a count per axis of ", x.dims());
   Value result = x;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
@@ -127,7 +127,7 @@ Value space_to_depth(Builder& b, const Value& x, int64_t block, bool channel_maj
   return transpose(b, merge_axes(b, transpose(b, blocks, order), 3, 6), {0, 3, 1, 2});
 }
 
-Value positions(Builder& b, int64_t count, int axis, int rank) {
+Value positions(Builder& b, Extent count, int axis, int rank) {
   return along_axis(b, iota(b, count), axis, rank);
 }
 

@@ -7,26 +7,25 @@
 namespace weft::ops {
 
 // `count` positions from `start` on one axis.
-Value take(Builder& b, const Value& x, int axis, int64_t start, int64_t count);
+Value take(Builder& b, const Value& x, int axis, Extent start, Extent count);
 // One position; the axis goes.
-Value pick(Builder& b, const Value& x, int axis, int64_t index);
+Value pick(Builder& b, const Value& x, int axis, Extent index);
 // Consecutive parts of the given sizes, which must cover the axis.
-std::vector<Value> split(Builder& b, const Value& x, int axis, std::span<const int64_t> sizes);
+std::vector<Value> split(Builder& b, const Value& x, int axis, std::span<const Extent> sizes);
 // Makes one axis of those in [first, last).
 Value merge_axes(Builder& b, const Value& x, int first, int last);
 // Makes several axes of one.
-Value split_axis(Builder& b, const Value& x, int axis, const Dims& extents);
+Value split_axis(Builder& b, const Value& x, int axis, const Shape& extents);
 // Joins along a new axis.
 Value stack(Builder& b, std::span<const Value> parts, int64_t axis);
 Value join(Builder& b, std::initializer_list<Value> parts, int64_t axis);
 // Constant padding of one axis; a negative amount removes elements.
-Value pad_axis(Builder& b, const Value& x, int axis, int64_t before, int64_t after,
-               double fill = 0);
+Value pad_axis(Builder& b, const Value& x, int axis, Extent before, Extent after, double fill = 0);
 
 // a b -> a a b b
-Value repeat(Builder& b, const Value& x, int axis, int64_t times);
+Value repeat(Builder& b, const Value& x, int axis, Extent times);
 // a b -> a b a b, with a count for each axis.
-Value tile(Builder& b, const Value& x, const Dims& times);
+Value tile(Builder& b, const Value& x, const Shape& times);
 
 // Between [N, C * block * block, H, W] and [N, C, H * block, W * block]. In the deep form the
 // position in a block varies slower than the channel, or with `channel_major` faster.
@@ -34,7 +33,7 @@ Value depth_to_space(Builder& b, const Value& x, int64_t block, bool channel_maj
 Value space_to_depth(Builder& b, const Value& x, int64_t block, bool channel_major);
 
 // iota along one axis of a tensor of `rank` axes.
-Value positions(Builder& b, int64_t count, int axis, int rank);
+Value positions(Builder& b, Extent count, int axis, int rank);
 // A constant whose element at each row-major position is `element(position)`.
 Value tabulate(Builder& b, DType dtype, const Dims& dims, FunctionRef<double(int64_t)> element);
 

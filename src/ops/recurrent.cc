@@ -155,11 +155,11 @@ void check_operands(const RecurrentOperands& operands, CellKind kind) {
   require_dtype(op, "x", operands.x, DTypeSet::kFloats);
   require_rank(op, "x", operands.x.dims(), 3);
   require_rank(op, "recurrent weights", operands.recurrent_weights.dims(), 3);
-  const int64_t batch = operands.x.dim(1);
+  const Extent batch = operands.x.dim(1);
   const int64_t directions = operands.recurrent_weights.dim(0);
   const int64_t size = operands.recurrent_weights.dim(2);
   const int64_t width = checked_mul(size, 2 * gate_count(kind), op) / 2;
-  const auto check = [&](const char* name, const Value& value, const Dims& dims) {
+  const auto check = [&](const char* name, const Value& value, const Shape& dims) {
     if (value) require_shape(op, name, value, dims);
   };
   check("recurrent weights", operands.recurrent_weights, {directions, width, size});
@@ -211,7 +211,7 @@ RecurrentResults RecurrentLayer::apply(Builder& b, const RecurrentOperands& oper
   const int64_t steps = operands.x.dim(0);
   if (steps > kMaxUnrolledSteps) b.require_eager();
   std::vector<Value> in = stretch_inputs(b, options_, operands);
-  const Dims sequence_dims = {steps, in[kHidden].dim(0), in[kHidden].dim(1)};
+  const Shape sequence_dims = {steps, in[kHidden].dim(0), in[kHidden].dim(1)};
   if (steps == 0 || in[kHidden].count() == 0) {
     return {full(b, operands.x.dtype(), sequence_dims, 0), in[kHidden], in[kCell]};
   }

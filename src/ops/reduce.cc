@@ -21,14 +21,13 @@ double empty_result(ReduceOp op, DType dtype) {
 }
 
 // Gives `dims`, which has extent 1 on the reduced axes.
-Value reduce_to(Builder& b, ReduceOp op, const Value& x, AxisMask axes, const Dims& dims) {
+Value reduce_to(Builder& b, ReduceOp op, const Value& x, AxisMask axes, const Shape& dims) {
   if (x.count() == 0) return full(b, x.dtype(), dims, empty_result(op, x.dtype()));
   if (dims == x.dims()) return x;
   if (op == ReduceOp::kMean && !is_float(x.dtype())) {
     const DType wide = is_signed_integer(x.dtype()) ? DType::kI64 : DType::kU64;
     const Value sum = reduce_to(b, ReduceOp::kSum, cast(b, x, wide), axes, dims);
-    const int64_t terms = x.count() / dims.product();
-    return cast(b, div(b, sum, static_cast<double>(terms)), x.dtype());
+    return cast(b, div(b, sum, x.count() / dims.product()), x.dtype());
   }
   const bool compares = op == ReduceOp::kMax || op == ReduceOp::kMin;
   const Value wide = compares ? widen_ordered(b, x) : widen(b, x);
@@ -42,8 +41,8 @@ Value reduce(Builder& b, ReduceOp op, const Value& x, AxisMask axes, bool keep_d
   if (op != ReduceOp::kMax && op != ReduceOp::kMin) {
     require_dtype("reduce", "x", x, DTypeSet::kNumbers);
   }
-  Dims kept = x.dims();
-  Dims dropped;
+  Shape kept = x.dims();
+  Shape dropped;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (has_axis(axes, axis)) {
       kept[axis] = 1;
@@ -59,7 +58,7 @@ Value arg_reduce(Builder& b, const Value& x, int64_t axis, bool largest, bool ke
                  bool last_of_ties) {
   const int reduced = resolve_axis("arg_reduce", axis, x.rank());
   if (x.dim(reduced) == 0) invalid("arg_reduce: axis ", axis, " of ", x.dims(), " is empty");
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims[reduced] = 1;
   const Value wide = widen_ordered(b, x);
   const Value result =
@@ -82,18 +81,17 @@ Value cumulative_sum(Builder& b, const Value& x, int64_t axis, bool reverse, boo
   return narrow(b, b.emit(primitive, {&wide}, wide.dtype(), x.dims()), x.dtype());
 }
 
-std::pair<Value, Value> top_k(Builder& b, const Value& x, int64_t axis, int64_t k, bool largest) {
+std::pair<Value, Value> top_k(Builder& b, const Value& x, int64_t axis, Extent k, bool largest) {
   const int sorted = resolve_axis("top_k", axis, x.rank());
   if (k < 0 || k > x.dim(sorted)) {
     invalid("top_k: k is ", k, ", but axis ", axis, " of ", x.dims(), " has ", x.dim(sorted));
   }
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims[sorted] = k;
   const Value wide = widen_ordered(b, x);
   const Value* inputs[] = {&wide};
-  std::array<Value, 2> outputs;
-  outputs[0].tensor.desc = TensorDesc::row_major(wide.dtype(), dims);
-  outputs[1].tensor.desc = TensorDesc::row_major(DType::kI64, dims);
+  std::array outputs = {Value::of(ValueType{wide.dtype(), dims}),
+                        Value::of(ValueType{DType::kI64, dims})};
   b.emit(TopK{sorted, largest}, inputs, outputs);
   return {narrow_ordered(b, outputs[0], x.dtype()), outputs[1]};
 }

@@ -16,6 +16,6 @@ Value arg_reduce(Builder& b, const Value& x, int64_t axis, bool largest, bool ke
 Value softmax(Builder& b, const Value& x, int64_t axis, bool log = false);
 Value cumulative_sum(Builder& b, const Value& x, int64_t axis, bool reverse, bool exclusive);
 // The k best values along `axis`, best first, and their i64 indices.
-std::pair<Value, Value> top_k(Builder& b, const Value& x, int64_t axis, int64_t k, bool largest);
+std::pair<Value, Value> top_k(Builder& b, const Value& x, int64_t axis, Extent k, bool largest);
 
 }  // namespace weft::ops

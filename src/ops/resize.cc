@@ -288,7 +288,8 @@ Value resize(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
 Value resize(Builder& b, const Value& x, const Dims& dims, const ResizeOptions& options) {
   std::array<ResizeAxis, kMaxRank> axes;
   for (int axis = 0; axis < dims.size(); ++axis) {
-    axes[axis].extent = dims[axis] == kKeepDim && axis < x.rank() ? x.dim(axis) : dims[axis];
+    axes[axis].extent =
+        dims[axis] == kKeepDim && axis < x.rank() ? x.dim(axis) : Extent(dims[axis]);
   }
   return resize(b, x, std::span(axes).first(dims.size()), options);
 }

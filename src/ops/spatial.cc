@@ -36,7 +36,7 @@ ConvOptions conv_options(Axes axes, int64_t groups, bool direct_only) {
   return options;
 }
 
-void check_spatial_rank(const char* op, const Dims& x, size_t axis_count) {
+void check_spatial_rank(const char* op, const Shape& x, size_t axis_count) {
   if (axis_count >= 1 && static_cast<size_t>(x.size()) == axis_count + 2) return;
   invalid(op, ": a window of ", axis_count, " axes does not suit the input ", x);
 }
@@ -92,7 +92,7 @@ Value convolve(Builder& b, const Value& x, const Value& filter, const Value& bia
 Value transpose_plane(Builder& b, const Value& x, const Value& filter, Axes axes, int64_t groups) {
   // The gradient of a convolution can end with up to stride - 1 zeros; any others are padded on.
   WindowAxis forward[] = {axes[0], axes[1]};
-  Dims dims = {x.dim(0), checked_mul(filter.dim(1), groups, "conv_transpose"), 0, 0};
+  Shape dims = {x.dim(0), checked_mul(filter.dim(1), groups, "conv_transpose"), 0, 0};
   Dims before = Dims::filled(4, 0);
   Dims after = before;
   for (const int i : {0, 1}) {
@@ -172,12 +172,12 @@ Tensor tap_positions(Builder& b, const Dims& image, const Dims& outputs, Axes ax
 
 }  // namespace
 
-Dims resolve_spatial(const char* op, const Dims& x, SpatialWindow& window) {
+Shape resolve_spatial(const char* op, const Shape& x, SpatialWindow& window) {
   check_spatial_rank(op, x, window.axes.size());
   if (window.padding == Padding::kSame || window.padding == Padding::kSameLower) {
     window.ceil_mode = false;
   }
-  Dims outputs;
+  Shape outputs;
   for (int i = 2; i < x.size(); ++i) {
     outputs.push_back(
         resolve_window_axis(op, x[i], window.padding, window.ceil_mode, window.axes[i - 2]));
@@ -195,13 +195,13 @@ Value conv_nd(Builder& b, const Value& x, const Value& filter, const Value& bias
   return narrow(b, y, x.dtype());
 }
 
-int64_t transposed_extent(int64_t extent, const WindowAxis& axis) {
+Extent transposed_extent(Extent extent, const WindowAxis& axis) {
   const char* op = "conv_transpose";
   if (axis.stride < 1 || axis.dilation < 1 || extent < 1) {
     invalid(op, ": the extent ", extent, ", stride ", axis.stride, " and dilation ", axis.dilation,
             " must be at least 1");
   }
-  const int64_t last_start = checked_mul(extent - 1, axis.stride, op);
+  const Extent last_start = checked_mul(extent - 1, axis.stride, op);
   const int64_t last_tap = checked_mul(axis.size - 1, axis.dilation, op);
   return checked_add(checked_add(last_start, last_tap, op), 1, op);
 }
@@ -215,8 +215,8 @@ Value conv_transpose_nd(Builder& b, const Value& x, const Value& filter, Axes ax
   }
   for (int i = 2; i < x.rank(); ++i) {
     const WindowAxis& axis = axes[i - 2];
-    const int64_t largest =
-        std::max({transposed_extent(x.dim(i), axis), axis.pad_before, axis.pad_after});
+    const Extent largest =
+        larger_of(transposed_extent(x.dim(i), axis), std::max(axis.pad_before, axis.pad_after));
     if (largest > INT32_MAX || std::min(axis.pad_before, axis.pad_after) < -INT32_MAX) {
       fail(Code::kLimit, "conv_transpose: axis ", i, " grows past the limit of ", INT32_MAX);
     }
@@ -237,7 +237,7 @@ Value pool_nd(Builder& b, PoolKind kind, const Value& x, SpatialWindow window,
 }
 
 Value sum_pool_nd(Builder& b, const Value& x, SpatialWindow window) {
-  const Dims outputs = resolve_spatial("pool", x.dims(), window);
+  const Shape outputs = resolve_spatial("pool", x.dims(), window);
   // With its zeros made real, every window is whole, and its sum is its mean times its size.
   Dims before = Dims::filled(x.rank(), 0);
   Dims after = before;

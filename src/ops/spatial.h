@@ -15,13 +15,13 @@ struct SpatialWindow {
 };
 
 // Checks the window against x, makes its pads explicit, and gives the output's spatial extents.
-Dims resolve_spatial(const char* op, const Dims& x, SpatialWindow& window);
+Shape resolve_spatial(const char* op, const Shape& x, SpatialWindow& window);
 
 // The window's sizes must be the filter's. `bias` may be absent.
 Value conv_nd(Builder& b, const Value& x, const Value& filter, const Value& bias,
               SpatialWindow window, int64_t groups, bool direct_only = false);
 // The extent of a transposed convolution before its pads are cut from it.
-int64_t transposed_extent(int64_t extent, const WindowAxis& axis);
+Extent transposed_extent(Extent extent, const WindowAxis& axis);
 // The filter is [C, O / groups, window...]. Each axis's pads are cut from the full result, and
 // negative ones add zeros.
 Value conv_transpose_nd(Builder& b, const Value& x, const Value& filter,

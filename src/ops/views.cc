@@ -6,8 +6,8 @@ namespace weft::ops {
 namespace {
 
 // Replaces each kKeepDim by the extent of x's axis that lies `shift` places to the left.
-Dims keep_dims(const char* op, const Value& x, const Dims& requested, int shift) {
-  Dims dims = requested;
+Shape keep_dims(const char* op, const Value& x, const Shape& requested, int shift) {
+  Shape dims = requested;
   for (int axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] != kKeepDim) continue;
     if (axis < shift || axis - shift >= x.rank()) {
@@ -19,33 +19,32 @@ Dims keep_dims(const char* op, const Value& x, const Dims& requested, int shift)
 }
 
 struct ResolvedRange {
-  int64_t start = 0;
-  int64_t count = 0;
+  Extent start = 0;
+  Extent count = 0;
 };
 
-ResolvedRange resolve_range(const SliceRange& range, int64_t extent) {
-  const bool forward = range.step > 0;
-  const auto position = [&](int64_t given) {
-    const int64_t from_start = given < 0 ? given + extent : given;
-    return forward ? std::clamp<int64_t>(from_start, 0, extent)
-                   : std::clamp<int64_t>(from_start, -1, extent - 1);
+ResolvedRange resolve_range(const SliceRange& range, Extent extent) {
+  const int64_t shift = range.step > 0 ? 0 : -1;
+  const auto position = [&](Extent given) {
+    if (given < 0) return larger_of(given, shift - extent) + extent;
+    return smaller_of(given, extent + shift);
   };
-  const int64_t start = position(range.start);
-  const int64_t distance = position(range.stop) - start;
-  if (forward ? distance <= 0 : distance >= 0) return {};
-  return {start, (distance + (forward ? -1 : 1)) / range.step + 1};
+  const Extent start = position(range.start);
+  const Extent distance = position(range.stop) - start;
+  return {start, larger_of(ceil_div(distance, range.step), 0)};
 }
 
 }  // namespace
 
-Value reshape(Builder& b, const Value& x, const Dims& dims) {
-  Dims result = keep_dims("reshape", x, dims, 0);
-  int64_t* inferred = std::ranges::find(result, kInferDim);
+Value reshape(Builder& b, const Value& x, const Shape& dims) {
+  Shape result = keep_dims("reshape", x, dims, 0);
+  Extent* inferred = std::find(result.begin(), result.end(), kInferDim);
   if (inferred != result.end()) *inferred = 1;
-  if (std::ranges::any_of(result, [](int64_t extent) { return extent < 0; })) {
+  if (std::ranges::any_of(result, [](Extent extent) { return extent < 0; })) {
     invalid("reshape: shape ", dims, " has a negative extent, or more than one to infer");
   }
-  const int64_t known = TensorDesc::row_major(x.dtype(), result, "reshape").count();
+  check_shape(result, "reshape");
+  const Extent known = result.product();
   if (inferred != result.end()) {
     if (known == 0) invalid("reshape: shape ", dims, " infers an extent beside one of 0");
     *inferred = x.count() / known;
@@ -53,18 +52,18 @@ Value reshape(Builder& b, const Value& x, const Dims& dims) {
   if (result.product() != x.count()) {
     invalid("reshape: the ", x.count(), " elements of ", x.dims(), " do not fit shape ", dims);
   }
-  return result == x.dims() ? x : b.emit(Reshape{}, {&x}, x.dtype(), result);
+  return always_equal(result, x.dims()) ? x : b.emit(Reshape{}, {&x}, x.dtype(), result);
 }
 
 Value expand_rank(Builder& b, const Value& x, int rank) {
   if (x.rank() >= rank) return x;
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   while (dims.size() < rank) dims.insert(0, 1);
   return b.emit(Reshape{}, {&x}, x.dtype(), dims);
 }
 
 Value unsqueeze(Builder& b, const Value& x, int axis) {
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims.insert(resolve_axis("unsqueeze", axis, x.rank() + 1), 1);
   return reshape(b, x, dims);
 }
@@ -72,13 +71,13 @@ Value unsqueeze(Builder& b, const Value& x, int axis) {
 Value squeeze(Builder& b, const Value& x, int axis) {
   const int resolved = resolve_axis("squeeze", axis, x.rank());
   if (x.dim(resolved) != 1) invalid("squeeze: axis ", axis, " of ", x.dims(), " is not 1");
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims.erase(resolved);
   return reshape(b, x, dims);
 }
 
 Value along_axis(Builder& b, const Value& vector, int axis, int rank) {
-  Dims dims = Dims::filled(rank, 1);
+  Shape dims = Shape::filled(rank, 1);
   dims[resolve_axis("reshape", axis, rank)] = vector.count();
   return reshape(b, vector, dims);
 }
@@ -99,23 +98,24 @@ Value move_axis(Builder& b, const Value& x, int from, int to) {
   return transpose(b, x, permutation);
 }
 
-Value broadcast(Builder& b, const Value& x, const Dims& dims) {
+Value broadcast(Builder& b, const Value& x, const Shape& dims) {
   const int shift = dims.size() - x.rank();
   bool fits = shift >= 0;
-  const Dims result = fits ? keep_dims("broadcast", x, dims, shift) : dims;
+  const Shape result = fits ? keep_dims("broadcast", x, dims, shift) : dims;
   for (int axis = 0; fits && axis < x.rank(); ++axis) {
-    fits = x.dim(axis) == 1 || x.dim(axis) == result[axis + shift];
+    fits = always_equal(x.dim(axis), 1) || x.dim(axis) == result[axis + shift] || x.dim(axis) == 1;
   }
   if (!fits) invalid("broadcast: ", x.dims(), " does not broadcast to ", dims);
-  TensorDesc::row_major(x.dtype(), result, "broadcast");
+  check_shape(result, "broadcast");
   const Value aligned = expand_rank(b, x, result.size());
-  return aligned.dims() == result ? aligned : b.emit(Broadcast{}, {&aligned}, x.dtype(), result);
+  return always_equal(aligned.dims(), result) ? aligned
+                                              : b.emit(Broadcast{}, {&aligned}, x.dtype(), result);
 }
 
 Value slice(Builder& b, const Value& x, std::span<const SliceRange> ranges) {
   const Dims unit_steps = Dims::filled(x.rank(), 1);
-  Slice op{Dims::filled(x.rank(), 0), unit_steps};
-  Dims dims = x.dims();
+  Slice op{Shape::filled(x.rank(), 0), unit_steps};
+  Shape dims = x.dims();
   AxisMask seen = 0;
   for (const SliceRange& range : ranges) {
     const int axis = resolve_axis("slice", range.axis, x.rank());
@@ -124,10 +124,10 @@ Value slice(Builder& b, const Value& x, std::span<const SliceRange> ranges) {
     seen |= axis_bit(axis);
     const ResolvedRange resolved = resolve_range(range, x.dim(axis));
     op.starts[axis] = resolved.start;
-    op.steps[axis] = resolved.count > 1 ? range.step : 1;
+    op.steps[axis] = range.step != 1 && resolved.count > 1 ? range.step : 1;
     dims[axis] = resolved.count;
   }
-  if (dims == x.dims() && op.steps == unit_steps) return x;
+  if (always_equal(dims, x.dims()) && op.steps == unit_steps) return x;
   return b.emit(op, {&x}, x.dtype(), dims);
 }
 

@@ -10,7 +10,7 @@ inline constexpr int64_t kInferDim = -1;
 inline constexpr int64_t kKeepDim = -2;
 
 // `dims` may hold kKeepDim, and kInferDim once.
-Value reshape(Builder& b, const Value& x, const Dims& dims);
+Value reshape(Builder& b, const Value& x, const Shape& dims);
 // Prepends axes of extent 1 up to `rank`.
 Value expand_rank(Builder& b, const Value& x, int rank);
 // Inserts or removes one axis of extent 1; `axis` is not negative.
@@ -25,13 +25,13 @@ Value transpose(Builder& b, const Value& x, const Dims& permutation);
 Value move_axis(Builder& b, const Value& x, int from, int to);
 
 // Repeats x to `dims`, aligned on the right; `dims` may hold kKeepDim.
-Value broadcast(Builder& b, const Value& x, const Dims& dims);
+Value broadcast(Builder& b, const Value& x, const Shape& dims);
 
 // x[start:stop:step] on one axis, as in Python.
 struct SliceRange {
   int64_t axis = 0;
-  int64_t start = 0;
-  int64_t stop = INT64_MAX;
+  Extent start = 0;
+  Extent stop = INT64_MAX;
   int64_t step = 1;
 };
 Value slice(Builder& b, const Value& x, std::span<const SliceRange> ranges);

@@ -25,19 +25,19 @@ void check_window_axis(const char* op, Padding padding, const WindowAxis& axis) 
 
 }  // namespace
 
-int64_t resolve_window_axis(const char* op, int64_t extent, Padding padding, bool ceil_mode,
-                            WindowAxis& axis) {
+Extent resolve_window_axis(const char* op, Extent extent, Padding padding, bool ceil_mode,
+                           WindowAxis& axis) {
   check_window_axis(op, padding, axis);
   const int64_t span = checked_add(checked_mul(axis.size - 1, axis.dilation, op), 1, op);
   const bool same = padding == Padding::kSame || padding == Padding::kSameLower;
   if (same) {
     if (extent == 0) return 0;
-    const int64_t last_start = (ceil_div(extent, axis.stride) - 1) * axis.stride;
-    const int64_t total = std::max<int64_t>(0, span - (extent - last_start));
+    const Extent last_start = (ceil_div(extent, axis.stride) - 1) * axis.stride;
+    const Extent total = larger_of(0, span - (extent - last_start));
     axis.pad_before = padding == Padding::kSame ? total / 2 : total - total / 2;
     axis.pad_after = total - axis.pad_before;
   }
-  const int64_t padded = checked_add(checked_add(extent, axis.pad_before, op), axis.pad_after, op);
+  const Extent padded = checked_add(checked_add(extent, axis.pad_before, op), axis.pad_after, op);
   // Rounding up, a lone window may hang over the end by less than a stride.
   const bool hangs_over = ceil_mode && span > padded && span - padded < axis.stride && padded > 0;
   if (span > padded && !hangs_over) {
@@ -53,16 +53,16 @@ int64_t resolve_window_axis(const char* op, int64_t extent, Padding padding, boo
     axis.size = ceil_div(padded, axis.dilation);
     axis.stride = padded;
   }
-  axis.stride = std::min(axis.stride, padded);
+  axis.stride = smaller_of(axis.stride, padded);
   if (axis.size == 1) axis.dilation = 1;
 
   if (hangs_over) return 1;
   if (!ceil_mode || same) return (padded - span) / axis.stride + 1;
-  const int64_t last = ceil_div(padded - span, axis.stride);
-  return last * axis.stride >= extent + axis.pad_before ? last : last + 1;
+  const Extent last = ceil_div(padded - span, axis.stride);
+  return last + is_less(last * axis.stride, extent + axis.pad_before);
 }
 
-ResolvedWindow resolve_window(const char* op, const Dims& nhwc, std::array<int64_t, 2> size,
+ResolvedWindow resolve_window(const char* op, const Shape& nhwc, std::array<int64_t, 2> size,
                               const WindowOptions& options, bool ceil_mode) {
   ResolvedWindow resolved{{}, nhwc};
   for (const int i : {0, 1}) {
@@ -74,7 +74,7 @@ ResolvedWindow resolve_window(const char* op, const Dims& nhwc, std::array<int64
   return resolved;
 }
 
-Dims to_nhwc(const char* op, const char* argument, const Dims& dims, DataFormat format) {
+Shape to_nhwc(const char* op, const char* argument, const Shape& dims, DataFormat format) {
   require_rank(op, argument, dims, 4);
   return format == DataFormat::kNHWC ? dims : dims.permuted({0, 2, 3, 1});
 }
@@ -84,7 +84,7 @@ Value to_nhwc(Builder& b, const char* op, const char* argument, const Value& x, 
   return format == DataFormat::kNHWC ? x : transpose(b, x, {0, 2, 3, 1});
 }
 
-Dims from_nhwc(const Dims& nhwc, DataFormat format) {
+Shape from_nhwc(const Shape& nhwc, DataFormat format) {
   return format == DataFormat::kNHWC ? nhwc : nhwc.permuted({0, 3, 1, 2});
 }
 
@@ -92,13 +92,14 @@ Value from_nhwc(Builder& b, const Value& x, DataFormat format) {
   return format == DataFormat::kNHWC ? x : transpose(b, x, {0, 3, 1, 2});
 }
 
-Dims gradient_input_shape(const char* op, const Dims& input_shape, const Value& dy,
-                          DataFormat format) {
+Shape gradient_input_shape(const char* op, const Shape& input_shape, const Value& dy,
+                           DataFormat format) {
   require_rank(op, "dy", dy.dims(), 4);
   require_rank(op, "input_shape", input_shape, 4);
-  Dims dims = input_shape;
+  Shape dims = input_shape;
   if (dims[0] == kKeepDim) dims[0] = dy.dim(0);
-  return to_nhwc(op, "input_shape", TensorDesc::row_major(dy.dtype(), dims, op).dims, format);
+  check_shape(dims, op);
+  return to_nhwc(op, "input_shape", dims, format);
 }
 
 }  // namespace weft::ops

@@ -23,24 +23,24 @@ struct WindowOptions {
 
 // Checks one spatial axis, works out its pads unless they are explicit, and returns the output's
 // extent.
-int64_t resolve_window_axis(const char* op, int64_t extent, Padding padding, bool ceil_mode,
-                            WindowAxis& axis);
+Extent resolve_window_axis(const char* op, Extent extent, Padding padding, bool ceil_mode,
+                           WindowAxis& axis);
 
 struct ResolvedWindow {
   Window window;
-  Dims output;  // NHWC, with the input's channels
+  Shape output;  // NHWC, with the input's channels
 };
-ResolvedWindow resolve_window(const char* op, const Dims& nhwc, std::array<int64_t, 2> size,
+ResolvedWindow resolve_window(const char* op, const Shape& nhwc, std::array<int64_t, 2> size,
                               const WindowOptions& options, bool ceil_mode);
 
 // These check that the rank is 4.
-Dims to_nhwc(const char* op, const char* argument, const Dims& dims, DataFormat format);
+Shape to_nhwc(const char* op, const char* argument, const Shape& dims, DataFormat format);
 Value to_nhwc(Builder& b, const char* op, const char* argument, const Value& x, DataFormat format);
-Dims from_nhwc(const Dims& nhwc, DataFormat format);
+Shape from_nhwc(const Shape& nhwc, DataFormat format);
 Value from_nhwc(Builder& b, const Value& x, DataFormat format);
 
 // The NHWC form of a gradient op's `input_shape`, whose batch may be kKeepDim for that of dy.
-Dims gradient_input_shape(const char* op, const Dims& input_shape, const Value& dy,
-                          DataFormat format);
+Shape gradient_input_shape(const char* op, const Shape& input_shape, const Value& dy,
+                           DataFormat format);
 
 }  // namespace weft::ops

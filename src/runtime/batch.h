@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "src/compiler/engine.h"
+#include "src/exec/engine.h"
 #include "src/ops/resize.h"
 
 namespace weft {

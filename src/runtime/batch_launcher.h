@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "src/compiler/eager.h"
+#include "src/exec/eager.h"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include "src/core/error.h"
 #include "src/core/float_mode.h"
-#include "src/core/system.h"
+#include "src/os/system.h"
 #include "src/runtime/devices.h"
 
 namespace weft {

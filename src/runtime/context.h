@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "src/compiler/engine.h"
 #include "src/cpu/cpu_device.h"
+#include "src/exec/engine.h"
 
 namespace weft {
 

@@ -27,11 +27,11 @@ std::string dot_escaped(std::string_view text) {
 std::string dot_inputs(const Program& program, const Segment& segment, const std::string& prefix) {
   std::string text;
   for (size_t i = 0; i < segment.inputs.size(); ++i) {
-    const auto& [slot, desc] = segment.inputs[i];
-    const auto port = std::ranges::find(program.inputs, slot, &Port::slot);
+    const auto port = std::ranges::find(program.inputs, segment.inputs[i], &Port::slot);
     const bool is_named = segment.is_whole && port != program.inputs.end();
-    text += cat("    ", prefix, "in", i, " [shape=ellipse, label=\"",
-                is_named ? dot_escaped(port->name) : "input", "\\n", desc, "\"];\n");
+    text +=
+        cat("    ", prefix, "in", i, " [shape=ellipse, label=\"",
+            is_named ? dot_escaped(port->name) : "input", "\\n", segment.input_descs[i], "\"];\n");
   }
   return text;
 }
@@ -39,13 +39,14 @@ std::string dot_inputs(const Program& program, const Segment& segment, const std
 std::string dot_step(const Program& program, const Segment& segment, size_t index,
                      const std::string& prefix) {
   const Step& step = segment.executable.steps[index];
-  const StepInfo& info = step.info;
+  const PreparedKernel& info = *step.prepared;
+  const bool is_fallback = info.kernel->is_fallback();
   const std::string name = cat(prefix, "step", index);
-  const char* colour = info.is_fallback ? "lightpink" : (info.is_conversion ? "khaki" : "white");
-  std::string text = cat("    ", name, " [fillcolor=", colour, ", label=\"",
-                         dot_escaped(info.kernel), info.is_fallback ? " (on the CPU)" : "", "\\n",
-                         dot_escaped(info.label), "\\n", info.types, "\"];\n");
-  for (const int source : info.sources) {
+  const char* colour = is_fallback ? "lightpink" : (step.is_conversion ? "khaki" : "white");
+  std::string text = cat("    ", name, " [fillcolor=", colour, ", label=\"", dot_escaped(info.name),
+                         is_fallback ? " (on the CPU)" : "", "\\n", dot_escaped(step.label), "\\n",
+                         info.types, "\"];\n");
+  for (const int source : step.sources) {
     text += cat("    ", prefix, source < 0 ? "in" : "step", source < 0 ? -1 - source : source,
                 " -> ", name, ";\n");
   }
@@ -76,11 +77,12 @@ std::string describe_as_text(std::span<const SegmentPtr> segments) {
   for (size_t i = 0; i < segments.size(); ++i) {
     if (!segments[i]->is_whole) text += cat("segment ", i, ":\n");
     for (const Step& step : segments[i]->executable.steps) {
-      const StepInfo& info = step.info;
-      text += cat(padded(cat(steps++), 5), padded(info.kernel, 36), info.types, "  ", info.label,
-                  info.is_fallback ? "  (falls back to the CPU)" : "", "\n");
-      conversions += info.is_conversion ? 1 : 0;
-      fallbacks += info.is_fallback ? 1 : 0;
+      const PreparedKernel& info = *step.prepared;
+      const bool is_fallback = info.kernel->is_fallback();
+      text += cat(padded(cat(steps++), 5), padded(info.name, 36), info.types, "  ", step.label,
+                  is_fallback ? "  (falls back to the CPU)" : "", "\n");
+      conversions += step.is_conversion ? 1 : 0;
+      fallbacks += is_fallback ? 1 : 0;
     }
   }
   return cat(text, "steps: ", steps, ", layout conversions: ", conversions,

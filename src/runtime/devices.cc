@@ -1,7 +1,7 @@
 #include "src/runtime/devices.h"
 
 #include "src/core/error.h"
-#include "src/core/system.h"
+#include "src/os/system.h"
 
 #if WEFT_HAS_OPENCL
 #include "opencl/device.h"

@@ -1,7 +1,7 @@
 #include "src/runtime/fallback_device.h"
 
-#include "src/compiler/engine.h"
 #include "src/core/error.h"
+#include "src/exec/engine.h"
 
 namespace weft {
 namespace {

@@ -2,7 +2,7 @@
 // and device. `op` starts the message of an error.
 #pragma once
 
-#include "src/compiler/engine.h"
+#include "src/exec/engine.h"
 
 namespace weft {
 

@@ -8,11 +8,13 @@ weft_sources += files(
   'literal.cc',
   'model.cc',
   'overlap.cc',
+  'plan.cc',
   'recording.cc',
   'runner.cc',
   'segment.cc',
   'segment_cache.cc',
   'session.cc',
   'tensor_text.cc',
+  'tied_state.cc',
   'variables.cc',
 )

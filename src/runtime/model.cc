@@ -87,9 +87,7 @@ ReplayFn as_call(const ModelPtr& model) {
   const bool derives = has_gradients(model->program().calls);
   return [model, derives](Builder& b, std::span<const Value> inputs, std::span<Value> outputs) {
     const Program& program = model->program();
-    std::vector<TensorDesc> descs;
-    for (const Value& input : inputs) descs.push_back(input.desc());
-    check_inputs(program, descs);
+    check_inputs(program, inputs);
     std::vector<Value> arguments(inputs.begin(), inputs.end());
     for (size_t i = 0; i < arguments.size(); ++i) {
       Value& argument = arguments[i];

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/compiler/engine.h"
+#include "src/exec/engine.h"
 
 namespace weft {
 

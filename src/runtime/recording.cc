@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "src/compiler/eager.h"
 #include "src/core/error.h"
+#include "src/exec/eager.h"
 #include "src/ops/common.h"
 #include "src/ops/gradient.h"
 
@@ -99,7 +99,7 @@ Slot Recording::add_input(const std::string& name, const TensorDesc& example,
     has_fixed_shapes_ = false;
   }
   bind_dim_names(port, example.dims, example_extents_);
-  port.slot = add_slot(builder_.add_input(example));
+  port.slot = add_slot(builder_.add_input({example.dtype, example.dims}));
   return program_.inputs.emplace_back(std::move(port)).slot;
 }
 
@@ -140,8 +140,7 @@ void Recording::replay_on_zeros(const Call& call) {
     slots[slot] = example.constant ? example : ops::full(eager, example.dtype(), example.dims(), 0);
   }
   replay_call(eager, call, slots);
-  for (const Slot slot : call.outputs)
-    examples_[slot] = builder_.add_input(slots[slot].desc().dense());
+  for (const Slot slot : call.outputs) examples_[slot] = builder_.add_input(slots[slot].type());
   has_fixed_shapes_ = false;
 }
 
@@ -190,7 +189,7 @@ void Recording::adopt(const char* op, const VariableSetPtr& set) {
 Slot Recording::read_variable(const char* op, const VariableSetPtr& set, size_t index) {
   adopt(op, set);
   if (!variables_.contains(index)) {
-    const Slot slot = add_slot(builder_.add_input(set->at(index).value.desc));
+    const Slot slot = add_slot(builder_.add_input(Value::of(set->at(index).value).type()));
     variables_[index] = {slot, slot};
   }
   return variables_[index].current;
@@ -202,7 +201,7 @@ void Recording::assign_variable(const char* op, const VariableSetPtr& set, size_
   const auto replay = [op, wanted, name = set->at(index).name](
                           Builder&, std::span<const Value> inputs, std::span<Value> outputs) {
     if (inputs[0].dtype() != wanted.dtype || inputs[0].dims() != wanted.dims) {
-      invalid(op, ": variable ", Quoted{name}, " is ", wanted, ", not ", inputs[0].desc());
+      invalid(op, ": variable ", Quoted{name}, " is ", wanted, ", not ", inputs[0].type());
     }
     outputs[0] = inputs[0];
   };

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/graph.h"
+#include "src/passes/graph.h"
 #include "src/runtime/model.h"
 
 namespace weft {
@@ -18,7 +18,7 @@ class Recording {
 
   // Differs from that of every other recording.
   uint64_t id() const { return id_; }
-  const TensorDesc& desc(Slot slot) const { return examples_[slot].desc(); }
+  TensorDesc desc(Slot slot) const { return examples_[slot].type().row_major(); }
 
   // An axis whose name is not empty is dynamic.
   Slot add_input(const std::string& name, const TensorDesc& example,

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "src/core/small_vector.h"
-#include "src/core/system.h"
 #include "src/ops/memory_charge.h"
+#include "src/os/system.h"
 
 namespace weft {
 namespace {
@@ -57,8 +57,8 @@ void Runner::launch_segment(const SegmentPtr& segment, std::span<const Binding> 
 void Runner::run_segment(const SegmentPtr& segment, std::vector<Value>& slots) {
   constexpr size_t kUsual = 8;
   SmallVector<Binding, kUsual> inputs(segment->inputs.size());
-  for (const Segment::DataInput& input : segment->inputs) {
-    Tensor& tensor = slots[input.slot].tensor;
+  for (const Slot slot : segment->inputs) {
+    Tensor& tensor = slots[slot].tensor;
     if (!engine().reaches(tensor)) tensor = to_device(engine(), tensor);
     inputs.emplace_back(binding_of(tensor));
   }
@@ -84,8 +84,7 @@ std::vector<Value> Runner::run(const Program& program, std::vector<Value> slots,
       run_segment(stage.segment, slots);
       next_call = stage.end_call;
       if (next_call == program.calls.size()) break;
-      for (const Segment::DataInput& input : stage.segment->inputs)
-        release_dead(input.slot, next_call);
+      for (const Slot slot : stage.segment->inputs) release_dead(slot, next_call);
     }
     while (next_call < stage.end_call) {
       engine().throw_if_cancelled();
@@ -119,9 +118,9 @@ void Runner::emit(const Primitive& op, Operands inputs, std::span<Value> outputs
   EagerBuilder::emit(op, operands, outputs);
 }
 
-const StepInfo& Runner::step_info(size_t step) const {
+const Step& Runner::step_at(size_t step) const {
   const size_t index = std::ranges::upper_bound(first_steps_, step) - first_steps_.begin() - 1;
-  return segments_[index]->executable.steps[step - first_steps_[index]].info;
+  return segments_[index]->executable.steps[step - first_steps_[index]];
 }
 
 StepTime Runner::step_time(size_t step) const {

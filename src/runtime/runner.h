@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "src/compiler/eager.h"
+#include "src/exec/eager.h"
 #include "src/runtime/segment_cache.h"
 
 namespace weft {
@@ -39,7 +39,7 @@ class Runner final : public EagerBuilder {
   // The distinct segments of the last run, and their steps in that order.
   const std::vector<SegmentPtr>& segments() const { return segments_; }
   size_t step_count() const { return first_steps_.back(); }
-  const StepInfo& step_info(size_t step) const;
+  const Step& step_at(size_t step) const;
   // Zero if the last run was not profiled. The start counts from that of the run.
   StepTime step_time(size_t step) const;
 

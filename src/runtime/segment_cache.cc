@@ -4,7 +4,7 @@
 #include <set>
 
 #include "src/core/error.h"
-#include "src/core/system.h"
+#include "src/os/system.h"
 
 namespace weft {
 namespace {
@@ -19,96 +19,148 @@ constexpr int64_t kMaxEagerWeightBytes = int64_t{16} << 10;
 int64_t weight_bytes(std::span<const SegmentPtr> segments) {
   std::set<const Buffer*> seen;
   int64_t bytes = 0;
+  const auto count = [&](const BufferPtr& buffer) {
+    if (seen.insert(buffer.get()).second) bytes += buffer->bytes();
+  };
   for (const SegmentPtr& segment : segments) {
-    for (const BufferPtr& buffer : segment->executable.constants) {
-      if (seen.insert(buffer.get()).second) bytes += buffer->bytes();
+    std::ranges::for_each(segment->executable.constants, count);
+    for (const Step& step : segment->executable.steps) {
+      for (const auto& [input, buffer] : step.prepared->packed) count(buffer);
     }
   }
   return bytes;
 }
 
+Stage SegmentCache::first_stage(const Engine& engine, SlotValues inputs, HasRoom has_room) {
+  return stage_at(engine, top_level_, 0, inputs, has_room);
+}
+
 Stage SegmentCache::next_stage(const Engine& engine, const Program& program, size_t first_call,
                                const std::vector<Value>& slots) {
+  return stage_at(
+      engine, program, first_call, [&](Slot slot) -> const Value& { return slots[slot]; },
+      [](const Growth&) { return false; });
+}
+
+Stage SegmentCache::stage_at(const Engine& engine, const Program& program, size_t first_call,
+                             SlotValues slots, HasRoom has_room) {
   std::unique_lock lock(mutex_);
   ProgramEntry& entry = programs_.try_emplace(&program, program).first->second;
   Start& start = entry.starts[first_call];
   ++start.visits;
-  const SegmentRequest request{
-      program, entry.uses, slots, first_call, &program == &top_level_, start.may_read_contents};
+  const bool starts_model = &program == &top_level_ && first_call == 0;
+  const Visit visit{engine,
+                    start,
+                    {program, entry.uses, slots, first_call, starts_model, start.may_read_contents},
+                    has_room};
   lock.unlock();
 
-  std::optional<Stage> stage = find(engine, start, slots);
+  std::optional<Stage> stage = find(visit);
   if (!stage) {
     std::unique_lock compile_lock(compile_mutex_, std::defer_lock);
     if (!context_.machine().pool.uses_hook()) compile_lock.lock();
-    stage = find(engine, start, slots);  // another caller may have compiled it meanwhile
-    if (!stage) stage = compile(engine, start, request);
+    stage = find(visit);  // another caller may have added it meanwhile
+    if (!stage) stage = add(visit);
   }
   stage->uses = &entry.uses;
   return std::move(*stage);
 }
 
-std::optional<Stage> SegmentCache::find(const Engine& engine, Start& start,
-                                        const std::vector<Value>& slots) {
+std::optional<Stage> SegmentCache::find(const Visit& visit) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<const Segments> segments = start.segments;
-  const size_t eager_end_call = start.eager_end_call;
+  const Recent<Segment> segments = visit.start.segments;
+  const size_t eager_end_call = visit.start.eager_end_call;
   lock.unlock();
   for (const SegmentPtr& segment : *segments) {
-    if (!segment->matches(engine, slots)) continue;
+    if (!segment->matches(visit.engine, visit.request.slots, visit.has_room)) continue;
     // The order only matters once something may have to go.
     if (segments->size() == capacity_ && segment != segments->front()) {
       lock.lock();
-      promote(start, segment);
+      promote(visit.start.segments, segment);
     }
     return Stage{segment, segment->end_call};
   }
   return eager_end_call > 0 ? std::optional(Stage{nullptr, eager_end_call}) : std::nullopt;
 }
 
-Stage SegmentCache::compile(const Engine& engine, Start& start, const SegmentRequest& request) {
-  const int64_t start_ns = now_ns();
-  weights_.forget_unused();
-  const SegmentPtr segment = compile_segment(request, engine, options_, weights_);
-  // Unpacked weights have just been freed, and nothing of their sizes will be asked for again.
-  context_.allocator()->trim();
-  if (segment) {
-    context_.log()(cat("compiled ", segment->executable.steps.size(), " steps in ",
-                       (now_ns() - start_ns) / 1000, " us"));
+SegmentPtr SegmentCache::bind_known_plan(const Visit& visit) {
+  std::unique_lock lock(mutex_);
+  const Recent<Plan> plans = visit.start.plans;
+  lock.unlock();
+  for (const std::shared_ptr<const Plan>& plan : *plans) {
+    std::optional<std::vector<int64_t>> values = plan->admit(visit.engine, visit.request.slots);
+    if (!values) continue;
+    if (plan != plans->front()) {
+      const std::lock_guard relock(mutex_);
+      promote(visit.start.plans, plan);
+    }
+    return bind_plan(*plan, plan->graph, *std::move(values), visit.request.slots, visit.has_room,
+                     visit.engine, options_, weights_);
   }
+  return nullptr;
+}
+
+SegmentPtr SegmentCache::compile(const Visit& visit) {
+  const int64_t start_ns = now_ns();
+  const std::shared_ptr<Plan> plan = make_plan(visit.request, visit.engine, options_, weights_);
+  if (!plan) return nullptr;
+  const bool is_kept = !plan->formulas.admits_one_shape();
+  SegmentPtr segment = bind_plan(*plan, is_kept ? plan->graph : std::move(plan->graph),
+                                 plan->formulas.traced_values(), visit.request.slots,
+                                 visit.has_room, visit.engine, options_, weights_);
+  context_.log()(cat("compiled ", segment->executable.steps.size(), " steps in ",
+                     (now_ns() - start_ns) / 1000, " us"));
+  const std::lock_guard lock(mutex_);
+  if (is_kept) promote<Plan>(visit.start.plans, plan);
+  return segment;
+}
+
+Stage SegmentCache::add(const Visit& visit) {
+  weights_.forget_unused();
+  const int64_t buffers_before = weights_.buffers_made();
+  SegmentPtr segment = bind_known_plan(visit);
+  const bool compiles = !segment;
+  if (compiles) segment = compile(visit);
+  // Unpacked weights have just been freed, and nothing of their sizes will be asked for again.
+  if (compiles || weights_.buffers_made() != buffers_before) context_.allocator()->trim();
 
   if (context_.machine().pool.uses_hook()) {
-    if (std::optional<Stage> winner = find(engine, start, request.slots)) return std::move(*winner);
+    if (std::optional<Stage> winner = find(visit)) return std::move(*winner);
   }
 
   const std::lock_guard lock(mutex_);
   if (!segment) {
-    start.eager_end_call = request.first_call + 1;
-    return {nullptr, start.eager_end_call};
+    visit.start.eager_end_call = visit.request.first_call + 1;
+    return {nullptr, visit.start.eager_end_call};
   }
-  promote(start, segment);
-  const bool keeps_changing =
-      ++start.misses >= kMinMissesToGiveUp && start.misses * kMaxVisitsPerMiss > start.visits;
-  const bool starts_model = request.is_top_level && request.first_call == 0;
-  // Eager calls leave no graph to differentiate.
-  const auto calls =
-      std::span(request.program.calls).first(segment->end_call).subspan(request.first_call);
-  if (keeps_changing && !starts_model && !has_gradients(calls)) {
-    if (weight_bytes({&segment, 1}) <= kMaxEagerWeightBytes) {
-      start.eager_end_call = segment->end_call;
-    } else if (!segment->contents.empty()) {
-      start.may_read_contents = false;
-    }
-  }
+  promote(visit.start.segments, segment);
+  if (!visit.request.starts_model) count_miss(visit, segment);
   return {segment, segment->end_call};
 }
 
-void SegmentCache::promote(Start& start, const SegmentPtr& segment) const {
-  auto segments = std::make_shared<Segments>(1, segment);
-  for (const SegmentPtr& other : *start.segments) {
-    if (other != segment && segments->size() < capacity_) segments->push_back(other);
+void SegmentCache::count_miss(const Visit& visit, const SegmentPtr& segment) {
+  Start& start = visit.start;
+  const bool keeps_changing =
+      ++start.misses >= kMinMissesToGiveUp && start.misses * kMaxVisitsPerMiss > start.visits;
+  // Eager calls leave no graph to differentiate.
+  const auto calls = std::span(visit.request.program.calls)
+                         .first(segment->end_call)
+                         .subspan(visit.request.first_call);
+  if (!keeps_changing || has_gradients(calls)) return;
+  if (weight_bytes({&segment, 1}) <= kMaxEagerWeightBytes) {
+    start.eager_end_call = segment->end_call;
+  } else if (!segment->contents.empty()) {
+    start.may_read_contents = false;
   }
-  start.segments = std::move(segments);
+}
+
+template <class T>
+void SegmentCache::promote(Recent<T>& recent, const std::shared_ptr<const T>& used) const {
+  auto items = std::make_shared<std::vector<std::shared_ptr<const T>>>(1, used);
+  for (const std::shared_ptr<const T>& other : *recent) {
+    if (other != used && items->size() < capacity_) items->push_back(other);
+  }
+  recent = std::move(items);
 }
 
 }  // namespace weft

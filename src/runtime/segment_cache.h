@@ -1,14 +1,14 @@
-// A model's compiled segments, for its own program and those nested in it.
+// A model's plans and segments, for its own program and those nested in it.
 //
-// Each place where a segment starts keeps its most recently used ones. A place whose operands keep
-// changing (the tail of a detector, a slice by a loop's counter) stops compiling and runs eagerly,
-// unless that would mean packing weights again on every run.
+// Each place where a segment starts keeps its most recently used ones of both. A place whose
+// operands keep changing (the tail of a detector, a slice by a loop's counter) stops compiling and
+// runs eagerly, unless that would mean packing weights again on every run.
 #pragma once
 
 #include <map>
 #include <memory>
 
-#include "src/core/fork_safe.h"
+#include "src/os/fork_safe.h"
 #include "src/runtime/context.h"
 #include "src/runtime/segment.h"
 
@@ -30,14 +30,18 @@ class SegmentCache {
       : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {}
   ~SegmentCache() { mutex_.forget_if_abandoned(programs_); }
 
+  Stage first_stage(const Engine& engine, SlotValues inputs, HasRoom has_room);
   Stage next_stage(const Engine& engine, const Program& program, size_t first_call,
                    const std::vector<Value>& slots);
 
  private:
-  using Segments = std::vector<SegmentPtr>;  // most recently used first
+  // Most recently used first. Replaced and never changed, so that callers can search one without
+  // the lock.
+  template <class T>
+  using Recent = std::shared_ptr<const std::vector<std::shared_ptr<const T>>>;
   struct Start {
-    // Replaced and never changed, so that callers can match against it without the lock.
-    std::shared_ptr<const Segments> segments = std::make_shared<Segments>();
+    Recent<Segment> segments = std::make_shared<std::vector<SegmentPtr>>();
+    Recent<Plan> plans = std::make_shared<std::vector<std::shared_ptr<const Plan>>>();
     size_t eager_end_call = 0;  // if not 0, a miss runs eagerly up to there
     bool may_read_contents = true;
     int64_t visits = 0;
@@ -49,9 +53,22 @@ class SegmentCache {
     std::map<size_t, Start> starts;
   };
 
-  std::optional<Stage> find(const Engine& engine, Start& start, const std::vector<Value>& slots);
-  Stage compile(const Engine& engine, Start& start, const SegmentRequest& request);
-  void promote(Start& start, const SegmentPtr& segment) const;
+  struct Visit {
+    const Engine& engine;
+    Start& start;
+    PlanRequest request;
+    HasRoom has_room;
+  };
+
+  Stage stage_at(const Engine& engine, const Program& program, size_t first_call, SlotValues slots,
+                 HasRoom has_room);
+  std::optional<Stage> find(const Visit& visit);
+  SegmentPtr bind_known_plan(const Visit& visit);
+  SegmentPtr compile(const Visit& visit);
+  Stage add(const Visit& visit);
+  static void count_miss(const Visit& visit, const SegmentPtr& segment);
+  template <class T>
+  void promote(Recent<T>& recent, const std::shared_ptr<const T>& used) const;
 
   const Context& context_;
   const Program& top_level_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "src/core/error.h"
 
@@ -42,8 +43,9 @@ Session::Session(Model& model)
       program_(model.program()),
       queue_(model.context()->engine().device.create_queue()),
       runner_(session_engine(model.context()->engine(), *queue_, cancelled_), model.segments()),
+      all_outputs_(model.outputs().size()),
       is_input_tied_(model.inputs().size()),
-      is_output_tied_(model.outputs().size()),
+      tie_of_output_(model.outputs().size(), -1),
       variable_values_(model.variables().read.size()),
       variable_updates_(model.variables().assigned.size()),
       inputs_(program_.inputs.size()),
@@ -53,16 +55,27 @@ Session::Session(Model& model)
   for (size_t i = 0; i < model.inputs().size(); ++i) {
     if (stands_for_scalar(program_.inputs[i], {1})) scalar_views_.emplace_back(i, Tensor());
   }
+  for (const Port& port : program_.inputs)
+    input_slots_.emplace_back(port.slot, input_slots_.size());
+  std::ranges::sort(input_slots_);
+  std::iota(all_outputs_.begin(), all_outputs_.end(), 0);
+}
+
+// The number of inputs if the slot is none of theirs.
+size_t Session::input_at(Slot slot) const {
+  const auto found = std::ranges::lower_bound(input_slots_, std::pair(slot, size_t{0}));
+  return found != input_slots_.end() && found->first == slot ? found->second : inputs_.size();
 }
 
 void Session::gather_inputs(Arguments inputs) {
   auto next = std::ranges::copy(inputs, inputs_.begin()).out;
   for (const Tensor& value : variable_values_) *next++ = &value;
-  for (const Tie& tie : ties_) {
-    if (inputs_[tie.input] != nullptr) {
-      invalid("input ", Quoted{program_.inputs[tie.input].name}, " is tied, and so must be NULL");
+  for (TiedState& tie : ties_) {
+    if (inputs_[tie.input()] != nullptr) {
+      invalid("input ", Quoted{program_.inputs[tie.input()].name}, " is tied, and so must be NULL");
     }
-    inputs_[tie.input] = &tie.current;
+    if (tie.make_room(runner_.engine())) is_static_ = false;
+    inputs_[tie.input()] = &tie.current();
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i] == nullptr) invalid("input ", Quoted{program_.inputs[i].name}, " is NULL");
@@ -101,9 +114,10 @@ void Session::run_and_commit(Arguments inputs, FunctionRef<void()> work) {
     const Lease lease(*this);
     gather_inputs(inputs);
     finish_after(work);
-    if (uses.assigned.empty()) return;
-    if (uses.set->commit(uses.assigned, variable_updates_, lease.read_at(), turn)) return;
+    if (uses.assigned.empty()) break;
+    if (uses.set->commit(uses.assigned, variable_updates_, lease.read_at(), turn)) break;
   }
+  for (TiedState& tie : ties_) tie.commit();
 }
 
 // Gives back what larger runs have left behind, here and among the allocator's spare blocks.
@@ -132,9 +146,14 @@ bool Session::select_segment() {
     descs.push_back(input->desc);
     values.push_back(Value::of(*input));
   }
-  check_inputs(program_, descs);
-  std::vector<Value> slots = bind_slots(program_, values);
-  Stage stage = model_.segments().next_stage(runner_.engine(), program_, 0, slots);
+  check_inputs(program_, values);
+  values.emplace_back();  // for a slot that nothing sets
+  const auto value_at = [&](Slot slot) -> const Value& { return values[input_at(slot)]; };
+  const auto has_room = [&](const Growth& growth) {
+    const TiedState* tie = tie_that_grows(growth);
+    return tie != nullptr && tie->has_room(growth);
+  };
+  Stage stage = model_.segments().first_stage(runner_.engine(), value_at, has_room);
   is_static_ = false;
   has_outputs_ = false;
   whole_ = nullptr;
@@ -143,18 +162,14 @@ bool Session::select_segment() {
     adopt(stage.segment);
     return true;
   }
-  slots_ = std::move(slots);
+  slots_ = bind_slots(program_, std::span(values).first(inputs_.size()));
   first_stage_ = std::move(stage);
   return false;
 }
 
 void Session::adopt(const SegmentPtr& whole) {
-  std::vector<size_t> input_of_slot(static_cast<size_t>(program_.slot_count));
-  for (size_t i = 0; i < inputs_.size(); ++i) input_of_slot[program_.inputs[i].slot] = i;
   input_order_.clear();
-  for (const Segment::DataInput& input : whole->inputs) {
-    input_order_.push_back(input_of_slot[input.slot]);
-  }
+  for (const Slot slot : whole->inputs) input_order_.push_back(input_at(slot));
   bindings_.resize(input_order_.size() + targets_.size());
   output_descs_ = whole->executable.outputs;
   has_outputs_ = true;
@@ -175,6 +190,8 @@ std::vector<Tensor> Session::run_split() {
   const size_t visible = model_.outputs().size();
   std::ranges::move(std::span(outputs).subspan(visible), variable_updates_.begin());
   outputs.resize(visible);
+  for (size_t i = 0; i < visible; ++i) targets_[i] = &outputs[i];
+  for (TiedState& tie : ties_) tie.aim_at(outputs[tie.output()]);
   return outputs;
 }
 
@@ -228,15 +245,21 @@ void Session::finish_after(FunctionRef<void()> work) {
   queue_->finish();
 }
 
-const Tensor& Session::spare_of(Tie& tie) {
-  const TensorDesc& desc = output_descs_[tie.output];
-  for (Tensor& spare : tie.spares) {
-    if (!spare.buffer || !spare.desc.same_elements(desc)) {
-      spare = allocate_tensor(runner_.engine().device, desc);
-      spare.buffer->mark_mutable();
-    }
+// Null unless the output is tied to the input that it extends.
+const TiedState* Session::tie_that_grows(const Growth& growth) const {
+  if (growth.output >= tie_of_output_.size() || tie_of_output_[growth.output] < 0) return nullptr;
+  const TiedState& tie = ties_[tie_of_output_[growth.output]];
+  return program_.inputs[tie.input()].slot == growth.input ? &tie : nullptr;
+}
+
+void Session::target_ties() {
+  const std::vector<Growth>& growths = whole_->growths;
+  for (TiedState& tie : ties_) {
+    const auto growth = std::ranges::lower_bound(growths, tie.output(), {}, &Growth::output);
+    const bool grows = growth != growths.end() && tie_that_grows(*growth) == &tie;
+    targets_[tie.output()] =
+        &tie.aim(runner_.engine().device, output_descs_[tie.output()], grows ? &*growth : nullptr);
   }
-  return tie.spares[tie.spares[0].buffer == tie.current.buffer ? 1 : 0];
 }
 
 void Session::prepare(Arguments inputs) {
@@ -245,28 +268,34 @@ void Session::prepare(Arguments inputs) {
   model_.context()->machine().pool.start();
   if (!select_segment()) return finish_after([&] { run_split(); });
   runner_.prepare(whole_);
-  for (Tie& tie : ties_) spare_of(tie);
+  target_ties();
   target_variables();
   for (const size_t input : input_order_) stage(*inputs_[input], staging_[input], true);
 }
 
-std::vector<Tensor> Session::run(Arguments inputs) {
+std::vector<Tensor> Session::run(Arguments inputs, std::span<const size_t> wanted) {
+  const Engine& engine = runner_.engine();
   std::vector<Tensor> outputs;
   run_and_commit(inputs, [&] {
     outputs.clear();
-    if (!select_segment()) {
-      outputs = run_split();
-      return;
+    std::vector<Tensor> fresh;
+    if (select_segment()) {
+      fresh.resize(all_outputs_.size());
+      for (size_t i = 0; i < fresh.size(); ++i) {
+        if (tie_of_output_[i] < 0) fresh[i] = allocate_tensor(engine.device, output_descs_[i]);
+        targets_[i] = &fresh[i];
+      }
+      target_ties();
+      target_variables();
+      launch_whole();
+    } else {
+      fresh = run_split();
     }
-    outputs.resize(model_.outputs().size());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = allocate_tensor(runner_.engine().device, output_descs_[i]);
-      targets_[i] = &outputs[i];
+    for (const size_t i : wanted) {
+      const bool is_tied = tie_of_output_[i] >= 0;
+      outputs.push_back(is_tied ? copy_as(engine, *targets_[i], output_descs_[i]) : fresh[i]);
     }
-    target_variables();
-    launch_whole();
   });
-  for (Tie& tie : ties_) tie.current = outputs[tie.output];
   int64_t bytes = 0;
   for (const Tensor* input : inputs) bytes += input != nullptr ? input->buffer->bytes() : 0;
   for (const Tensor& output : outputs) bytes += output.buffer->bytes();
@@ -280,7 +309,7 @@ void Session::check_outputs(Arguments outputs) {
     const Quoted name{program_.outputs[i].name};
     const Tensor* output = outputs[i];
     if (output == nullptr) {
-      if (is_output_tied_[i]) continue;
+      if (tie_of_output_[i] >= 0) continue;
       invalid("output ", name, " is NULL");
     }
     if (output->dtype() != descs[i].dtype || output->dims() != descs[i].dims) {
@@ -300,20 +329,18 @@ void Session::run_into(Arguments inputs, Arguments outputs) {
     if (select_segment()) {
       check_outputs(outputs);
       std::ranges::copy(outputs, targets_.begin());
-      for (Tie& tie : ties_) targets_[tie.output] = &spare_of(tie);
+      target_ties();
       target_variables();
       launch_whole();
     } else {
       fresh = run_split();
       check_outputs(outputs);
-      for (size_t i = 0; i < fresh.size(); ++i) targets_[i] = &fresh[i];
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i] == nullptr || outputs[i] == targets_[i]) continue;
       copy_tensor(runner_.engine(), *targets_[i], *outputs[i]);
     }
   });
-  for (Tie& tie : ties_) tie.current = *targets_[tie.output];
 }
 
 void Session::tie(size_t output, size_t input, const Tensor& initial) {
@@ -323,9 +350,9 @@ void Session::tie(size_t output, size_t input, const Tensor& initial) {
   }
   const Port& from = program_.outputs[output];
   const Port& to = program_.inputs[input];
-  if (is_output_tied_[output]) invalid("tie: output ", Quoted{from.name}, " is tied already");
+  if (tie_of_output_[output] >= 0) invalid("tie: output ", Quoted{from.name}, " is tied already");
   if (is_input_tied_[input]) invalid("tie: input ", Quoted{to.name}, " is tied already");
-  check_input(to, initial.desc);
+  check_input(to, {initial.dtype(), initial.dims()});
   const auto conflict = [](int64_t a, int64_t b) { return a >= 0 && b >= 0 && a != b; };
   const bool may_feed_scalar = stands_for_scalar(to, {1}) && from.dims && from.dims->size() == 1 &&
                                !conflict((*from.dims)[0], 1);
@@ -336,13 +363,15 @@ void Session::tie(size_t output, size_t input, const Tensor& initial) {
             ", which is ", initial.desc, ": their dtypes or shapes differ");
   }
   const Tensor copy = copy_as(model_.context()->engine(), initial, initial.desc.dense());
-  ties_.push_back({output, input, copy, copy, {}});
-  is_output_tied_[output] = true;
+  ties_.emplace_back(output, input, copy);
+  tie_of_output_[output] = static_cast<int>(ties_.size() - 1);
   is_input_tied_[input] = true;
 }
 
 void Session::reset_state() {
-  for (Tie& tie : ties_) tie.current = tie.initial;
+  for (TiedState& tie : ties_) tie.reset();
+  // The room that it counts on has gone.
+  if (whole_ && std::ranges::any_of(whole_->growths, &Growth::is_in_place)) is_static_ = false;
 }
 
 const std::vector<TensorDesc>& Session::output_descs() const {

@@ -12,6 +12,7 @@
 #include "src/runtime/model.h"
 #include "src/runtime/overlap.h"
 #include "src/runtime/runner.h"
+#include "src/runtime/tied_state.h"
 
 namespace weft {
 
@@ -24,7 +25,9 @@ class Session {
   explicit Session(Model& model);
 
   void prepare(Arguments inputs);
-  std::vector<Tensor> run(Arguments inputs);
+  // Gives the outputs with these indices, or all of them.
+  std::vector<Tensor> run(Arguments inputs, std::span<const size_t> wanted);
+  std::vector<Tensor> run(Arguments inputs) { return run(inputs, all_outputs_); }
   void run_into(Arguments inputs, Arguments outputs);
   // Thread-safe.
   void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
@@ -39,14 +42,6 @@ class Session {
   const Runner& runner() const { return runner_; }
 
  private:
-  struct Tie {
-    size_t output = 0;
-    size_t input = 0;
-    Tensor initial;
-    Tensor current;
-    std::array<Tensor, 2> spares;  // run_into writes the one that is not `current`
-  };
-
   // Holds the variables' values during a run, and lets go of them afterwards so that a training
   // step can reuse their memory. Likewise for the views of the caller's scalars.
   class Lease;
@@ -56,11 +51,13 @@ class Session {
   void run_and_commit(Arguments inputs, FunctionRef<void()> work);
   void trim_now_and_then();
   bool select_segment();
+  size_t input_at(Slot slot) const;
   void adopt(const SegmentPtr& whole);
   std::vector<Tensor> run_split();
   void launch_whole();
   Binding stage(const Tensor& tensor, WorkingBuffer& staging, bool pins = false);
-  const Tensor& spare_of(Tie& tie);
+  const TiedState* tie_that_grows(const Growth& growth) const;
+  void target_ties();
   void check_outputs(Arguments outputs);
   void finish_after(FunctionRef<void()> work);
 
@@ -69,9 +66,11 @@ class Session {
   std::unique_ptr<Queue> queue_;
   std::atomic<bool> cancelled_ = false;
   Runner runner_;
-  std::vector<Tie> ties_;
+  std::vector<std::pair<Slot, size_t>> input_slots_;  // sorted, with the index of each input
+  std::vector<size_t> all_outputs_;
+  std::vector<TiedState> ties_;
   std::vector<bool> is_input_tied_;
-  std::vector<bool> is_output_tied_;
+  std::vector<int> tie_of_output_;                       // -1 where there is none
   std::vector<std::pair<size_t, Tensor>> scalar_views_;  // by input, for each that is a scalar
   std::vector<Tensor> variable_values_;
   // Where a run writes the assigned variables. Committing swaps these with the set's tensors.

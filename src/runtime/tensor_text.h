@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "src/compiler/engine.h"
+#include "src/exec/engine.h"
 
 namespace weft {
 

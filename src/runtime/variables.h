@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "src/core/fork_safe.h"
+#include "src/os/fork_safe.h"
 #include "src/runtime/context.h"
 
 namespace weft {

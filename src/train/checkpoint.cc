@@ -3,10 +3,10 @@
 #include <bit>
 #include <charconv>
 
-#include "src/core/atomic_file.h"
 #include "src/core/bools.h"
 #include "src/core/error.h"
-#include "src/core/input_file.h"
+#include "src/os/atomic_file.h"
+#include "src/os/input_file.h"
 #include "src/train/crc32.h"
 #include "src/train/master.h"
 #include "src/train/safetensors.h"

@@ -21,7 +21,7 @@ Value pick_labelled(Builder& b, const Value& log_probabilities, const Value& lab
   const int axis = log_probabilities.rank() - 1;
   if (labels.dtype() != DType::kI32 && labels.dtype() != DType::kI64) {
     invalid("cross_entropy: labels must be i32 or i64 classes, or probabilities with the dtype of ",
-            "the logits, but are ", labels.desc());
+            "the logits, but are ", labels.type());
   }
   require_shape("cross_entropy", "labels", labels, log_probabilities.dims().slice(0, axis));
   // An index may count from the end, but a class may not.
@@ -99,7 +99,7 @@ BatchNormStep batch_norm_training(Builder& b, const Value& x, const BatchNormPar
   const int channel_axis = resolve_axis(op, axis, x.rank());
   const int64_t channels = x.dim(channel_axis);
   require_shape(op, "scale", parameters.scale, {channels});
-  const int64_t samples = channels > 0 ? x.count() / channels : 0;
+  const int64_t samples = channels > 0 ? x.count() / channels : Extent(0);
   if (samples < 2) {
     invalid(op, ": training needs more than one value per channel, but x is ", x.dims());
   }

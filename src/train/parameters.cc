@@ -4,8 +4,8 @@
 #include <map>
 #include <numbers>
 
-#include "src/compiler/eager.h"
 #include "src/core/error.h"
+#include "src/exec/eager.h"
 
 namespace weft::train {
 namespace {

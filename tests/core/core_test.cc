@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "src/core/allocator.h"
 #include "src/core/error.h"
 #include "src/core/sanitizer.h"
 #include "src/core/shape.h"
+#include "src/os/allocator.h"
 
 namespace weft {
 

@@ -31,7 +31,7 @@ class Coverage(unittest.TestCase):
         self.assertEqual(used - matches(r"'(\w+)',", [ROOT / "tests/opencl/meson.build"]), set())
 
     def test_no_local_static_can_hang_the_child_of_a_fork(self) -> None:
-        """Use Lazy from src/core/fork_safe.h instead. A child never gets as far as OpenCL's."""
+        """Use Lazy from src/os/fork_safe.h instead. A child never gets as far as OpenCL's."""
         if shutil.which("nm") is None:
             print("SKIPPED: local statics, because nm is not installed")
             return

@@ -361,7 +361,7 @@ TEST_CASE("an input that decides a shape is read afresh in every run") {
   }
 }
 
-TEST_CASE("the cache keeps the latest shapes, which share their packed weights") {
+TEST_CASE("new shapes compile nothing, and share the packed weights") {
   const Data w = Random(4).values(WEFT_F32, {256, 512});
   const TemporaryFolder folder;
   const std::string path = folder.write("m.onnx", one_node(18, "MatMul", {}, {w}));
@@ -378,13 +378,11 @@ TEST_CASE("the cache keeps the latest shapes, which share their packed weights")
     }
     return counting.compilations.load();
   };
-  CHECK(compilations_of({10, 11, 12, 10, 11, 12}) == 3);
-  CHECK(compilations_of({10, 13, 10, 12}) == 1);
-  CHECK(compilations_of({11}) == 1);
+  CHECK(compilations_of({10, 11, 12, 10, 11, 12}) == 1);
 
   // Packing again would need the file.
   folder.write("m.onnx", "");
-  for (int64_t rows = 14; rows < 60; ++rows) CHECK(compilations_of({rows}) == 1);
+  for (int64_t rows = 14; rows < 60; ++rows) CHECK(compilations_of({rows}) == 0);
   CHECK(counting.context.info().bytes_in_use < w.bytes.size() * 3 / 2);
 }
 

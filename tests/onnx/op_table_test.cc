@@ -6,7 +6,7 @@
 #include <iterator>
 #include <set>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 
 namespace weft::onnx {
 namespace {

@@ -9,7 +9,7 @@
 #include <numbers>
 
 #include "opencl/device.h"
-#include "tests/cpu/math/reference.h"
+#include "tests/cpu/elementwise/reference.h"
 
 namespace weft::test {
 namespace {

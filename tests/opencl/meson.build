@@ -55,14 +55,14 @@ test_programs += {
     ],
   },
   'opencl_inside': {
-    'sources': files('../cpu/math/reference.cc', 'generated_test.cc', 'tuning_test.cc'),
+    'sources': files('../cpu/elementwise/reference.cc', 'generated_test.cc', 'tuning_test.cc'),
     'dependencies': [internal_test_dep],
   },
 }
 
 variants = executable(
   'variants_test',
-  '../cpu/math/reference.cc',
+  '../cpu/elementwise/reference.cc',
   'reference.cc',
   'variants_test.cc',
   link_with: dense_support,

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "src/core/error.h"
-#include "tests/cpu/math/reference.h"
+#include "tests/cpu/elementwise/reference.h"
 
 namespace weft::test {
 namespace {

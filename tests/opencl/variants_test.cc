@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "opencl/device.h"
-#include "tests/cpu/dense/reference.h"
+#include "tests/cpu/product/reference.h"
 #include "tests/opencl/reference.h"
 
 namespace weft::test {

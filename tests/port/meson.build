@@ -13,7 +13,7 @@ if has_onnx and has_training and has_opencl
     '../../capi/context.cc',
     '../../capi/opencl.cc',
     '../../capi/train_absent.cc',
-    '../../src/compiler/autodiff_absent.cc',
+    '../../src/passes/autodiff_absent.cc',
     '../../src/onnx/absent.cc',
     '../../src/runtime/devices.cc',
     cpp_args: absent_args,

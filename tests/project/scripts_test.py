@@ -34,7 +34,7 @@ class IncludeCheck(unittest.TestCase):
         for source, line in [
             ("src/ops/b.cc", '#include "src/core/a.h"'),
             ("src/ops/b.cc", '#include "a.h"'),
-            ("src/cpu/dense/b.cc", "#include <hwy/highway.h>"),
+            ("src/cpu/conv/b.cc", "#include <hwy/highway.h>"),
             ("tools/cli/b.cc", "#include <weft/weft.h>"),
             ("tests/b.cc", '#include "src/cpu/a.h"'),
         ]:
@@ -48,8 +48,8 @@ class IncludeCheck(unittest.TestCase):
             '#include "src/cpu/../ops/a.h"',
             '#define HWY_TARGET_INCLUDE "src/ops/a.h"',
         ]:
-            message = "src/cpu/dense/b.cc:2: src/cpu may not include src/ops/a.h"
-            self.assertEqual(self.check("src/cpu/dense/b.cc", line), (1, [message]), line)
+            message = "src/cpu/conv/b.cc:2: src/cpu may not include src/ops/a.h"
+            self.assertEqual(self.check("src/cpu/conv/b.cc", line), (1, [message]), line)
 
     def test_keeps_the_public_and_the_private_side_apart(self):
         for source, line in [

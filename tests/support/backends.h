@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "src/core/allocator.h"
 #include "src/ir/device.h"
+#include "src/os/allocator.h"
 
 namespace weft::test {
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "src/cpu/dense/product.h"
 #include "src/cpu/integer/layer.h"
+#include "src/cpu/product/product.h"
 
 namespace weft::cpu::integer {
 namespace {

@@ -3,8 +3,8 @@
 // shares.
 #include <algorithm>
 
-#include "src/cpu/dense/product.h"
 #include "src/cpu/integer/layer.h"
+#include "src/cpu/product/product.h"
 
 namespace weft::cpu::integer {
 namespace {

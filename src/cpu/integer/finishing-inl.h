@@ -10,8 +10,8 @@
 
 #include <array>
 
-#include "src/cpu/dense/product.h"
 #include "src/cpu/integer/words-inl.h"
+#include "src/cpu/product/product.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::integer::HWY_NAMESPACE {

@@ -9,10 +9,10 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "src/core/fork_safe.h"
-#include "src/cpu/dense/product.h"
 #include "src/cpu/integer/finishing-inl.h"
 #include "src/cpu/integer/words-inl.h"
+#include "src/cpu/product/product.h"
+#include "src/os/fork_safe.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::integer::HWY_NAMESPACE {

@@ -1,11 +1,11 @@
 #include "src/onnx/export/decompose.h"
 
-#include "src/compiler/rebuild.h"
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
+#include "src/passes/rebuild.h"
 
 namespace weft::onnx::exporting {
 namespace {
@@ -205,7 +205,7 @@ bool needs_decomposing(const Primitive& op, const TensorDesc& output) {
 
 Graph decompose(const Graph& graph, const Engine& engine) {
   return replace_nodes(graph, engine, [&](Builder& b, const Node& node, std::span<const Value> in) {
-    const TensorDesc& output = graph.values[node.outputs[0]].desc;
+    const TensorDesc output = graph.values[node.outputs[0]].type.row_major();
     if (!needs_decomposing(node.op, output)) return std::vector<Value>();
     return std::vector{rewrite(b, node.op, in, output.dims)};
   });

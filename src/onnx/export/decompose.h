@@ -1,7 +1,7 @@
 // Rewrites the primitives that ONNX has nothing like in terms of those that it has.
 #pragma once
 
-#include "src/compiler/graph.h"
+#include "src/passes/graph.h"
 
 namespace weft::onnx::exporting {
 

@@ -2,7 +2,7 @@
 
 #include "src/onnx/export/probes.h"
 #include "src/onnx/export/translator.h"
-#include "src/onnx/narrowest_type.h"
+#include "src/onnx/import/narrowest_type.h"
 
 namespace weft::onnx {
 namespace {

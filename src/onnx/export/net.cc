@@ -7,8 +7,8 @@
 #include <cstring>
 #include <map>
 
-#include "src/compiler/eager.h"
 #include "src/core/error.h"
+#include "src/exec/eager.h"
 #include "src/onnx/export/decompose.h"
 
 namespace weft::onnx::exporting {
@@ -82,9 +82,9 @@ class Merger {
          ": what it does changes with the extent of a dynamic dimension");
   }
 
-  const TensorDesc& desc_of(const Terms& terms, size_t probe) const {
+  TensorDesc desc_of(const Terms& terms, size_t probe) const {
     const Term& term = terms[probe];
-    return term.constant ? term.constant->desc : graphs_[probe].values[term.id].desc;
+    return term.constant ? term.constant->desc : graphs_[probe].values[term.id].type.row_major();
   }
   const Node* node_of(const Terms& terms, size_t probe) const {
     return terms[probe].constant ? nullptr : graphs_[probe].producer(terms[probe].id);
@@ -125,9 +125,9 @@ class Merger {
   }
 
   void check_types(const Visit& current) const {
-    const TensorDesc& first = desc_of(current.terms, 0);
+    const TensorDesc first = desc_of(current.terms, 0);
     for (size_t probe = 1; probe < graphs_.size(); ++probe) {
-      const TensorDesc& other = desc_of(current.terms, probe);
+      const TensorDesc other = desc_of(current.terms, probe);
       if (other.dtype != first.dtype || other.rank() != first.rank()) refuse(current.step);
     }
   }

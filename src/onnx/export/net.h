@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "src/compiler/graph.h"
+#include "src/passes/graph.h"
 
 namespace weft::onnx::exporting {
 

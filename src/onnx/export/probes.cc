@@ -11,9 +11,9 @@
 #include <map>
 #include <set>
 
-#include "src/compiler/passes.h"
 #include "src/core/error.h"
 #include "src/onnx/export/decompose.h"
+#include "src/passes/passes.h"
 
 namespace weft::onnx::exporting {
 namespace {
@@ -46,12 +46,12 @@ class Tracer final : public GraphBuilder {
     const bool folds = std::ranges::all_of(inputs, [](const Value* input) {
       return input->constant && input->constant->depth < kMaxDepth;
     });
-    if (!folds || outputs.size() != 1 || outputs[0].desc().bytes() <= kLargeBytes) {
+    if (!folds || outputs.size() != 1 || outputs[0].type().bytes() <= kLargeBytes) {
       return GraphBuilder::emit(op, inputs, outputs);
     }
     Constant::Expression expression{op, {}};
     for (const Value* input : inputs) expression.inputs.push_back(input->constant);
-    outputs[0] = Value::of(make_constant(outputs[0].desc(), std::move(expression)));
+    outputs[0] = Value::of(make_constant(outputs[0].type().row_major(), std::move(expression)));
   }
 
   std::vector<Value> call(const Program& program, std::span<const Value> inputs) override {
@@ -169,7 +169,7 @@ class Prober {
     Tracer b(result.graph, engine_);
     std::vector<Value> inputs;
     for (size_t i = 0; i < shapes.size(); ++i) {
-      inputs.push_back(b.add_input(TensorDesc::row_major(*inputs_[i].dtype, shapes[i])));
+      inputs.push_back(b.add_input({*inputs_[i].dtype, shapes[i]}));
     }
     inputs.insert(inputs.end(), variables_.begin(), variables_.end());
     std::vector<Value> slots = bind_slots(program_, inputs);

@@ -1,8 +1,8 @@
 // Traces a program at many extents of its dynamic dimensions.
 #pragma once
 
-#include "src/compiler/graph.h"
 #include "src/ir/program.h"
+#include "src/passes/graph.h"
 
 namespace weft::onnx::exporting {
 

@@ -114,7 +114,7 @@ void translate(Translator& t, const Pad& op) {
   const Dims order = t.order_of(0);
   std::vector<Ref> inputs = {t.read(0, order)};
   std::vector<Series> amounts;
-  for (const Dims Pad::* side : {&Pad::before, &Pad::after}) {
+  for (const Shape Pad::* side : {&Pad::before, &Pad::after}) {
     for (const int64_t axis : order) {
       Series& amount = amounts.emplace_back();
       for (size_t probe = 0; probe < t.probe_count(); ++probe) {

@@ -30,7 +30,7 @@ bool gives_taps(const Translator& t, int64_t extent, const ops::ResizeAxis& axis
                 const ResizeOptions& options, const ResizeTaps& wanted) {
   Graph graph;
   GraphBuilder b(graph, t.engine());
-  ops::resize(b, b.add_input(TensorDesc::row_major(DType::kF32, {extent})), {&axis, 1}, options);
+  ops::resize(b, b.add_input({DType::kF32, {extent}}), {&axis, 1}, options);
   for (const Node& node : graph.nodes) {
     const auto* resize = std::get_if<Resize>(&node.op);
     if (resize == nullptr) continue;

@@ -4,10 +4,10 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "src/compiler/eager.h"
-#include "src/core/atomic_file.h"
 #include "src/core/error.h"
-#include "src/onnx/tensor_proto.h"
+#include "src/exec/eager.h"
+#include "src/onnx/proto/tensor_proto.h"
+#include "src/os/atomic_file.h"
 
 namespace weft::onnx::exporting {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/engine.h"
+#include "src/exec/engine.h"
 #include "src/ir/program.h"
 
 namespace weft::onnx::exporting {

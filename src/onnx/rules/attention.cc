@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/indexing.h"
 #include "src/ops/rearrange.h"
@@ -38,7 +38,7 @@ struct Sight {
 };
 
 // bool, broadcasting to [batch, 1, queries, keys]; absent if every query sees every key.
-Value visible_keys(Builder& b, Inputs in, Sight sight, int64_t queries, int64_t keys) {
+Value visible_keys(Builder& b, Inputs in, Sight sight, Extent queries, Extent keys) {
   Value visible;
   const auto require = [&](const Value& condition) {
     visible = visible ? binary(b, kAnd, visible, condition) : condition;
@@ -48,9 +48,9 @@ Value visible_keys(Builder& b, Inputs in, Sight sight, int64_t queries, int64_t 
   if (in[kKeyCounts]) {
     const Value counts = along_axis(b, in[kKeyCounts], 0, 4);
     require(binary(b, kLess, key, counts));
-    query = add(b, query, sub(b, counts, static_cast<double>(queries)));
+    query = add(b, query, sub(b, counts, queries));
   } else if (in[kPastKey]) {
-    query = add(b, query, static_cast<double>(in[kPastKey].dim(2)));
+    query = add(b, query, in[kPastKey].dim(2));
   }
   if (sight.before >= 0) {
     require(binary(b, kLessEqual, sub(b, query, key), static_cast<double>(sight.before)));
@@ -61,7 +61,7 @@ Value visible_keys(Builder& b, Inputs in, Sight sight, int64_t queries, int64_t 
   return visible;
 }
 
-Value attention_bias(Builder& b, Inputs in, Sight sight, const Value& q, int64_t keys) {
+Value attention_bias(Builder& b, Inputs in, Sight sight, const Value& q, Extent keys) {
   const Value zero = scalar(b, q.dtype(), 0);
   const Value hidden = scalar(b, q.dtype(), -INFINITY);
   Value bias;
@@ -130,7 +130,7 @@ LinearAttentionOperands linear_operands(Builder& b, Inputs in, LinearHeads heads
   operands.q = repeat(b, split(in[0], heads.query), 1, repeats);
   operands.k = repeat(b, split(in[1], heads.key), 1, repeats);
   operands.v = split(in[2], heads.value);
-  const Dims state = {in[0].dim(0), heads.value, operands.k.dim(3), operands.v.dim(3)};
+  const Shape state = {in[0].dim(0), heads.value, operands.k.dim(3), operands.v.dim(3)};
   operands.state = in[3] ? widen(b, in[3]) : full(b, operands.q.dtype(), state, 0);
   if (in[4]) {
     operands.decay = unary(b, kExp, split(in[4], heads.value));
@@ -181,7 +181,7 @@ ReplayFn rotary_rule(Node& node) {
     const Value x = widen(b, split_heads(b, in[0], heads));
     const auto per_position = [&](const Value& cache) {
       const Value table = in[3] ? gather(b, cache, in[3], 0) : cache;
-      if (table.rank() != 3 || table.dim(2) != (rotated != 0 ? rotated : x.dim(3)) / 2) {
+      if (table.rank() != 3 || table.dim(2) != (rotated != 0 ? Extent(rotated) : x.dim(3)) / 2) {
         invalid("the cache ", cache.dims(), " does not suit the input ", in[0].dims());
       }
       return unsqueeze(b, widen(b, table), 1);

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "src/onnx/dry_run.h"
-#include "src/onnx/rules.h"
+#include "src/onnx/import/dry_run.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
@@ -51,9 +51,9 @@ class StepStack {
  public:
   void push(Builder& b, const Value& step) {
     require_tensor(step, "each scan output");
-    if (count_ == 0) step_ = step.desc().dense();
+    if (count_ == 0) step_ = step.type().row_major();
     if (step.dtype() != step_.dtype || step.dims() != step_.dims) {
-      invalid("a scan output is ", step.desc(), " at step ", count_, ", but was ", step_);
+      invalid("a scan output is ", step.type(), " at step ", count_, ", but was ", step_);
     }
     constexpr int64_t kMaxCopiedBytes = int64_t{16} << 10;
     if (step_.bytes() > kMaxCopiedBytes) {
@@ -105,7 +105,7 @@ TensorDesc step_type(const Port& port, const Value& found) {
   }
   Dims dims = port.dims.value_or(found.dims());
   for (int axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] < 0) dims[axis] = found.rank() == dims.size() ? found.dim(axis) : 0;
+    if (dims[axis] < 0) dims[axis] = found.rank() == dims.size() ? found.dim(axis) : Extent(0);
   }
   return TensorDesc::row_major(port.dtype.value_or(found.dtype()), dims);
 }

@@ -4,8 +4,8 @@
 #include <cfloat>
 #include <cmath>
 
-#include "src/onnx/rules.h"
-#include "src/onnx/tensor_proto.h"
+#include "src/onnx/import/rules.h"
+#include "src/onnx/proto/tensor_proto.h"
 #include "src/ops/host_ops.h"
 #include "src/ops/views.h"
 
@@ -45,7 +45,7 @@ class OldBroadcast {
   Value second_operand(Builder& b, Inputs in) const {
     if (!axis_ || in[1].count() == 1) return in[1];
     const int axis = resolve_axis("broadcast", *axis_, in[0].rank());
-    Dims dims = in[1].dims();
+    Shape dims = in[1].dims();
     while (axis + dims.size() < in[0].rank()) dims.push_back(1);
     return reshape(b, in[1], dims);
   }

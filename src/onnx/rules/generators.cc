@@ -3,13 +3,13 @@
 #include <bit>
 #include <cmath>
 
-#include "src/core/system.h"
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/random.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/reduce.h"
 #include "src/ops/views.h"
+#include "src/os/system.h"
 
 namespace weft::onnx {
 namespace {
@@ -52,7 +52,7 @@ ReplayFn constant_of_shape_rule(Node& node) {
   if (value && value->desc.count() != 1) bad_model("its value ", value->desc, " is not one number");
   return [=](Builder& b, Inputs in, Outputs out) {
     const Value fill = value ? reshape(b, Value::of(value), {}) : scalar(b, DType::kF32, 0);
-    out[0] = bounded_broadcast(b, fill, to_shape(host_ints(b, in[0], "the shape"), "the shape"));
+    out[0] = bounded_broadcast(b, fill, to_shape(host_extents(b, in[0], "the shape"), "the shape"));
   };
 }
 
@@ -66,11 +66,7 @@ ReplayFn eye_like_rule(Node& node) {
   };
 }
 
-Value integer_range(Builder& b, Inputs in) {
-  const int64_t start = host_int(b, in[0], "start");
-  const int64_t limit = host_int(b, in[1], "limit");
-  const int64_t delta = host_int(b, in[2], "delta");
-  if (delta == 0) invalid("delta is 0");
+Value fixed_range(Builder& b, int64_t start, int64_t limit, int64_t delta) {
   // Unsigned, since the distance between two i64 may not fit one.
   const auto from = static_cast<uint64_t>(start);
   const auto step = static_cast<uint64_t>(delta);
@@ -81,7 +77,24 @@ Value integer_range(Builder& b, Inputs in) {
   Tensor values =
       b.allocate_host(DType::kI64, {static_cast<int64_t>(std::min<uint64_t>(count, INT64_MAX))});
   for (uint64_t i = 0; i < count; ++i) values.data<uint64_t>()[i] = from + i * step;
-  return cast(b, b.constant(std::move(values)), in[0].dtype());
+  return b.constant(std::move(values));
+}
+
+Value integer_range(Builder& b, Inputs in) {
+  constexpr int64_t kMaxMagnitude = INT64_MAX / 4;
+  const Extent start = host_extent(b, in[0], "start");
+  const Extent limit = host_extent(b, in[1], "limit");
+  const int64_t delta = host_int(b, in[2], "delta");
+  if (delta == 0) invalid("delta is 0");
+  const auto is_huge = [](Extent x) { return x < -kMaxMagnitude || x > kMaxMagnitude; };
+  if ((start.is_fixed() && limit.is_fixed()) || is_huge(start) || is_huge(limit) ||
+      is_huge(delta)) {
+    return cast(b, fixed_range(b, start, limit, delta), in[0].dtype());
+  }
+  Value values = iota(b, larger_of(ceil_div(limit - start, delta), 0));
+  if (delta != 1) values = mul(b, values, size_as(b, DType::kI64, delta));
+  if (!always_equal(start, 0)) values = add(b, values, size_as(b, DType::kI64, start));
+  return cast(b, values, in[0].dtype());
 }
 
 Value float_range(Builder& b, Inputs in) {
@@ -141,11 +154,11 @@ ReplayFn replay_random(Node& node, bool is_normal) {
   const double offset = node.real(is_normal ? "mean" : "low", 0);
   const double factor = is_normal ? node.real("scale", 1) : node.real("high", 1) - offset;
   const std::optional<DType> given_dtype = node.dtype("dtype");
-  const Dims shape = node.has_input(0) ? Dims() : to_shape(node.ints("shape"), "the shape");
+  const Shape shape = node.has_input(0) ? Dims() : to_shape(node.ints("shape"), "the shape");
   return [=](Builder& b, Inputs in, Outputs out) {
     const DType dtype = given_dtype.value_or(in.empty() ? DType::kF32 : in[0].dtype());
     if (!is_float(dtype)) invalid("random numbers must be floats, not ", dtype);
-    const Dims& dims = in.empty() ? shape : in[0].dims();
+    const Shape& dims = in.empty() ? shape : in[0].dims();
     if (factor == 0) {
       out[0] = full(b, dtype, dims, offset);
       return;

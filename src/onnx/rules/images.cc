@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/detection.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/sample.h"

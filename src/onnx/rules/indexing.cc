@@ -1,7 +1,7 @@
 // Ops that pick or place elements by index or by value.
 #include "src/ops/indexing.h"
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/host_ops.h"
 #include "src/ops/lookup.h"
@@ -17,12 +17,12 @@ using enum ElementOp;
 ReplayFn gather_rule(Node& node) {
   return [given_axis = node.integer("axis", 0)](Builder& b, Inputs in, Outputs out) {
     const int axis = resolve_axis("gather", given_axis, in[0].rank());
-    const int64_t extent = in[0].dim(axis);
+    const Extent extent = in[0].dim(axis);
     // One known index makes a view, which moves nothing.
     if (in[1].constant && in[1].rank() == 0 && is_signed_integer(in[1].dtype())) {
       const int64_t index = host_int(b, in[1], "the index");
       if (index >= -extent && index < extent) {
-        out[0] = pick(b, in[0], axis, index < 0 ? index + extent : index);
+        out[0] = pick(b, in[0], axis, index < 0 ? index + extent : Extent(index));
         return;
       }
     }
@@ -86,10 +86,10 @@ ReplayFn tensor_scatter_rule(Node& node) {
     const int axis = resolve_axis("tensor_scatter", given_axis, cache.rank());
     if (axis == 0) invalid("the sequence axis cannot be the batch axis");
     require_rank("tensor_scatter", "update", in[1].dims(), cache.rank());
-    const Dims dims = {cache.dim(0), in[1].dim(axis)};
+    const Shape dims = {cache.dim(0), in[1].dim(axis)};
     Value times = positions(b, dims[1], 1, 2);
     if (in[2]) times = add(b, times, along_axis(b, in[2], 0, 2));
-    if (wraps) times = binary(b, kMod, times, static_cast<double>(cache.dim(axis)));
+    if (wraps) times = binary(b, kMod, times, cache.dim(axis));
     const Value pairs[] = {broadcast(b, positions(b, dims[0], 0, 2), dims),
                            broadcast(b, times, dims)};
     const Value updated = scatter_nd(b, move_axis(b, cache, axis, 1), stack(b, pairs, 2),
@@ -135,7 +135,7 @@ ReplayFn trilu_rule(Node& node) {
   const ElementOp keeps = node.flag("upper", true) ? kGreaterEqual : kLessEqual;
   return [=](Builder& b, Inputs in, Outputs out) {
     const Value& x = in[0];
-    const int64_t rows = x.dim(resolve_axis("trilu", -2, x.rank()));
+    const Extent rows = x.dim(resolve_axis("trilu", -2, x.rank()));
     const Value lag = sub(b, positions(b, x.dims().back(), 1, 2), positions(b, rows, 0, 2));
     const Value shift = in[1] ? reshape(b, in[1], {}) : scalar(b, DType::kI64, 0);
     out[0] = where(b, binary(b, keeps, lag, shift), x, scalar(b, x.dtype(), 0));

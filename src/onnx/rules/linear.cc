@@ -1,7 +1,7 @@
 // Matrix products and their relatives.
 #include <cmath>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/einsum.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/host_ops.h"
@@ -43,7 +43,7 @@ ReplayFn gemm_rule(Node& node) {
     const Value right = widen(b, swaps_b ? swap_last_axes(b, in[1]) : in[1]);
     Value sum = scaled(matmul(b, left, right), alpha);
     if (in[2] && beta != 0) {
-      const Dims dims = sum.dims();
+      const Shape dims = sum.dims();
       sum = add(b, sum, scaled(widen(b, in[2]), beta));
       if (sum.dims() != dims) invalid("C ", in[2].dims(), " does not broadcast to ", dims);
     }

@@ -1,7 +1,7 @@
 // Ops that pick, repeat or pad elements without looking at them.
 #include <algorithm>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
@@ -14,7 +14,7 @@ using namespace ops;
 
 ReplayFn expand_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
-    const Dims shape = to_shape(host_ints(b, in[1], "shape"), "shape");
+    const Shape shape = to_shape(host_extents(b, in[1], "shape"), "shape");
     out[0] = bounded_broadcast(b, in[0], broadcast_shapes("expand", in[0].dims(), shape));
   };
 }
@@ -23,12 +23,12 @@ ReplayFn tile_rule(Node& node) {
   node.mark_inputs(1);
   if (node.opset() >= 6 && node.has_input(2)) bad_model("it takes 2 inputs from opset 6 on");
   return [](Builder& b, Inputs in, Outputs out) {
-    Dims times = Dims::filled(in[0].rank(), 1);
+    Shape times = Shape::filled(in[0].rank(), 1);
     if (in[2]) {
       const int axis = resolve_axis("tile", host_int(b, in[2], "axis"), in[0].rank());
-      times[axis] = host_int(b, in[1], "tiles");
+      times[axis] = host_extent(b, in[1], "tiles");
     } else {
-      times = Dims(host_ints(b, in[1], "repeats"));
+      times = Shape(host_extents(b, in[1], "repeats"));
     }
     out[0] = tile(b, in[0], times);
   };
@@ -49,8 +49,8 @@ ReplayFn split_rule(Node& node) {
   const bool may_be_uneven = node.opset() >= 18;
   return [=](Builder& b, Inputs in, Outputs out) {
     const int axis = resolve_axis("split", given_axis, in[0].rank());
-    const int64_t extent = in[0].dim(axis);
-    Ints sizes = argument.find(b, in).value_or(Ints());
+    const Extent extent = in[0].dim(axis);
+    Extents sizes = argument.find_extents(b, in).value_or(Extents());
     if (sizes.empty()) {
       sizes.assign(out.size(), may_be_uneven ? ceil_div(extent, count) : extent / count);
       if (may_be_uneven) sizes.back() = extent - sizes[0] * (count - 1);
@@ -77,8 +77,8 @@ ReplayFn slice_rule(Node& node) {
   const IntsArgument arguments[] = {node.ints_or_input("starts", 1), node.ints_or_input("ends", 2),
                                     node.ints_or_input("axes", 3)};
   return [=](Builder& b, Inputs in, Outputs out) {
-    const Ints starts = arguments[0].get(b, in);
-    const Ints ends = arguments[1].get(b, in);
+    const Extents starts = arguments[0].get_extents(b, in);
+    const Extents ends = arguments[1].get_extents(b, in);
     const Ints axes = axes_or_leading(arguments[2].find(b, in), starts.size());
     const Ints steps = in[4] ? host_ints(b, in[4], "steps") : Ints(starts.size(), 1);
     if (ends.size() != starts.size() || steps.size() != starts.size()) {
@@ -88,8 +88,9 @@ ReplayFn slice_rule(Node& node) {
     std::vector<SliceRange> ranges;
     for (size_t i = 0; i < starts.size(); ++i) {
       // Going backwards, a start before the first element means that element; Python has nothing.
-      const int64_t extent = in[0].dim(resolve_axis("slice", axes[i], in[0].rank()));
-      ranges.push_back({axes[i], std::max(starts[i], -extent), ends[i], steps[i]});
+      const Extent extent = in[0].dim(resolve_axis("slice", axes[i], in[0].rank()));
+      const Extent start = steps[i] < 0 ? larger_of(starts[i], -extent) : starts[i];
+      ranges.push_back({axes[i], start, ends[i], steps[i]});
     }
     out[0] = slice(b, in[0], ranges);
   };
@@ -104,15 +105,15 @@ ReplayFn pad_rule(Node& node) {
   const float old_fill = node.opset() < 11 ? node.real("value", 0) : 0;
   return [=](Builder& b, Inputs in, Outputs out) {
     const Value& x = in[0];
-    const Ints pads = argument.get(b, in);
+    const Extents pads = argument.get_extents(b, in);
     const Ints axes = in[3] ? host_ints(b, in[3], "axes")
                             : axes_or_leading(std::nullopt, static_cast<size_t>(x.rank()));
     resolve_axes("pad", axes, x.rank());
     if (pads.size() != 2 * axes.size()) {
       invalid("there are ", pads.size(), " pads for ", axes.size(), " axes of ", x.dims());
     }
-    Dims before = Dims::filled(x.rank(), 0);
-    Dims after = before;
+    Shape before = Shape::filled(x.rank(), 0);
+    Shape after = before;
     for (size_t i = 0; i < axes.size(); ++i) {
       const int axis = resolve_axis("pad", axes[i], x.rank());
       before[axis] = pads[i];
@@ -126,14 +127,14 @@ ReplayFn pad_rule(Node& node) {
 
 ReplayFn center_crop_pad_rule(Node& node) {
   return [given_axes = node.ints("axes")](Builder& b, Inputs in, Outputs out) {
-    const Dims shape = to_shape(host_ints(b, in[1], "shape"), "shape");
+    const Shape shape = to_shape(host_extents(b, in[1], "shape"), "shape");
     const Ints axes = axes_or_leading(given_axes, static_cast<size_t>(shape.size()));
     resolve_axes("crop", axes, in[0].rank());
-    Dims before = Dims::filled(in[0].rank(), 0);
-    Dims after = before;
+    Shape before = Shape::filled(in[0].rank(), 0);
+    Shape after = before;
     for (int i = 0; i < shape.size(); ++i) {
       const int axis = resolve_axis("crop", axes[i], in[0].rank());
-      const int64_t growth = shape[i] - in[0].dim(axis);
+      const Extent growth = shape[i] - in[0].dim(axis);
       before[axis] = growth / 2;
       after[axis] = growth - growth / 2;
     }

@@ -1,5 +1,5 @@
 // Normalisations. Statistics are taken in f32, or in f64 for such inputs.
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/normalize.h"
 #include "src/ops/rearrange.h"

@@ -1,5 +1,5 @@
 // The three forms of quantised models: QDQ, the QLinear ops, and dynamic quantisation.
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/onnx/rules/window_attributes.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/quantize.h"
@@ -14,7 +14,7 @@ using namespace ops;
 using enum ElementOp;
 
 // Shapes a scale or a zero point to broadcast to x: one value, or one per position on `axis`.
-Value per_axis(Builder& b, const Value& parameter, const Dims& x, int64_t axis) {
+Value per_axis(Builder& b, const Value& parameter, const Shape& x, int64_t axis) {
   if (!parameter || parameter.count() == 1) return one_number(b, parameter);
   const int resolved = resolve_axis("quantization", axis, x.size());
   require_shape("quantization", "a scale or zero point", parameter, {x[resolved]});
@@ -28,15 +28,15 @@ class Granularity {
     if (block_size_ < 0) bad_model("block_size ", block_size_, " is negative");
   }
 
-  Value spread(Builder& b, const Value& parameter, const Dims& x) const {
+  Value spread(Builder& b, const Value& parameter, const Shape& x) const {
     if (block_size_ == 0 || !parameter || parameter.count() == 1) {
       return per_axis(b, parameter, x, axis_);
     }
     const int axis = resolve_axis("quantization", axis_, x.size());
-    Dims blocks = x;
+    Shape blocks = x;
     blocks[axis] = ceil_div(x[axis], block_size_);
     require_shape("quantization", "a scale or zero point", parameter, blocks);
-    return take(b, repeat(b, parameter, axis, std::min(block_size_, x[axis])), axis, 0, x[axis]);
+    return take(b, repeat(b, parameter, axis, smaller_of(block_size_, x[axis])), axis, 0, x[axis]);
   }
 
  private:

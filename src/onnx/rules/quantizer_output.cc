@@ -1,6 +1,6 @@
 // The ops of ONNX Runtime's own domain that its quantiser writes between QLinearConv nodes. Most
 // dequantise their operands, apply the default domain's rule, and quantise the result.
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/onnx/rules/window_attributes.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"

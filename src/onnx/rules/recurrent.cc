@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/indexing.h"
 #include "src/ops/lookup.h"
@@ -74,7 +74,7 @@ ReplayFn replay_reduce(Node& node, Reduction kind) {
     }
     if (axes == 0 && !none_means_none) axes = axis_bit(x.rank()) - 1;
     const Value result = narrow(b, reduce_keeping_axes(b, kind, x, axes), x.dtype());
-    Dims dims;
+    Shape dims;
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (keeps_axes || !has_axis(axes, axis)) dims.push_back(result.dim(axis));
     }
@@ -184,7 +184,7 @@ class LikelihoodLoss {
 
   // `log_chances` [N, C, rest...] is widened; in[1] holds the classes and in[2] their weights.
   Value apply(Builder& b, const Value& log_chances, Inputs in) const {
-    Dims dims = log_chances.dims();
+    Shape dims = log_chances.dims();
     dims.erase(resolve_axis("loss", 1, dims.size()));
     require_shape("loss", "the target", in[1], dims);
     const Value zero = scalar(b, log_chances.dtype(), 0);

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/onnx/high_rank.h"
-#include "src/onnx/rules.h"
+#include "src/onnx/import/high_rank.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/common.h"
 
 namespace weft::onnx {
@@ -16,21 +16,20 @@ ReplayFn shape_rule(Node& node) {
   const int64_t start = node.integer("start", 0);
   const int64_t end = node.integer("end", INT64_MAX);
   return [=](Builder& b, Inputs in, Outputs out) {
-    const Ints extents = extents_of(in[0]);
+    const Extents extents = extents_of(in[0]);
     const int64_t rank = std::ssize(extents);
     const auto position = [&](int64_t axis) {
       return extents.data() + std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
     };
-    out[0] =
-        vector_constant<int64_t>(b, {position(start), std::max(position(start), position(end))});
+    const std::span part(position(start), std::max(position(start), position(end)));
+    out[0] = sizes(b, {std::ssize(part)}, part);
   };
 }
 
 ReplayFn size_rule(Node& node) {
   node.mark_shape_only();
   return [](Builder& b, Inputs in, Outputs out) {
-    const int64_t count = product_of(extents_of(in[0]));
-    out[0] = constant(b, DType::kI64, {}, &count);
+    out[0] = size_as(b, DType::kI64, product_of(extents_of(in[0])));
   };
 }
 
@@ -38,12 +37,15 @@ ReplayFn reshape_rule(Node& node) {
   const IntsArgument shape = node.ints_or_input("shape", 1);
   const bool allows_zero = node.flag("allowzero");
   return [=](Builder& b, Inputs in, Outputs out) {
-    const Ints old_extents = extents_of(in[0]);
-    const Ints given = shape.get(b, in);
-    Ints extents = given;
+    const Extents old_extents = extents_of(in[0]);
+    const Extents given = shape.get_extents(b, in);
+    Extents extents = given;
     for (size_t axis = 0; axis < extents.size() && extents.size() <= kMaxInnerRank; ++axis) {
-      const bool copies = given[axis] == 0 && !allows_zero;
-      if (given[axis] < -1 || (copies && axis >= old_extents.size())) {
+      const bool may_copy = !allows_zero && axis < old_extents.size();
+      // Exporters compute most extents from the old ones, and then a 0 means the same either way.
+      if (may_copy && always_equal(given[axis], old_extents[axis])) continue;
+      const bool copies = !allows_zero && given[axis] == 0;
+      if (given[axis] < -1 || (copies && !may_copy)) {
         invalid("the shape ", list_text(given), " is not valid for ", list_text(old_extents));
       }
       if (copies) extents[axis] = old_extents[axis];
@@ -54,7 +56,7 @@ ReplayFn reshape_rule(Node& node) {
 
 ReplayFn flatten_rule(Node& node) {
   return [axis = node.integer("axis", 1)](Builder& b, Inputs in, Outputs out) {
-    const Ints extents = extents_of(in[0]);
+    const Extents extents = extents_of(in[0]);
     const auto rank = static_cast<int>(extents.size());
     const auto cut = static_cast<size_t>(axis == rank ? rank : resolve_axis("flatten", axis, rank));
     const std::span all(extents);
@@ -65,16 +67,16 @@ ReplayFn flatten_rule(Node& node) {
 ReplayFn squeeze_rule(Node& node) {
   return [argument = node.ints_or_input("axes", 1)](Builder& b, Inputs in, Outputs out) {
     constexpr int64_t kGone = -1;
-    const Ints old_extents = extents_of(in[0]);
+    const Extents old_extents = extents_of(in[0]);
     const Ints axes = argument.find(b, in).value_or(Ints());
-    Ints extents = old_extents;
+    Extents extents = old_extents;
     for (const int64_t given : axes) {
       const int axis = resolve_axis("squeeze", given, static_cast<int>(extents.size()));
       if (old_extents[axis] != 1)
         invalid("axis ", axis, " of ", list_text(old_extents), " is not 1");
       extents[axis] = kGone;
     }
-    std::erase(extents, axes.empty() ? 1 : kGone);
+    std::erase(extents, Extent(axes.empty() ? 1 : kGone));
     out[0] = reshape_any(b, in[0], extents);
   };
 }
@@ -82,16 +84,16 @@ ReplayFn squeeze_rule(Node& node) {
 ReplayFn unsqueeze_rule(Node& node) {
   return [argument = node.ints_or_input("axes", 1)](Builder& b, Inputs in, Outputs out) {
     constexpr int64_t kOld = 0;
-    const Ints old_extents = extents_of(in[0]);
+    const Extents old_extents = extents_of(in[0]);
     const Ints axes = argument.get(b, in);
-    Ints extents(old_extents.size() + axes.size(), kOld);
+    Extents extents(old_extents.size() + axes.size(), kOld);
     for (const int64_t given : axes) {
       const int axis = resolve_axis("unsqueeze", given, static_cast<int>(extents.size()));
       if (extents[axis] != kOld) invalid("unsqueeze: axis ", axis, " is listed twice");
       extents[axis] = 1;
     }
     auto next = old_extents.begin();
-    for (int64_t& extent : extents) {
+    for (Extent& extent : extents) {
       if (extent == kOld) extent = *next++;
     }
     out[0] = reshape_any(b, in[0], extents);

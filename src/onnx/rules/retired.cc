@@ -1,6 +1,6 @@
 // Experimental ops that ONNX dropped in opset 10. Old Core ML and CNTK converters wrote them, and
 // ONNX Runtime still runs them.
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"

@@ -1,6 +1,6 @@
 // Sequences and optionals. Both exist only while a program is replayed: a sequence is a list of
 // values, a full optional is its content, and an empty one is an absent value.
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
@@ -91,7 +91,7 @@ ReplayFn split_to_items_rule(Node& node) {
     const int axis = resolve_axis("split", given_axis, x.rank());
     Ints sizes = in[1] ? host_ints(b, require_tensor(in[1], "split"), "split") : Ints{1};
     if (!in[1] || in[1].rank() == 0) sizes = even_sizes(x.dim(axis), sizes[0]);
-    Values parts = split(b, x, axis, sizes);
+    Values parts = split(b, x, axis, Extents(sizes.begin(), sizes.end()));
     for (Value& part : parts) {
       if (drops_axis) part = squeeze(b, part, axis);
     }

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/fourier.h"
 #include "src/ops/indexing.h"

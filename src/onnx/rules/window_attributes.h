@@ -2,7 +2,7 @@
 // auto_pad. Where a node has both of the last two, auto_pad decides.
 #pragma once
 
-#include "src/onnx/node.h"
+#include "src/onnx/import/node.h"
 #include "src/ops/spatial.h"
 
 namespace weft::onnx {

@@ -1,7 +1,7 @@
 // Convolutions and pools.
 #include <algorithm>
 
-#include "src/onnx/rules.h"
+#include "src/onnx/import/rules.h"
 #include "src/onnx/rules/window_attributes.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/indexing.h"
@@ -130,7 +130,7 @@ ReplayFn causal_conv_rule(Node& node) {
     require_rank(op, "the input", x.dims(), 3);
     require_rank(op, "the weight", in[1].dims(), 3);
     const int64_t history = checked_mul(in[1].dim(2) - 1, dilation, op);
-    const Dims state = {x.dim(0), x.dim(1), history};
+    const Shape state = {x.dim(0), x.dim(1), history};
     if (in[3]) require_shape(op, "past_state", in[3], state);
     const Value padded = join(b, {in[3] ? in[3] : full(b, x.dtype(), state, 0), x}, 2);
     out[0] = x;

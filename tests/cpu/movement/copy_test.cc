@@ -4,8 +4,8 @@
 #include <cstring>
 #include <vector>
 
-#include "src/compiler/lower_copy.h"
 #include "src/core/error.h"
+#include "src/plan/lower_copy.h"
 #include "tests/support/kernel_harness.h"
 
 namespace weft::test {

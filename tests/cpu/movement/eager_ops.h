@@ -1,9 +1,9 @@
 // Calls ops at once on one back end.
 #pragma once
 
-#include "src/compiler/eager.h"
 #include "src/core/error.h"
 #include "src/cpu/cpu_device.h"
+#include "src/exec/eager.h"
 #include "tests/support/kernel_harness.h"
 
 namespace weft::test {

@@ -192,7 +192,7 @@ TEST_CASE("resize op: any axes of any rank and layout") {
     const Value x = Value::of(ramp(desc.dense(random.permutation(rank)), input));
     const Tensor want = ramp(TensorDesc::row_major(DType::kF32, output), input);
     for (const Backend& backend : backends()) {
-      INFO(cat(backend.name, ": ", input, " with strides ", x.desc().strides, " to ", output));
+      INFO(cat(backend.name, ": ", input, " with strides ", x.tensor.desc.strides, " to ", output));
       const Tensor got = run_op(backend, [&](Builder& b) {
         return ops::resize(b, x, output, {.coordinates = Coordinates::kAlignCorners});
       });

@@ -1,0 +1,6 @@
+weft_sources += files(
+  'bind.cc',
+  'concat_parts.cc',
+  'schedule.cc',
+  'step_list.cc',
+)

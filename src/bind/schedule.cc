@@ -1,0 +1,194 @@
+// A value is a strided view of a block, so views add no step. On the CPU a kernel writes its result
+// into the block of a concatenation, if it can.
+#include "src/bind/schedule.h"
+
+#include <algorithm>
+#include <map>
+
+#include "src/bind/concat_parts.h"
+#include "src/bind/step_list.h"
+#include "src/plan/layout.h"
+#include "src/plan/lower_copy.h"
+
+namespace weft {
+namespace {
+
+class Scheduler {
+ public:
+  Scheduler(const Graph& graph, const Engine& engine, WeightCache& weights)
+      : graph_(graph), engine_(engine), steps_(engine, weights), operands_(graph.values.size()) {}
+
+  Executable run(const Arrangement& arrangement) {
+    if (engine_.device.is_host()) concat_parts_ = find_concat_parts(graph_);
+    for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+      operands_[graph_.inputs[i]] = steps_.add_input(i, arrangement.inputs[i]);
+    }
+    std::vector<bool> is_in_place(graph_.outputs.size());
+    for (const Extension& extension : arrangement.in_place) {
+      const ValueId whole = graph_.outputs[extension.output];
+      operands_[whole] = operands_[graph_.inputs[extension.input]];
+      operands_[whole].desc.dims = graph_.values[whole].type.dims;
+      is_in_place[extension.output] = true;
+    }
+    for (const Node& node : graph_.nodes) add_node(node);
+
+    label_ = "output";
+    std::vector<TensorDesc> outputs;
+    for (const ValueId id : graph_.outputs) {
+      const size_t index = outputs.size();
+      const TensorDesc& desc = outputs.emplace_back(desc_of(id));
+      if (desc.count() == 0 || is_in_place[index]) continue;
+      const Operand output = operand(id);
+      steps_.move_to_output(steps_.fills_temporary(output) ? output : add_copy(output, desc),
+                            index);
+    }
+    return steps_.finish(std::move(outputs));
+  }
+
+ private:
+  TensorDesc desc_of(ValueId id) const { return graph_.values[id].type.row_major(); }
+
+  Operand operand(ValueId id) const {
+    const Constant* constant = graph_.values[id].constant.get();
+    return constant != nullptr ? Operand{constant->desc, -1, 0, constant} : operands_[id];
+  }
+
+  void add_node(const Node& node) {
+    engine_.throw_if_cancelled();
+    label_ = node.label;
+    if (is_source(node.op)) return;
+    if (is_view(node.op)) return add_view(node);
+    operands_[node.outputs[0]].block >= 0 ? complete_concat(node) : add_kernel(node);
+  }
+
+  // The value in another dense layout; users that want the same one share the conversion.
+  Operand convert(ValueId id, const TensorDesc& wanted) {
+    const Operand source = operand(id);
+    if (source.constant != nullptr) return {wanted, -1, 0, source.constant};
+    const auto [entry, is_new] = conversions_.try_emplace(Hash().add(id).add(wanted.order()));
+    if (is_new) entry->second = add_copy(source, wanted);
+    return entry->second;
+  }
+
+  Operand add_copy(Operand source, const TensorDesc& wanted) {
+    const Operand target = steps_.add_temporary(wanted);
+    const bool reorders = source.desc.order() != wanted.order();
+    Step& step = steps_.add_step(relayout_copy(source.desc, wanted), reorders ? "relayout" : "copy",
+                                 label_, {&source, 1}, {&target, 1});
+    step.is_conversion = reorders;
+    return target;
+  }
+
+  void add_view(const Node& node) {
+    const TensorDesc output = desc_of(node.outputs[0]);
+    Operand source = operand(node.inputs[0]);
+    steps_.store(source);
+    std::optional<View> view = apply_view(node.op, source.desc, output.dims);
+    if (!view) {
+      source = convert(node.inputs[0], source.desc.dense());
+      view = View{output};
+    }
+    operands_[node.outputs[0]] = {view->desc, source.block,
+                                  source.offset_bytes + view->offset_bytes, nullptr, source.writer};
+  }
+
+  // The first part that goes into a concatenation's block settles its layout.
+  Operand add_result(const Primitive& op, ValueId id, const Dims& order) {
+    const TensorDesc dense = desc_of(id).dense(order);
+    const auto found = concat_parts_.find(id);
+    if (found == concat_parts_.end()) return steps_.add_temporary(dense);
+    const ConcatPart& part = found->second;
+    Operand& whole = operands_[part.whole];
+    const TensorDesc whole_desc =
+        whole.block >= 0 ? whole.desc : desc_of(part.whole).dense(part.whole_order(order));
+    const TensorDesc place = part.place_in(whole_desc, dense.dims);
+    const bool is_contiguous = place.same_strides(dense);
+    if (!is_contiguous && !writes_with_gaps(engine_.device, op, place)) {
+      return steps_.add_temporary(dense);
+    }
+    if (whole.block < 0) whole = steps_.add_temporary(whole_desc);
+    return {is_contiguous ? dense : place, whole.block,
+            part.position * whole_desc.strides[part.axis] * size_of(dense.dtype), nullptr,
+            steps_.next_step()};
+  }
+
+  // Copies the parts that are not in their places yet.
+  void complete_concat(const Node& node) {
+    const Operand whole = operands_[node.outputs[0]];
+    const int axis = std::get<Concat>(node.op).axis;
+    Copy copy;
+    inputs_.clear();
+    int64_t position = 0;
+    for (const ValueId id : node.inputs) {
+      const Operand input = operand(id);
+      const int64_t offset = position * whole.desc.strides[axis];
+      position += input.desc.dims[axis];
+      const bool is_in_place =
+          input.block == whole.block && input.offset_bytes == offset * size_of(whole.desc.dtype) &&
+          input.desc.same_strides({whole.desc.dtype, input.desc.dims, whole.desc.strides});
+      if (is_in_place) continue;
+      CopyRegion& region =
+          copy.regions.emplace_back(relayout_copy(input.desc, whole.desc).regions[0]);
+      region.input = static_cast<int>(inputs_.size());
+      region.target_offset = offset;
+      inputs_.push_back(input);
+    }
+    if (!inputs_.empty()) steps_.add_step(copy, "concat", label_, inputs_, {&whole, 1});
+  }
+
+  void add_kernel(const Node& node) {
+    inputs_.clear();
+    descs_.clear();
+    for (const ValueId id : node.inputs) {
+      TensorDesc& desc = descs_.emplace_back(inputs_.emplace_back(operand(id)).desc);
+      // A constant has no say in the layout: it looks like a broadcast.
+      if (inputs_.back().constant != nullptr) desc.strides = Dims::filled(desc.rank(), 0);
+    }
+    const Dims dims = graph_.values[node.outputs[0]].type.dims;
+    const Dims order = choose_order(node.op, descs_, dims.size());
+    const bool is_elementwise = std::holds_alternative<Elementwise>(node.op);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      Operand& input = inputs_[i];
+      if (is_elementwise) {
+        if (input.constant != nullptr) input.desc = input.desc.dense(order);
+        steps_.store(input);
+        broadcast_in_place(input.desc, dims);
+      } else if (const auto wanted =
+                     required_layout(engine_.device, node.op, i, input.desc, order)) {
+        input = convert(node.inputs[i], *wanted);
+      }
+      descs_[i] = input.desc;
+    }
+    outputs_.clear();
+    for (const ValueId id : node.outputs) {
+      outputs_.push_back(operands_[id] = add_result(node.op, id, order));
+    }
+    if (is_movement(node.op)) {
+      steps_.add_step(lower_to_copy(node.op, descs_, outputs_[0].desc), name_of(node.op), label_,
+                      inputs_, outputs_);
+    } else {
+      steps_.add_step(node.op, {}, label_, inputs_, outputs_);
+    }
+  }
+
+  const Graph& graph_;
+  const Engine& engine_;
+  StepList steps_;
+  std::vector<Operand> operands_;  // by value
+  std::map<ValueId, ConcatPart> concat_parts_;
+  std::map<Hash, Operand> conversions_;
+  // Of the node at hand.
+  std::string_view label_;
+  std::vector<Operand> inputs_;
+  std::vector<Operand> outputs_;
+  std::vector<TensorDesc> descs_;
+};
+
+}  // namespace
+
+Executable schedule(const Graph& graph, const Arrangement& arrangement, const Engine& engine,
+                    WeightCache& weights) {
+  return Scheduler(graph, engine, weights).run(arrangement);
+}
+
+}  // namespace weft

@@ -1,0 +1,8 @@
+weft_sources += files(
+  'elementwise.cc',
+  'scalar_loops.cc',
+)
+weft_target_sources += files(
+  'tile_copy.cc',
+  'vector_loops.cc',
+)

@@ -1,0 +1,50 @@
+// The tiles of product.h on single elements: for dtypes without vector kernels, and for depthwise
+// products narrower than any vector. Integers are unsigned here, so that they wrap.
+#include <cmath>
+
+#include "src/cpu/product/tiles-inl.h"
+
+namespace weft::cpu::dense {
+namespace {
+
+template <class T>
+struct OneLane {
+  using Element = T;
+  using Vector = T;
+  static constexpr int64_t kLanes = 1;
+  static constexpr bool kUnrolls = false;
+
+  static T broadcast(T value) { return value; }
+  static T load(const T* from) { return *from; }
+  static void store(T value, T* to) { *to = value; }
+  static T load_first(const T* from, int64_t /*count*/) { return *from; }
+  static void store_first(T value, T* to, int64_t /*count*/) { *to = value; }
+  static T add(T a, T b) { return a + b; }
+  static T mul_add(T a, T b, T c) { return a * b + c; }
+  static T abs(T value) { return std::abs(value); }
+  static bool any_below(T value, T limit) { return value < limit; }
+  static T at_least(T value, T low) { return value < low ? low : value; }
+  static T at_most(T value, T high) { return value > high ? high : value; }
+};
+
+template <class T, bool kDepthwise>
+constexpr TileSet kTiles = HWY_NAMESPACE::make_tile_set<OneLane<T>, kDepthwise, 2, 4>();
+
+constexpr Routines kF32 = {{}, kTiles<float, true>};
+constexpr Routines kF64 = {kTiles<double, false>, kTiles<double, true>};
+constexpr Routines kI32 = {kTiles<uint32_t, false>, kTiles<uint32_t, true>};
+constexpr Routines kI64 = {kTiles<uint64_t, false>, {}};
+
+}  // namespace
+
+const Routines* plain_routines(DType dtype) {
+  switch (dtype) {
+    case DType::kF32: return &kF32;
+    case DType::kF64: return &kF64;
+    case DType::kI32: return &kI32;
+    case DType::kI64: return &kI64;
+    default: return nullptr;
+  }
+}
+
+}  // namespace weft::cpu::dense

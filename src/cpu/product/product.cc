@@ -1,0 +1,106 @@
+#include "src/cpu/product/product.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "src/cpu/product/input_bands.h"
+#include "src/os/fork_safe.h"
+
+namespace weft::cpu {
+namespace dense {
+namespace {
+
+int64_t level2_cache_bytes() {
+  constexpr int64_t kUsualBytes = int64_t{512} << 10;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  // A larger one is shared between cores, or misreported.
+  const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return std::clamp(reported, kUsualBytes / 2, kUsualBytes * 4);
+#endif
+  return kUsualBytes;
+}
+
+// A core that takes each half of a vector in turn pays for an idle half. And where a row is one
+// whole vector, it waits for the loads, which two halves would share.
+bool suits_half_vectors(int64_t columns, int64_t lanes) {
+  constexpr int64_t kHalvesThatHideOne = 8;
+  const int64_t halves = ceil_div(2 * columns, lanes);
+  if (cycles_per_vector(Simd::kAvx512) == 1) return halves == 1;
+  return halves == 2 || (halves % 2 == 1 && halves < kHalvesThatHideOne);
+}
+
+}  // namespace
+
+const TileSet* Target::dense_tiles(DType dtype, int64_t columns) const {
+  if (dtype != DType::kF32) {
+    const Routines* plain = plain_routines(dtype);
+    return plain != nullptr ? &plain->dense : nullptr;
+  }
+  const bool is_narrow = machine.simd == Simd::kAvx512 &&
+                         suits_half_vectors(columns, f32.dense.lanes) &&
+                         choose_target(Simd::kAvx2) == Simd::kAvx2;
+  return is_narrow ? &vector_routines(Simd::kAvx2).dense : &f32.dense;
+}
+
+const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
+  if (dtype == DType::kF32) {
+    if (columns >= f32.depthwise.lanes) return &f32.depthwise;
+    for (const Simd simd : {Simd::kAvx2, Simd::kSse4}) {
+      const TileSet& narrower = vector_routines(choose_target(simd)).depthwise;
+      if (columns >= narrower.lanes && narrower.lanes < f32.depthwise.lanes) return &narrower;
+    }
+  }
+  const Routines* plain = plain_routines(dtype);
+  return plain != nullptr ? &plain->depthwise : nullptr;
+}
+
+double Target::lanes_at_once() const {
+  return static_cast<double>(f32.dense.lanes) / cycles_per_vector(machine.simd);
+}
+
+int64_t threads_for_vectors(double vectors, const ThreadPool& pool) {
+  // A few microseconds, below which handing work over costs more than it saves.
+  constexpr double kVectorsPerThread = 12000;
+  return static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool.threads()));
+}
+
+int64_t Target::threads_for(double multiply_adds) const {
+  return threads_for_vectors(multiply_adds / static_cast<double>(f32.dense.lanes), machine.pool);
+}
+
+int64_t cache_block_bytes() {
+  // A block shares the cache with the next one, and with the rows that stream past.
+  static Lazy<int64_t> cache_bytes;
+  return cache_bytes.get(level2_cache_bytes) / 4;
+}
+
+Clamp::Clamp(const Epilogue& epilogue)
+    : has_low(epilogue.activation == ElementOp::kRelu || epilogue.activation == ElementOp::kClamp),
+      has_high(epilogue.activation == ElementOp::kClamp) {
+  if (epilogue.activation == ElementOp::kRelu) low = 0;
+  if (epilogue.activation != ElementOp::kClamp) return;
+  low = epilogue.alpha;
+  high = epilogue.beta;
+}
+
+}  // namespace dense
+
+KernelPtr prepare(const Conv& op, const KernelSpec& spec, const Machine& machine) {
+  if (converts_in_bands(op, spec.inputs[0])) return dense::prepare_in_bands(op, spec, machine);
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+KernelPtr prepare(const ConvBackpropInput& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+KernelPtr prepare(const ConvBackpropFilter& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+KernelPtr prepare(const MatMul& op, const KernelSpec& spec, const Machine& machine) {
+  return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
+}
+
+}  // namespace weft::cpu

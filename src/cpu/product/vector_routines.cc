@@ -1,0 +1,216 @@
+// The f32 routines of product.h, compiled for each Highway target.
+#include "src/cpu/product/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "src/cpu/product/vector_routines.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "src/cpu/elementwise/activation-inl.h"
+#include "src/cpu/product/tiles-inl.h"
+#include "src/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::dense::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+namespace simd = cpu::HWY_NAMESPACE;
+
+struct Floats {
+  using Tag = hn::ScalableTag<float>;
+  using Element = float;
+  using Vector = hn::Vec<Tag>;
+  static constexpr int64_t kLanes = simd::kLanesOf<Tag>;
+  static constexpr bool kUnrolls = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+
+  static HWY_INLINE Vector broadcast(float value) { return hn::Set(Tag(), value); }
+  static HWY_INLINE Vector load(const float* from) { return hn::LoadU(Tag(), from); }
+  static HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, Tag(), to); }
+  static HWY_INLINE Vector load_first(const float* from, int64_t count) {
+    return simd::load_partial(Tag(), from, static_cast<size_t>(count));
+  }
+  static HWY_INLINE void store_first(Vector v, float* to, int64_t count) {
+    simd::store_partial(v, Tag(), to, static_cast<size_t>(count));
+  }
+  static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
+  static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
+  static HWY_INLINE Vector abs(Vector v) { return hn::Abs(v); }
+  static HWY_INLINE bool any_below(Vector v, float limit) {
+    return !hn::AllFalse(Tag(), hn::Lt(v, broadcast(limit)));
+  }
+  static HWY_INLINE Vector at_least(Vector v, Vector low) { return simd::at_least(v, low); }
+  static HWY_INLINE Vector at_most(Vector v, Vector high) { return simd::at_most(v, high); }
+};
+
+void activate(const Epilogue& epilogue, float* values, int64_t count, int64_t rows,
+              int64_t row_stride) {
+  simd::activate_rows(epilogue, values, static_cast<size_t>(count), static_cast<size_t>(rows),
+                      static_cast<size_t>(row_stride));
+}
+
+void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
+               float* target, int64_t target_stride) {
+  int64_t row = 0;
+#if HWY_TARGET != HWY_SCALAR
+  for (; row + 4 <= rows && columns >= 4; row += 4) {
+    for (int64_t next = 0; next < columns; next += 4) {
+      const int64_t column = HWY_MIN(next, columns - 4);
+      simd::transpose_4x4(source + row * source_stride + column, source_stride,
+                          target + column * target_stride + row, target_stride);
+    }
+  }
+#endif
+  for (; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      target[column * target_stride + row] = source[row * source_stride + column];
+    }
+  }
+}
+
+template <int kRows>
+HWY_INLINE void dot_tile(const float* matrix, int64_t row_stride, const float* vector,
+                         int64_t depth, float* sums) {
+  Floats::Vector lanes[kRows];
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) lanes[r] = Floats::broadcast(0);
+  int64_t k = 0;
+  for (; k + Floats::kLanes <= depth; k += Floats::kLanes) {
+    const Floats::Vector values = Floats::load(vector + k);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      lanes[r] = hn::MulAdd(Floats::load(matrix + r * row_stride + k), values, lanes[r]);
+    }
+  }
+  const Floats::Vector last = Floats::load_first(vector + k, depth - k);
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const Floats::Vector tail = Floats::load_first(matrix + r * row_stride + k, depth - k);
+    sums[r] = simd::sum_of_lanes(Floats::Tag(), hn::MulAdd(tail, last, lanes[r]));
+  }
+}
+
+void dot_rows(const float* matrix, int64_t row_stride, int64_t rows, const float* vector,
+              int64_t depth, float* sums) {
+  constexpr int kRows = 4;
+  int64_t row = 0;
+  for (; row + kRows <= rows; row += kRows) {
+    dot_tile<kRows>(matrix + row * row_stride, row_stride, vector, depth, sums + row);
+  }
+  for (; row < rows; ++row) dot_tile<1>(matrix + row * row_stride, 0, vector, depth, sums + row);
+}
+
+// Adds one tap to a column's sums. Its last vector steps back, and drops the lanes already done.
+template <int kRows>
+HWY_INLINE void add_dots(const float* const* a, int64_t first, const float* b, int64_t depth,
+                         Floats::Vector* sums) {
+  constexpr int64_t kLanes = Floats::kLanes;
+  int64_t k = 0;
+  for (; k + kLanes <= depth; k += kLanes) {
+    const Floats::Vector weights = Floats::load(b + k);
+    const int64_t at = pinned(first + k);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) sums[r] = hn::MulAdd(Floats::load(a[r] + at), weights, sums[r]);
+  }
+  if (k == depth) return;
+  if (depth < kLanes) {
+    const Floats::Vector weights = Floats::load_first(b, depth);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      sums[r] = hn::MulAdd(Floats::load_first(a[r] + first, depth), weights, sums[r]);
+    }
+    return;
+  }
+  const auto done = hn::FirstN(Floats::Tag(), static_cast<size_t>(k + kLanes - depth));
+  const Floats::Vector weights = hn::IfThenZeroElse(done, Floats::load(b + depth - kLanes));
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const Floats::Vector last = Floats::load(a[r] + first + depth - kLanes);
+    sums[r] = hn::MulAdd(hn::IfThenZeroElse(done, last), weights, sums[r]);
+  }
+}
+
+template <int kRows>
+HWY_INLINE void dot_column(const Product& p, int64_t row, int64_t column) {
+  const float* b = static_cast<const float*>(p.b) + column * p.b_panel_rows + p.b_first_row;
+  const float* a[kRows];
+  Floats::Vector sums[kRows];
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    a[r] = pinned(static_cast<const float*>(p.a) + p.a_rows[row + r]);
+    sums[r] = Floats::broadcast(0);
+  }
+  for (int64_t outer = 0; outer < p.outer_taps.count; ++outer) {
+    for (int64_t inner = 0; inner < p.inner_taps.count; ++inner) {
+      add_dots<kRows>(a, outer * p.outer_taps.a_step + inner * p.inner_taps.a_step,
+                      b + outer * p.outer_taps.b_step + inner * p.inner_taps.b_step, p.depth, sums);
+    }
+  }
+  const float bias = p.bias != nullptr ? static_cast<const float*>(p.bias)[column] : 0;
+  const Clamp clamp = p.clamp;
+  WEFT_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const int64_t at = p.c_rows[row + r] + column;
+    float sum = simd::sum_of_lanes(Floats::Tag(), sums[r]) + bias;
+    const FlushingPause pause(p.residual != nullptr && std::abs(sum) < kSafeFromFlushing);
+    if (p.residual != nullptr) sum += static_cast<const float*>(p.residual)[at];
+    sum = sum < clamp.low ? clamp.low : sum;
+    static_cast<float*>(p.c)[at] = sum > clamp.high ? clamp.high : sum;
+  }
+}
+
+template <int kRows>
+HWY_NOINLINE void dot_tiles(Product& p, const TileRun& run) {
+  for (int64_t row = run.first_row; row < run.first_row + run.tiles * kRows; row += kRows) {
+    for (int64_t panel = 0; panel < run.panels; ++panel) {
+      dot_column<kRows>(p, row, run.first_column + panel);
+    }
+  }
+}
+
+// The other heights are made of those two.
+template <int kHeight>
+void short_dot_tiles(Product& p, const TileRun& run) {
+  TileRun rows = run;
+  rows.tiles = run.tiles * kHeight / TileSet::kMaxRows;
+  dot_tiles<TileSet::kMaxRows>(p, rows);
+  rows.first_row += rows.tiles * TileSet::kMaxRows;
+  rows.tiles = run.tiles * kHeight % TileSet::kMaxRows;
+  dot_tiles<1>(p, rows);
+}
+
+constexpr TileSet kDotTiles = {sizeof(float),
+                               1,
+                               1,
+                               {TileSet::kMaxRows},
+                               {{dot_tiles<1>, short_dot_tiles<2>, short_dot_tiles<3>,
+                                 short_dot_tiles<4>, short_dot_tiles<5>, dot_tiles<6>}}};
+
+constexpr bool kHas32Registers =
+    HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX3 : HWY_ARCH_ARM_A64 && !simd::kIsFallbackTarget;
+// With one lane, wide and short tiles serve as well, and there are fewer of them.
+constexpr int kTileRows = Floats::kLanes == 1 ? 2 : 6;
+constexpr int kPanelVectors = kHas32Registers || Floats::kLanes == 1 ? 4 : 2;
+
+const Routines& routines() {
+  static constexpr Routines kRoutines = {
+      make_tile_set<Floats, false, kTileRows, kPanelVectors>(),
+      make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>(),
+      kDotTiles,
+      activate,
+      transpose,
+      dot_rows};
+  return kRoutines;
+}
+
+}  // namespace
+}  // namespace weft::cpu::dense::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu::dense {
+
+const Routines& vector_routines(Simd simd) { return WEFT_FOR_SIMD(simd, routines)(); }
+
+}  // namespace weft::cpu::dense
+#endif

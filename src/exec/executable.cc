@@ -1,0 +1,79 @@
+#include "src/exec/executable.h"
+
+#include "src/core/sanitizer.h"
+#include "src/os/system.h"
+
+namespace weft {
+namespace {
+
+// Under AddressSanitizer an arena is poisoned, but for the temporaries of the step that is running.
+void mark_temporaries(const Step& step, std::span<const WorkingBuffer> arenas,
+                      void (*mark)(const void*, size_t)) {
+  if constexpr (!kAddressSanitizer) return;
+  for (const Temporary& temporary : step.temporaries) {
+    mark(arenas[temporary.arena].buffer()->host() + temporary.offset_bytes,
+         static_cast<size_t>(temporary.bytes));
+  }
+}
+
+}  // namespace
+
+int64_t Executable::total_arena_bytes() const {
+  int64_t total = 0;
+  for (const int64_t bytes : arena_bytes) total += bytes;
+  return total;
+}
+
+void Workspace::reserve(const Executable& executable, bool pins) {
+  if (bindings_.size() < executable.max_operands) bindings_.resize(executable.max_operands);
+  for (size_t index = 0; index < executable.arena_bytes.size(); ++index) {
+    if (index == arenas_.size()) arenas_.emplace_back();
+    if (!arenas_[index].reserve(engine_.device, executable.arena_bytes[index], pins)) continue;
+    const Buffer& arena = *arenas_[index].buffer();
+    if (engine_.device.is_host()) poison(arena.host(), static_cast<size_t>(arena.bytes()));
+  }
+}
+
+bool Workspace::trim() {
+  bool has_freed = false;
+  for (WorkingBuffer& arena : arenas_) has_freed |= arena.trim();
+  return has_freed;
+}
+
+void Workspace::run(const Executable& executable, std::span<const Binding> inputs,
+                    std::span<const Binding> outputs, std::span<StepTime> times) {
+  reserve(executable);
+  const auto resolve = [&](const Location& location) {
+    Binding base;
+    switch (location.space) {
+      case Location::Space::kInput: base = inputs[location.index]; break;
+      case Location::Space::kOutput: base = outputs[location.index]; break;
+      case Location::Space::kArena: base.buffer = arenas_[location.index].buffer().get(); break;
+      case Location::Space::kConstant:
+        base.buffer = executable.constants[location.index].get();
+        break;
+      case Location::Space::kNowhere: break;
+    }
+    return Binding{base.buffer, base.offset_bytes + location.offset_bytes};
+  };
+
+  for (size_t index = 0; index < executable.steps.size(); ++index) {
+    engine_.throw_if_cancelled();
+    const Step& step = executable.steps[index];
+    const std::span<Binding> bound(bindings_.data(), step.operands.size());
+    for (size_t i = 0; i < bound.size(); ++i) bound[i] = resolve(step.operands[i]);
+    const int64_t start_ns = times.empty() ? 0 : now_ns();
+    mark_temporaries(step, arenas_, unpoison);
+    step.prepared->kernel->run(
+        {bound.first(step.input_count),
+         bound.subspan(step.input_count, bound.size() - step.input_count - 1), bound.back(),
+         engine_.queue});
+    mark_temporaries(step, arenas_, poison);
+    if (times.empty()) continue;
+    engine_.queue.finish();
+    if (times[index].start_ns == 0) times[index].start_ns = start_ns;
+    times[index].duration_ns += now_ns() - start_ns;
+  }
+}
+
+}  // namespace weft

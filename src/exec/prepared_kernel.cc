@@ -1,0 +1,83 @@
+#include "src/exec/prepared_kernel.h"
+
+#include <algorithm>
+
+#include "src/core/error.h"
+#include "src/exec/eager.h"
+
+namespace weft {
+namespace {
+
+class Packer final : public ConstantInputs {
+ public:
+  Packer(std::span<const Constant* const> constants, const Engine& engine, WeightCache& cache,
+         PreparedKernel& result)
+      : constants_(constants), engine_(engine), cache_(cache), result_(result) {}
+
+  bool is_constant(size_t input) const override { return constants_[input] != nullptr; }
+
+  BufferPtr packed(size_t input, std::string_view format,
+                   FunctionRef<BufferPtr(const Tensor&)> pack) override {
+    const Constant& constant = *constants_[input];
+    BufferPtr buffer = cache_.find_or_make<Buffer>(
+        Hash(constant.key).add(format), [&] { return pack(evaluate(engine_, constant)); });
+    result_.packed.emplace_back(input, buffer);
+    return buffer;
+  }
+
+ private:
+  std::span<const Constant* const> constants_;
+  const Engine& engine_;
+  WeightCache& cache_;
+  PreparedKernel& result_;
+};
+
+void describe_kernel(const KernelSpec& spec, std::string_view role, PreparedKernel& result) {
+  constexpr size_t kMaxListed = 4;
+  const std::string variant = result.kernel->variant();
+  result.name = cat(role.empty() ? name_of(spec.op) : role, variant.empty() ? "" : "/", variant,
+                    epilogue_name(spec.op));
+  for (size_t i = 0; i < spec.inputs.size(); ++i) {
+    const TensorDesc& input = spec.inputs[i];
+    result.bytes += std::min(input.bytes(), byte_range(input).count);
+    if (i < kMaxListed) result.types += cat(input, " ");
+    if (i == kMaxListed) result.types += "... ";
+  }
+  result.types += "->";
+  for (const TensorDesc& output : spec.outputs) {
+    result.bytes += output.bytes();
+    result.types += cat(" ", output);
+  }
+  result.flops = flops_of(spec.op, spec.inputs, spec.outputs[0]);
+}
+
+Hash kernel_key(const KernelSpec& spec, std::span<const Constant* const> constants,
+                std::string_view role) {
+  Hash key = hash_of(spec.op).add(role).add(spec.inputs.size());
+  for (const std::span<const TensorDesc> operands : {spec.inputs, spec.outputs}) {
+    for (const TensorDesc& desc : operands) {
+      key.add(static_cast<uint64_t>(desc.dtype)).add(desc.dims).add(desc.strides);
+    }
+  }
+  for (size_t input = 0; input < constants.size(); ++input) {
+    if (constants[input] != nullptr) key.add(input).add(constants[input]->key);
+  }
+  return key;
+}
+
+}  // namespace
+
+std::shared_ptr<const PreparedKernel> prepare_kernel(const KernelSpec& spec,
+                                                     std::span<const Constant* const> constants,
+                                                     std::string_view role, const Engine& engine,
+                                                     WeightCache& cache) {
+  return cache.find_or_make<PreparedKernel>(kernel_key(spec, constants, role), [&] {
+    auto result = std::make_shared<PreparedKernel>();
+    Packer packer(constants, engine, cache, *result);
+    result->kernel = engine.device.prepare_or_fail({spec.op, spec.inputs, spec.outputs, &packer});
+    describe_kernel(spec, role, *result);
+    return result;
+  });
+}
+
+}  // namespace weft

@@ -1,0 +1,54 @@
+#include "src/onnx/import/import.h"
+
+#include "src/core/error.h"
+#include "src/onnx/import/graph_importer.h"
+
+namespace weft::onnx {
+namespace {
+
+// `name` starts every message.
+Program import_source(const SourcePtr& source, const std::string& name, ExternalFiles files,
+                      const ImportOptions& options) {
+  try {
+    const ModelProto model = read_model(*source);
+    TensorStore tensors(source, std::move(files), options.allocator);
+    Program program = import_graph(model, tensors, options);
+    source->check_unchanged();
+    return program;
+  } catch (const Error& error) {
+    fail(error.code(), "cannot load ", name, ": ", error.what());
+  }
+}
+
+}  // namespace
+
+Program import_file(const std::string& path, const ImportOptions& options) {
+  const auto source = std::make_shared<Source>(path);
+  return import_source(source, cat(Quoted{path}), ExternalFiles::beside(path), options);
+}
+
+Program import_memory(std::span<const std::byte> data, const ImportOptions& options) {
+  const std::optional<std::string>& folder = options.external_data_folder;
+  return import_source(std::make_shared<Source>(data), "the model",
+                       folder ? ExternalFiles::inside(*folder) : ExternalFiles(), options);
+}
+
+NamedTensor parse_tensor(std::span<const std::byte> data, Allocator& allocator) {
+  const Source source(data);
+  try {
+    if (data.empty()) fail(Code::kInvalidModel, "it is empty");
+    ReadWindow window(source);
+    const TensorProto proto = read_tensor_header(Message(window, ByteRange{0, source.bytes()}));
+    return {proto.name, read_tensor(proto, source, allocator)};
+  } catch (const Error& error) {
+    // Stray bytes may read as a feature that weft lacks.
+    const bool is_misread =
+        error.code() == Code::kInvalidModel || error.code() == Code::kUnsupported;
+    if (const auto kind = is_misread ? source.kind() : std::nullopt) {
+      fail(Code::kInvalidModel, "not an ONNX tensor, but ", kind->text);
+    }
+    fail(error.code(), "cannot read the ONNX tensor: ", error.what());
+  }
+}
+
+}  // namespace weft::onnx

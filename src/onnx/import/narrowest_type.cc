@@ -1,0 +1,77 @@
+#include "src/onnx/import/narrowest_type.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "src/onnx/proto/model_proto.h"
+
+namespace weft::onnx {
+namespace {
+
+bool quantizes(std::string_view op) {
+  return op.starts_with("QLinear") || op == "QGemm" || op.ends_with("QuantizeLinear");
+}
+
+bool is_16_bit_integer(int64_t data_type) {
+  const std::optional<DType> dtype = find_dtype(data_type);
+  return dtype == DType::kI16 || dtype == DType::kU16;
+}
+
+class TypeSurvey {
+ public:
+  void add_graph(const GraphProto& graph) {
+    for (const ValueInfoProto& input : graph.inputs) add_value(input.name, input.data_type);
+    for (const TensorProto& tensor : graph.initializers) add_value(tensor.name, tensor.data_type);
+    for (const NodeProto& node : graph.nodes) add_node(node);
+  }
+
+  void add_node(const NodeProto& node) {
+    if (node.outputs.empty()) return;
+    for (const AttributeProto& attribute : node.attributes) {
+      if (attribute.graph) add_graph(*attribute.graph);
+      if (attribute.tensor) add_value(node.outputs[0], attribute.tensor->data_type);
+      const std::string& name = attribute.name;
+      if (!attribute.ints.empty() && (name == "to" || name == "dtype" || name == "output_dtype")) {
+        add_value(node.outputs[0], attribute.ints[0]);
+      }
+    }
+    if (!quantizes(node.op_type)) return;
+    const auto is_wide = [&](const std::string& name) { return wide_integers_.contains(name); };
+    // Its zero point or its output_dtype tells.
+    const bool has_16_bits = std::ranges::any_of(node.inputs, is_wide) || is_wide(node.outputs[0]);
+    (has_16_bits ? has_int16_ : has_int8_) = true;
+  }
+
+  const char* narrowest() const {
+    if (has_int8_) return "int8";
+    if (has_bf16_) return "bf16";
+    if (has_f16_) return "f16";
+    return has_int16_ ? "int16" : nullptr;
+  }
+
+ private:
+  void add_value(std::string_view name, int64_t data_type) {
+    has_f16_ |= find_dtype(data_type) == DType::kF16;
+    has_bf16_ |= find_dtype(data_type) == DType::kBF16;
+    if (is_16_bit_integer(data_type)) wide_integers_.insert(name);
+  }
+
+  std::unordered_set<std::string_view> wide_integers_;
+  bool has_int8_ = false;
+  bool has_bf16_ = false;
+  bool has_f16_ = false;
+  bool has_int16_ = false;
+};
+
+}  // namespace
+
+const char* narrowest_type(const ModelProto& model) {
+  TypeSurvey survey;
+  survey.add_graph(model.graph);
+  for (const auto& [key, function] : model.functions) {
+    for (const NodeProto& node : function.nodes) survey.add_node(node);
+  }
+  return survey.narrowest();
+}
+
+}  // namespace weft::onnx

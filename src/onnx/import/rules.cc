@@ -1,0 +1,36 @@
+#include "src/onnx/import/rules.h"
+
+namespace weft::onnx {
+
+std::array<RuleFamily, 18> rule_families() {
+  return std::to_array({elementwise_rules(), reshaping_rules(), movement_rules(), generator_rules(),
+                        indexing_rules(), reduction_rules(), linear_rules(), window_rules(),
+                        normalization_rules(), image_rules(), attention_rules(), recurrent_rules(),
+                        signal_rules(), quantization_rules(), quantizer_output_rules(),
+                        retired_rules(), control_rules(), sequence_rules()});
+}
+
+FoundRule find_rule(std::string_view op) {
+  for (const RuleFamily& family : rule_families()) {
+    for (const Rule& rule : family.rules) {
+      // CastLike's second input gives only a dtype, and does not broadcast.
+      if (rule.op == op) return {&rule, op == "CastLike" ? Takes::kTensors : family.takes};
+    }
+  }
+  return {};
+}
+
+const Value& require_tensor(const Value& value, const char* name) {
+  refuse_high_rank(value, name);
+  if (!value || value.items) {
+    invalid(name, " must be a tensor, but is ", value ? "a sequence" : "absent");
+  }
+  return value;
+}
+
+const Sequence& require_sequence(const Value& value) {
+  if (!value.items || has_high_rank(value)) invalid("the first input must be a sequence");
+  return value.items->list;
+}
+
+}  // namespace weft::onnx

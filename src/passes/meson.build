@@ -1,0 +1,18 @@
+weft_sources += files(
+  has_training ? 'autodiff.cc' : 'autodiff_absent.cc',
+  'fold_sizes.cc',
+  'fuse_batch_norm.cc',
+  'fuse_chains.cc',
+  'fuse_elementwise.cc',
+  'fuse_epilogues.cc',
+  'graph.cc',
+  'hoist_updates.cc',
+  'optimize.cc',
+  'pattern.cc',
+  'pattern_rules.cc',
+  'quantized_layers.cc',
+  'quantized_values.cc',
+  'rebuild.cc',
+  'simplify.cc',
+  'store_half.cc',
+)

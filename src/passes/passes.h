@@ -1,0 +1,36 @@
+// The passes, in the order that they run. Each leaves no dead nodes. None changes a result,
+// beyond the rounding of sums and of 16-bit intermediates; in a quantised layer, that rounding can
+// decide a step.
+#pragma once
+
+#include "src/exec/weight_cache.h"
+#include "src/passes/graph.h"
+
+namespace weft {
+
+// Replaces the batch-norm primitives by plainer ones, for a device that has no kernels for them.
+void spell_out_batch_norm(Graph& graph, const Engine& engine);
+// Finds GELU, layer norm and attention among the plain ops, for the CPU's kernels.
+Graph recognize_layers(const Graph& graph, const Engine& engine);
+// Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
+// convolutions.
+Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights);
+// Gives the CPU's 8-bit kernel the products of quantised operands, with the requantising and the
+// residual sum that follow them.
+Graph recognize_quantized_layers(Graph graph, const Engine& engine);
+// Moves scales, biases, residual sums and activations into convolutions and matmuls.
+void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights);
+// Moves residual sums and ReLUs into BatchNorm, and a ReLU's gradient into BatchNormGrad. Where y
+// is then only a pass over x away, the backward pass works it out again and does not keep it.
+void fuse_batch_norm(Graph& graph);
+// Joins chains of elementwise ops into single programs.
+void fuse_elementwise(Graph& graph);
+// Joins convolutions and pools whose intermediates would outgrow a cache of this size.
+void fuse_chains(Graph& graph, int64_t cache_bytes);
+// Moves each elementwise node that writes an output to just after its operands. So an optimiser
+// uses a gradient while it is in the cache, and frees it at once.
+void hoist_updates(Graph& graph);
+// On request: keeps large activations and weights as f16, for a device that can_store_half.
+void store_half(Graph& graph);
+
+}  // namespace weft

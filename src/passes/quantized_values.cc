@@ -1,0 +1,160 @@
+// Both kinds of operand are [views of] (cast(steps) [- zero point]) [* scale]. An activation is
+// made by nodes; weights are a constant's expression, which has not been evaluated yet.
+#include "src/passes/quantized_values.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/ops/elementwise.h"
+#include "src/ops/views.h"
+
+namespace weft {
+namespace {
+
+constexpr int kMaxViews = 8;
+
+// The operands of the elementwise op that a constant is made by; null if it is another.
+const std::vector<ConstantPtr>* operands_of(const ConstantPtr& constant, ElementOp op) {
+  const auto* expression = std::get_if<Constant::Expression>(&constant->source);
+  const auto* program = expression ? std::get_if<Elementwise>(&expression->op) : nullptr;
+  const bool matches = program != nullptr && program->length == 1 && program->code[0].op == op &&
+                       expression->inputs[0]->desc.dims == constant->desc.dims;
+  return matches ? &expression->inputs : nullptr;
+}
+
+// Weights whose scales, if there are several, lie along `axis`.
+struct ScaledSteps {
+  Value steps;
+  std::vector<double> scales = {1};
+  int64_t axis = 0;
+};
+
+Value centered_steps(GraphBuilder& b, ConstantPtr constant) {
+  const auto* difference = operands_of(constant, ElementOp::kSub);
+  if (difference != nullptr) constant = (*difference)[0];
+  const auto* cast = operands_of(constant, ElementOp::kCast);
+  if (cast == nullptr || !is_8_bit((*cast)[0]->desc.dtype)) return {};
+  const Value steps = Value::of((*cast)[0]);
+  const DType dtype = steps.dtype();
+  const Value zero = difference ? Value::of((*difference)[1]) : ops::scalar(b, DType::kF32, 0);
+  const std::vector<double> zeros = to_doubles(b.host(zero));
+  if (!std::ranges::all_of(zeros, [&](double z) { return fits_8_bit(z, dtype); })) return {};
+
+  const bool is_symmetric =
+      std::ranges::all_of(zeros, [&](double z) { return z == lowest_8_bit(dtype) + 128; });
+  if (is_symmetric && dtype == DType::kI8) return steps;
+  const Value wide = ops::sub(b, ops::cast(b, steps, DType::kI16), ops::cast(b, zero, DType::kI16));
+  return is_symmetric ? ops::cast(b, wide, DType::kI8) : wide;
+}
+
+std::optional<ScaledSteps> dequantized(GraphBuilder& b, const ConstantPtr& constant) {
+  const auto* product = operands_of(constant, ElementOp::kMul);
+  ScaledSteps found;
+  if (product != nullptr) {
+    const Dims& dims = (*product)[1]->desc.dims;
+    found.axis = std::ranges::max_element(dims) - dims.begin();
+    if (dims[found.axis] != dims.product()) return std::nullopt;
+  }
+  found.steps = centered_steps(b, product ? (*product)[0] : constant);
+  if (!found.steps) return std::nullopt;
+  if (product != nullptr) found.scales = to_doubles(b.host(Value::of((*product)[1])));
+  return found;
+}
+
+std::optional<ScaledSteps> through_views(GraphBuilder& b, const ConstantPtr& constant, int views) {
+  const auto* view = std::get_if<Constant::Expression>(&constant->source);
+  if (view == nullptr || views > kMaxViews) return std::nullopt;
+  const auto* transpose = std::get_if<Transpose>(&view->op);
+  if (!transpose && !std::holds_alternative<Reshape>(view->op)) return dequantized(b, constant);
+
+  std::optional<ScaledSteps> found = through_views(b, view->inputs[0], views + 1);
+  if (!found) return std::nullopt;
+  const Dims from = found->steps.dims();
+  const Dims& to = constant->desc.dims;
+  found->steps = b.emit(view->op, {&found->steps}, found->steps.dtype(), to);
+  if (found->scales.size() == 1) return found;
+  if (transpose != nullptr) {
+    found->axis = inverse_permutation(transpose->permutation)[found->axis];
+    return found;
+  }
+  const int64_t outer = from.product(0, static_cast<int>(found->axis));
+  for (int axis = 0; axis < to.size(); ++axis) {
+    if (to.product(0, axis) != outer || to[axis] != from[found->axis]) continue;
+    found->axis = axis;
+    return found;
+  }
+  return std::nullopt;
+}
+
+const Node* view_behind(const Patterns& p, ValueId id) {
+  return p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
+}
+
+// A constant, or the cast of a value that is only known at run time.
+Value find_zero_point(const Patterns& p, ValueId id, DType dtype) {
+  const std::optional<double> known = id == kNoValue ? 0.0 : p.scalar(id);
+  if (known) return fits_8_bit(*known, dtype) ? ops::scalar(p.builder(), dtype, *known) : Value();
+  if (p.dims(id).product() != 1) return {};
+  for (int views = 0; views < kMaxViews; ++views) {
+    if (const Node* view = view_behind(p, id)) id = view->inputs[0];
+  }
+  const ValueId source = p.operand(id, ElementOp::kCast);
+  if (source == kNoValue || p.dtype(source) != dtype) return {};
+  return ops::reshape(p.builder(), p.rebuilt(source), {});
+}
+
+}  // namespace
+
+bool fits_8_bit(double value, DType dtype) {
+  const double lowest = lowest_8_bit(dtype);
+  return value == std::floor(value) && value >= lowest && value <= lowest + 255;
+}
+
+std::optional<QuantizedActivation> find_quantized_activation(const Patterns& p, ValueId id) {
+  QuantizedActivation found;
+  const auto step_back = [&](ValueId earlier) {
+    found.is_only_user = found.is_only_user && p.has_one_user(id);
+    id = earlier;
+  };
+  std::vector<const Node*> views;
+  while (views.size() < kMaxViews) {
+    const Node* view = view_behind(p, id);
+    if (view == nullptr) break;
+    views.push_back(view);
+    step_back(view->inputs[0]);
+  }
+  if (const auto [steps, scale] = p.operand_and_scalar(id, ElementOp::kMul); steps != kNoValue) {
+    found.scale = scale;
+    step_back(steps);
+  }
+  const ValueId zero_point = p.operand(id, ElementOp::kSub, 1);
+  if (zero_point != kNoValue) step_back(p.operand(id, ElementOp::kSub));
+  step_back(p.operand(id, ElementOp::kCast));
+  if (id == kNoValue || !is_8_bit(p.dtype(id))) return std::nullopt;
+  found.zero_point = find_zero_point(p, zero_point, p.dtype(id));
+  if (!found.zero_point) return std::nullopt;
+
+  found.is_only_user = found.is_only_user && p.has_one_user(id);
+  found.source = views.empty() ? id : kNoValue;
+  found.steps = p.rebuilt(id);
+  for (auto view = views.rbegin(); view != views.rend(); ++view) {
+    const Shape& dims = p.dims((*view)->outputs[0]);
+    found.steps = p.builder().emit((*view)->op, {&found.steps}, p.dtype(id), dims);
+  }
+  return found;
+}
+
+std::optional<QuantizedWeights> find_quantized_weights(const Patterns& p, ValueId id) {
+  if (!p.is_constant(id)) return std::nullopt;
+  std::optional<ScaledSteps> found = through_views(p.builder(), p.rebuilt(id).constant, 0);
+  if (!found) return std::nullopt;
+  const Shape& dims = p.dims(id);
+  if (found->scales.size() == 1) {
+    found->scales.resize(static_cast<size_t>(dims.back()), double{found->scales[0]});
+  } else if (found->axis != dims.size() - 1) {
+    return std::nullopt;
+  }
+  return QuantizedWeights{found->steps, std::move(found->scales)};
+}
+
+}  // namespace weft

@@ -1,0 +1,289 @@
+// The graph is rebuilt node by node through a builder that looks at the producers of each new
+// node's operands. A rule calls ordinary ops, whose nodes pass through the rules in turn.
+//
+// Most rules move a free node (a view, a narrowing cast) after its user. Those then meet their
+// inverses and vanish, which leaves a convolution next to the ops that can be fused into it.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "src/ops/conv.h"
+#include "src/ops/elementwise.h"
+#include "src/ops/views.h"
+#include "src/passes/passes.h"
+#include "src/passes/rebuild.h"
+
+namespace weft {
+namespace {
+
+Shape without_ones(const Shape& dims) {
+  Shape result;
+  for (const Extent extent : dims) {
+    if (extent != 1) result.push_back(extent);
+  }
+  return result;
+}
+
+// `operand` broadcasts to `from`, which differs from `to` only in axes of extent 1. Gives the shape
+// with which it broadcasts to `to` in the same way.
+Shape realign(const Shape& operand, const Shape& from, const Shape& to) {
+  Shape result = to;
+  int axis = 0;
+  for (Extent& extent : result) {
+    if (extent == 1) continue;
+    while (from[axis] == 1) ++axis;
+    extent = operand[axis++];
+  }
+  return result;
+}
+
+class Simplifier final : public GraphBuilder {
+ public:
+  Simplifier(Graph& graph, const Engine& engine, WeightCache& weights)
+      : GraphBuilder(graph, engine), weights_(weights) {}
+
+  using GraphBuilder::emit;
+  void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) override {
+    Hash key = hash_of(op).add(static_cast<uint64_t>(outputs[0].dtype()));
+    for (const Extent extent : outputs[0].dims()) add_to_hash(key, extent);
+    for (const Value* input : inputs) {
+      input->constant ? key.add(input->constant->key) : key.add(input->id);
+    }
+    if (const auto found = emitted_.find(key); found != emitted_.end()) {
+      std::ranges::copy(found->second, outputs.begin());
+      return;
+    }
+    // Rules recurse along chains of views, whose length the model decides.
+    constexpr int kMaxRuleDepth = 16;
+    ++depth_;
+    Value rewritten = depth_ <= kMaxRuleDepth ? rewrite(op, inputs, outputs[0].type()) : Value();
+    --depth_;
+    if (rewritten) {
+      outputs[0] = std::move(rewritten);
+    } else {
+      GraphBuilder::emit(op, inputs, outputs);
+    }
+    emitted_.emplace(key, std::vector(outputs.begin(), outputs.end()));
+  }
+
+ private:
+  // A node's primitive and operands, copied because emitting moves the graph's nodes.
+  template <class Op>
+  struct Match {
+    Op op;
+    std::vector<Value> inputs;
+  };
+
+  template <class Op>
+  std::optional<Match<Op>> produced_by(const Value& value) const {
+    const Node* node = value.constant ? nullptr : graph().producer(value.id);
+    const Op* op = node != nullptr ? std::get_if<Op>(&node->op) : nullptr;
+    if (op == nullptr) return std::nullopt;
+    Match<Op> match{*op, {}};
+    for (const ValueId id : node->inputs) match.inputs.push_back(graph().value(id));
+    return match;
+  }
+
+  // The f32 value that `value` is the 16-bit storage of; otherwise absent.
+  Value before_narrowing(const Value& value) const {
+    if (!is_half(value.dtype())) return {};
+    const auto cast = produced_by<Elementwise>(value);
+    return cast && cast->op.code[0].is_narrowing ? cast->inputs[0] : Value();
+  }
+
+  // Each rule gives the node's replacement, or an absent value.
+  Value rewrite(const Primitive& op, Operands inputs, const ValueType& output) {
+    if (is_source(op)) return {};
+    const Value& x = *inputs[0];
+    if (is_view(op) || std::holds_alternative<Concat>(op)) {
+      if (Value result = delay_narrowing(op, inputs, output)) return result;
+    }
+    if (const auto* transpose = std::get_if<Transpose>(&op)) {
+      const auto first = produced_by<Transpose>(x);
+      if (!first) return {};
+      return ops::transpose(*this, first->inputs[0],
+                            first->op.permutation.permuted(transpose->permutation));
+    }
+    if (std::holds_alternative<Reshape>(op)) {
+      if (always_equal(x.dims(), output.dims)) return x;
+      const auto first = produced_by<Reshape>(x);
+      return first ? ops::reshape(*this, first->inputs[0], output.dims) : Value();
+    }
+    if (const auto* program = std::get_if<Elementwise>(&op)) {
+      return rewrite_elementwise(*program, inputs, output);
+    }
+    if (const auto* conv = std::get_if<Conv>(&op)) return absorb_pad(*conv, inputs, output);
+    if (const auto* shuffle = std::get_if<BlockShuffle>(&op)) return dilate(*shuffle, x, output);
+    return {};
+  }
+
+  Value delay_narrowing(const Primitive& op, Operands inputs, const ValueType& output) {
+    if (std::holds_alternative<Broadcast>(op)) return {};
+    std::vector<Value> wide;
+    for (const Value* input : inputs) {
+      if (!wide.emplace_back(before_narrowing(*input))) return {};
+    }
+    return ops::narrow(*this, emit(op, ops::pointers_to(wide), DType::kF32, output.dims),
+                       output.dtype);
+  }
+
+  Value rewrite_elementwise(const Elementwise& program, Operands inputs, const ValueType& output) {
+    const Instruction& step = program.code[0];
+    if (step.is_narrowing) return {};
+    if (step.op == ElementOp::kCast && output.dtype == DType::kF32) {
+      if (Value wide = before_narrowing(*inputs[0])) return wide;
+    }
+    for (const Value* input : inputs) {
+      if (input->dims() != output.dims) continue;
+      if (Value result = delay_transpose(program, inputs, *input, output.dtype)) return result;
+      if (Value result = delay_reshape(program, inputs, *input, output.dtype)) return result;
+    }
+    if (step.op != ElementOp::kMul) return {};
+    if (Value result = gated_activation(*inputs[0], *inputs[1])) return result;
+    return gated_activation(*inputs[1], *inputs[0]);
+  }
+
+  // The main input, and so the layout of the result, stays the same.
+  Value delay_transpose(const Elementwise& program, Operands inputs, const Value& main,
+                        DType dtype) {
+    const auto transpose = produced_by<Transpose>(main);
+    if (!transpose || &main != first_computed(inputs, main.dims())) return {};
+    const Dims inverse = inverse_permutation(transpose->op.permutation);
+    std::vector<Value> sources;
+    for (const Value* input : inputs) sources.push_back(ops::transpose(*this, *input, inverse));
+    const Value result =
+        emit(program, ops::pointers_to(sources), dtype, transpose->inputs[0].dims());
+    return ops::transpose(*this, result, transpose->op.permutation);
+  }
+
+  // Only where the other operands can follow at no cost, and are not inputs that would then have to
+  // be read in the main operand's layout.
+  Value delay_reshape(const Elementwise& program, Operands inputs, const Value& main, DType dtype) {
+    const auto reshape = produced_by<Reshape>(main);
+    if (!reshape || &main != first_computed(inputs, main.dims())) return {};
+    const Shape& dims = reshape->inputs[0].dims();
+    const bool only_ones_differ = without_ones(dims) == without_ones(main.dims());
+    std::vector<Value> sources;
+    for (const Value* input : inputs) {
+      if (only_ones_differ) {
+        sources.push_back(ops::reshape(*this, *input, realign(input->dims(), main.dims(), dims)));
+      } else if (input->count() == 1) {
+        sources.push_back(ops::reshape(*this, *input, Shape::filled(dims.size(), 1)));
+      } else if (const auto other = produced_by<Reshape>(*input);
+                 other && always_equal(other->inputs[0].dims(), dims) &&
+                 is_computed(other->inputs[0])) {
+        sources.push_back(other->inputs[0]);
+      } else {
+        return {};
+      }
+    }
+    return ops::reshape(*this, emit(program, ops::pointers_to(sources), dtype, dims), main.dims());
+  }
+
+  bool is_computed(const Value& value) const {
+    return !value.constant && graph().values[value.id].producer >= 0;
+  }
+
+  // The first operand of full size that a node computes. Following one operand only keeps two that
+  // were transposed differently from undoing each other's move.
+  const Value* first_computed(Operands inputs, const Shape& dims) const {
+    for (const Value* input : inputs) {
+      if (is_computed(*input) && input->dims() == dims) return input;
+    }
+    return nullptr;
+  }
+
+  // x * sigmoid(x) and x * hard_sigmoid(x)
+  Value gated_activation(const Value& x, const Value& gate) {
+    const auto match = produced_by<Elementwise>(gate);
+    if (!match || x.constant || match->inputs[0].id != x.id) return {};
+    const Instruction& step = match->op.code[0];
+    if (step.op == ElementOp::kSigmoid) return ops::unary(*this, ElementOp::kSilu, x);
+    const bool standard = step.alpha == 1.0F / 6 && step.beta == 0.5F && x.dtype() == DType::kF32;
+    if (step.op != ElementOp::kHardSigmoid || !standard) return {};
+    return ops::unary(*this, ElementOp::kHardSwish, x);
+  }
+
+  // A convolution skips its own padding, where a zero that was padded on would meet each weight and
+  // make NaN of an infinite one.
+  bool is_known_finite(const Value& weights) {
+    if (!is_float(weights.dtype())) return true;
+    return weights.constant &&
+           std::isfinite(weights_.magnitudes(engine(), *weights.constant).largest);
+  }
+
+  // A zero pad of height and width becomes the convolution's own padding. Pools are left alone:
+  // their padding is not zero.
+  Value absorb_pad(Conv conv, Operands inputs, const ValueType& output) {
+    const auto transpose = produced_by<Transpose>(*inputs[0]);
+    const auto pad = produced_by<Pad>(transpose ? transpose->inputs[0] : *inputs[0]);
+    if (!pad || pad->op.mode != PadMode::kConstant) return {};
+    const Dims permutation = transpose ? transpose->op.permutation : Dims::iota(4);
+    if (!is_fixed(pad->op.before) || !is_fixed(pad->op.after)) return {};
+    const Dims before = pad->op.before.permuted(permutation);
+    const Dims after = pad->op.after.permuted(permutation);
+    const bool spatial = before[0] + after[0] + before[3] + after[3] == 0;
+    if (!spatial || scalar_constant(*this, pad->inputs[1]) != 0.0) return {};
+    if (!is_known_finite(*inputs[1])) return {};
+
+    conv.window.height.pad_before += before[1];
+    conv.window.height.pad_after += after[1];
+    conv.window.width.pad_before += before[2];
+    conv.window.width.pad_after += after[2];
+    const Value x = ops::transpose(*this, pad->inputs[0], permutation);
+    std::vector<const Value*> operands(inputs.begin(), inputs.end());
+    operands[0] = &x;
+    return emit(conv, operands, output.dtype, output.dims);
+  }
+
+  // batch_to_space(conv(space_to_batch(x))) is one convolution, dilated by the block.
+  Value dilate(const BlockShuffle& to_space, const Value& y, const ValueType& output) {
+    const auto conv = produced_by<Conv>(y);
+    if (to_space.to_batch || to_space.block.size() > 2 || !conv) return {};
+    const auto to_batch = produced_by<BlockShuffle>(conv->inputs[0]);
+    if (!to_batch || !to_batch->op.to_batch || to_batch->op.block != to_space.block) return {};
+    if (conv->inputs[1].constant && !is_known_finite(conv->inputs[1])) return {};
+
+    ops::ConvOptions options;
+    options.padding = ops::Padding::kExplicit;
+    options.groups = conv->op.groups;
+    options.direct_only = conv->op.direct_only;
+    std::array<ops::SliceRange, 2> kept;
+    for (const int i : {0, 1}) {
+      const WindowAxis& axis = i == 0 ? conv->op.window.height : conv->op.window.width;
+      if (axis.stride != 1) return {};
+      const auto entry = [&](const Dims& list) { return i < list.size() ? list[i] : 0; };
+      const int64_t block = std::max<int64_t>(entry(to_space.block), 1);
+      // Crops cancel pads; what they remove beyond those is sliced off afterwards.
+      const int64_t before =
+          axis.pad_before * block + entry(to_batch->op.before) - entry(to_space.before);
+      const int64_t after =
+          axis.pad_after * block + entry(to_batch->op.after) - entry(to_space.after);
+      options.dilations[i] = axis.dilation * block;
+      options.pad_before[i] = std::max<int64_t>(before, 0);
+      options.pad_after[i] = std::max<int64_t>(after, 0);
+      const int64_t start = options.pad_before[i] - before;
+      kept[i] = {i + 1, start, start + output.dims[i + 1]};
+    }
+    const Value bias = conv->op.epilogue.has_bias ? conv->inputs[Epilogue::kBiasInput] : Value();
+    const Value dilated = ops::conv2d(*this, to_batch->inputs[0], conv->inputs[1], bias, options);
+    return ops::slice(*this, dilated, kept);
+  }
+
+  WeightCache& weights_;
+  std::map<Hash, std::vector<Value>> emitted_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights) {
+  Graph result;
+  Simplifier b(result, engine, weights);
+  Rebuilder(graph, result, b).run([](Builder&, const Node&, std::span<const Value>) {
+    return std::vector<Value>();
+  });
+  return result;
+}
+
+}  // namespace weft

@@ -1,0 +1,5 @@
+weft_sources += files(
+  'layout.cc',
+  'lower_copy.cc',
+  'memory_plan.cc',
+)

@@ -1,0 +1,258 @@
+#include "src/runtime/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "src/core/error.h"
+#include "src/ops/gradient.h"
+#include "src/ops/memory_charge.h"
+
+namespace weft {
+namespace {
+
+std::string content_of(const Engine& engine, const Tensor& tensor) {
+  const Tensor host = row_major_on_host(engine, tensor);
+  return {host.data<char>(), static_cast<size_t>(host.desc.bytes())};
+}
+
+// Replays calls into a plan's graph, and notes everything that the result depends on.
+class Tracer final : public GraphBuilder {
+ public:
+  Tracer(Plan& plan, const PlanRequest& request, const Engine& engine)
+      : GraphBuilder(plan.graph, engine),
+        graph_(plan.graph),
+        request_(request),
+        engine_(engine),
+        plan_(plan) {
+    if (!request.starts_model) return;
+    for (const Port& port : request.program.inputs) ports_[port.slot] = &port;
+  }
+
+  // False, with nothing noted, if the call cannot be part of this plan.
+  bool try_call(size_t index) {
+    const Call& call = request_.program.calls[index];
+    const size_t inputs = plan_.inputs.size();
+    const size_t constants = plan_.constants.size();
+    const size_t contents = plan_.contents.size();
+    std::vector<Value> results;
+    try {
+      std::vector<Value> operands;
+      operands.reserve(call.inputs.size());
+      for (const Slot slot : call.inputs) operands.push_back(bind(slot));
+      set_label(call.label);
+      results = apply_call(*this, call, operands);
+    } catch (const NeedsRunTime&) {
+      graph_.inputs.resize(inputs);
+      plan_.inputs.resize(inputs);
+      plan_.constants.resize(constants);
+      plan_.contents.resize(contents);
+      return false;
+    }
+    for (const Slot slot : call.inputs) {
+      if (slot != kNoSlot && request_.uses.last_reader[slot] == index) live_.erase(slot);
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (call.outputs[i] != kNoSlot) live_[call.outputs[i]] = std::move(results[i]);
+    }
+    return true;
+  }
+
+  void output_whole_model() {
+    for (const Port& port : request_.program.outputs) {
+      const Value value = bind(port.slot);
+      require_tensor_output(port, value);
+      add_output(value);
+    }
+  }
+
+  void output_live_slots() {
+    for (size_t index = request_.first_call; index < plan_.end_call; ++index) {
+      for (const Slot slot : request_.program.calls[index].outputs) {
+        if (slot == kNoSlot || request_.uses.last_reader[slot] < plan_.end_call) continue;
+        const Value value = bind(slot);
+        if (const Sizes* sizes = sizes_of(value)) {
+          plan_.sizes_results.push_back({slot, value.type(), *sizes});
+        } else {
+          plan_.results.emplace_back(slot, as_result(value));
+        }
+      }
+    }
+  }
+
+  Tensor host(const Value& value) override {
+    constexpr int64_t kMaxContentBytes = 1024;
+    const Slot slot = input_slot_of(value);
+    if (slot == kNoSlot) return GraphBuilder::host(value);
+    if (!request_.may_read_contents || value.type().bytes() > kMaxContentBytes)
+      throw NeedsRunTime{};
+    // A copy, because the caller may keep it as a constant.
+    Tensor copy = allocate_host(value.dtype(), value.dims());
+    copy_tensor(engine_, request_.slots(slot).tensor, copy);
+    plan_.contents.push_back({slot, content_of(engine_, copy)});
+    return copy;
+  }
+
+  std::vector<Value> gradients(const Value& y, std::span<const Value> xs) override {
+    const std::vector<bool> is_hidden = slots_with_hidden_uses();
+    for (const Value& x : xs) {
+      const Slot slot = input_slot_of(x);
+      if (slot != kNoSlot && is_hidden[slot]) return Builder::gradients(y, xs);
+    }
+    return GraphBuilder::gradients(y, xs);
+  }
+
+ private:
+  // kNoSlot unless the value is an input of the graph. Their ids rise.
+  Slot input_slot_of(const Value& value) const {
+    const auto input = std::ranges::lower_bound(graph_.inputs, value.id);
+    if (value.constant || input == graph_.inputs.end() || *input != value.id) return kNoSlot;
+    return plan_.inputs[input - graph_.inputs.begin()];
+  }
+
+  // The graph shows neither what earlier plans did nor what the host read, so a gradient would
+  // lose those paths in silence.
+  std::vector<bool> slots_with_hidden_uses() const {
+    std::vector<bool> is_hidden(request_.uses.constants.size());
+    for (const Call& call : std::span(request_.program.calls).first(request_.first_call)) {
+      for (const Slot slot : call.inputs) {
+        if (slot != kNoSlot) is_hidden[slot] = true;
+      }
+    }
+    for (const Plan::KnownContent& content : plan_.contents) is_hidden[content.slot] = true;
+    return is_hidden;
+  }
+
+  // The slot's value. One that was set before the first call is brought into the graph.
+  Value bind(Slot slot) {
+    if (slot == kNoSlot) return {};
+    if (const auto found = live_.find(slot); found != live_.end()) return found->second;
+    if (const ConstantPtr& constant = request_.uses.constants[slot]) return Value::of(constant);
+    const Value& given = request_.slots(slot);
+    // A sequence may grow with each step of a loop, and every length would be compiled anew.
+    if (given.items) throw NeedsRunTime{};
+    if (given.tensor.buffer) {
+      plan_.inputs.push_back(slot);
+      return live_[slot] = add_input(type_of_input(slot, given.type()));
+    }
+    plan_.constants.push_back({slot, given.constant});
+    return live_[slot] = given;
+  }
+
+  // Gives the dynamic axes formulas. Those of one name share theirs, while their extents agree.
+  ValueType type_of_input(Slot slot, ValueType type) {
+    const auto found = ports_.find(slot);
+    for (int axis = 0; found != ports_.end() && axis < type.rank(); ++axis) {
+      const Port& port = *found->second;
+      if (port.dims && (*port.dims)[axis] >= 0) continue;
+      Extent& extent = type.dims[axis];
+      plan_.dimensions.push_back({slot, axis});
+      extent = plan_.formulas.add_dimension(extent);
+      if (port.dim_names.empty() || port.dim_names[axis].empty()) continue;
+      const Extent first = named_.try_emplace(port.dim_names[axis], extent).first->second;
+      if (extent == first) extent = first;
+    }
+    return type;
+  }
+
+  Value as_result(const Value& value) {
+    if (value.items) {
+      return ops::map_items(*this, value, [&](const Value& item) { return as_result(item); });
+    }
+    if (!value) return value;
+    if (value.constant) return Value::of(value.constant);
+    // Later calls may need it as a shape or a scale, which data would make them wait for.
+    constexpr int64_t kMaxKnownCount = 8;
+    if (!graph_.values[value.id].needs_data && is_fixed(value.dims()) &&
+        value.count() <= kMaxKnownCount) {
+      return constant(host(value));
+    }
+    const auto [entry, is_new] = output_indices_.emplace(value.id, graph_.outputs.size());
+    if (is_new) add_output(value);
+    Value result;
+    result.id = entry->second;
+    return result;
+  }
+
+  Graph& graph_;
+  const PlanRequest& request_;
+  const Engine& engine_;
+  Plan& plan_;
+  // Not a list of all slots, which each of a long model's many plans would have to make.
+  std::unordered_map<Slot, Value> live_;
+  std::map<ValueId, int32_t> output_indices_;
+  std::unordered_map<Slot, const Port*> ports_;
+  std::map<std::string_view, Extent> named_;
+};
+
+}  // namespace
+
+SlotUses::SlotUses(const Program& program)
+    : last_reader(static_cast<size_t>(program.slot_count)), constants(last_reader.size()) {
+  for (size_t index = 0; index < program.calls.size(); ++index) {
+    for (const Slot slot : program.calls[index].inputs) {
+      if (slot != kNoSlot) last_reader[slot] = index;
+    }
+  }
+  for (const Port& output : program.outputs) last_reader[output.slot] = program.calls.size();
+  for (const auto& [slot, constant] : program.constants) constants[slot] = constant;
+}
+
+bool has_gradients(std::span<const Call> calls) {
+  return std::ranges::find(calls, ops::kGradientsLabel, &Call::label) != calls.end();
+}
+
+bool Outline::assumptions_hold(const Engine& engine, SlotValues slots) const {
+  const auto constant_matches = [&](const ConstantInput& input) {
+    const Value& value = slots(input.slot);
+    return input.constant ? value.constant && value.constant->key == input.constant->key : !value;
+  };
+  const auto content_matches = [&](const KnownContent& content) {
+    return content_of(engine, slots(content.slot).tensor) == content.bytes;
+  };
+  return std::ranges::all_of(constants, constant_matches) &&
+         std::ranges::all_of(contents, content_matches);
+}
+
+std::optional<std::vector<int64_t>> Plan::admit(const Engine& engine, SlotValues slots) const {
+  std::vector<int64_t> extents;
+  for (const auto& [slot, axis] : dimensions) {
+    const Tensor& given = slots(slot).tensor;
+    if (axis >= given.rank()) return std::nullopt;
+    extents.push_back(given.dims()[axis]);
+  }
+  std::optional<std::vector<int64_t>> values = formulas.evaluate(extents);
+  if (!values) return std::nullopt;
+  const auto agrees = [&](Extent planned, int64_t given) {
+    return Formulas::value_of(planned, *values) == given;
+  };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& given = slots(inputs[i]).tensor;
+    if (!given.buffer || given.dtype() != input_types[i].dtype ||
+        !std::ranges::equal(input_types[i].dims, given.dims(), agrees)) {
+      return std::nullopt;
+    }
+  }
+  return assumptions_hold(engine, slots) ? values : std::nullopt;
+}
+
+std::shared_ptr<Plan> make_plan(const PlanRequest& request, const Engine& engine,
+                                const CompileOptions& options, WeightCache& weights) {
+  const std::vector<Call>& calls = request.program.calls;
+  auto plan = std::make_shared<Plan>();
+  {
+    Tracer tracer(*plan, request, engine);
+    size_t& end = plan->end_call = request.first_call;
+    while (end < calls.size() && tracer.try_call(end)) ++end;
+    plan->is_whole = request.starts_model && end == calls.size();
+    if (!plan->is_whole && end == request.first_call) return nullptr;
+    plan->is_whole ? tracer.output_whole_model() : tracer.output_live_slots();
+  }
+  Graph& graph = plan->graph;
+  for (const ValueId input : graph.inputs) plan->input_types.push_back(graph.values[input].type);
+  graph = optimize(std::move(graph), engine, options, weights);
+  if (plan->is_whole) plan->extensions = find_extensions(graph);
+  return plan;
+}
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_sources += files('extent.cc', 'formula.cc')

@@ -1,0 +1,1 @@
+compiler_test_sources += files('weight_cache_test.cc')

@@ -1,0 +1,4 @@
+compiler_test_sources += files('quantized_test.cc')
+test_programs += {
+  'patterns': {'sources': files('pattern_test.cc'), 'dependencies': [api_fixture_dep]},
+}
