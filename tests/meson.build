@@ -65,6 +65,7 @@ subdir('core')
 subdir('os')
 # These folders share a program, which is quicker to build than one for each.
 compiler_test_sources = []
+subdir('shape')
 subdir('exec')
 subdir('passes')
 subdir('bind')

@@ -58,6 +58,17 @@ func TestADeadlineStopsASession(t *testing.T) {
 	expectText(t, must(session.Run(background, small))[0], "f32[1,1] {{-1}}")
 }
 
+func TestRunSelectedLeavesOutputsOut(t *testing.T) {
+	x := newCPU(t)
+	session := closing(t, must(weft.NewSession(accumulator(x))))
+	inputs := []*weft.Tensor{floats(x, []float32{1}, 1), nil}
+	check(session.Tie(1, 1, floats(x, []float32{0}, 1)))
+	if outputs := must(session.RunSelected(background, inputs)); len(outputs) != 0 {
+		t.Errorf("got %d outputs, want none", len(outputs))
+	}
+	expectText(t, must(session.RunSelected(background, inputs, 1))[0], "f32[1] {2}")
+}
+
 // Whenever the cancellation lands, the run counts as done exactly if it changed the state, and the
 // next run does not feel it.
 func TestCancellationRacingWithTheEndOfARun(t *testing.T) {

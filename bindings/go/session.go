@@ -80,12 +80,33 @@ func (s *Session) Run(ctx context.Context, inputs ...*Tensor) (outputs Tensors, 
 	return outputs, err
 }
 
-func (c *call) runSession(ctx context.Context, session *C.weft_session, inputs []*Tensor, outputCount int) Tensors {
-	owned := make([]*C.weft_tensor, outputCount)
-	c.cancellable(ctx, session, func() *C.weft_error {
-		return C.weft_session_run(session, c.tensors("an input", inputs), count(inputs), first(owned),
-			count(owned))
+// RunSelected is like Run, but returns only the outputs with these indices, in this order. Leave
+// out a tied output to save its copy.
+func (s *Session) RunSelected(ctx context.Context, inputs []*Tensor, outputIndices ...int) (outputs Tensors, err error) {
+	indices := make([]C.size_t, len(outputIndices))
+	for i, index := range outputIndices {
+		indices[i] = C.size_t(index)
+	}
+	err = s.use("session_run_selected", func(c *call, session *C.weft_session) {
+		outputs = c.receive(ctx, session, len(indices), func(owned **C.weft_tensor) *C.weft_error {
+			return C.weft_session_run_selected(session, c.tensors("an input", inputs), count(inputs),
+				first(indices), owned, count(indices))
+		})
 	})
+	return outputs, err
+}
+
+func (c *call) runSession(ctx context.Context, session *C.weft_session, inputs []*Tensor, outputCount int) Tensors {
+	return c.receive(ctx, session, outputCount, func(owned **C.weft_tensor) *C.weft_error {
+		return C.weft_session_run(session, c.tensors("an input", inputs), count(inputs), owned,
+			C.size_t(outputCount))
+	})
+}
+
+// receive takes over the tensors that run gives.
+func (c *call) receive(ctx context.Context, session *C.weft_session, outputCount int, run func(**C.weft_tensor) *C.weft_error) Tensors {
+	owned := make([]*C.weft_tensor, outputCount)
+	c.cancellable(ctx, session, func() *C.weft_error { return run(first(owned)) })
 	outputs := make(Tensors, outputCount)
 	for i, tensor := range owned {
 		outputs[i] = ownTensor(tensor)

@@ -116,7 +116,8 @@ WEFT_API weft_error* weft_device_count(size_t* count);
 WEFT_API weft_error* weft_device_get_info(size_t index, weft_device_info* info);
 
 /* Calls task(task_data, i) once for each i below `count`, on any threads, and returns when all
- * have returned. Tasks never wait for each other, so running them one by one is correct. */
+ * have returned. Tasks never wait for each other, so running them one by one is correct. No lock is
+ * held across it, so a thread that waits in it may make other calls of weft. */
 typedef void (*weft_parallel_for_fn)(void* user_data, size_t count,
                                      void (*task)(void* task_data, size_t index), void* task_data);
 /* Returns NULL when out of memory. A block is freed with the size and alignment that it was
@@ -669,13 +670,15 @@ WEFT_API weft_error* weft_batch_stack(const weft_batch* batch, const char* layou
                                       weft_tensor** result);
 
 /* ==== Models ================================================================================== */
-/* A model is immutable. It is compiled for each new set of input shapes, on first use. */
+/* A model is immutable. It is compiled on first use, for a range of input shapes; a new shape in
+ * that range only prepares the steps that it changes. A scalar input may be given with shape [1].
+ */
 
 typedef struct weft_model_options {
   uint32_t struct_size;
   int32_t optimize;                 /* default 1; with 0, no op is rewritten or fused */
   int32_t direct_convolution;       /* non-zero: plain sums, never Winograd */
-  int32_t max_cached_shapes;        /* compiled forms that the model keeps; default 16 */
+  int32_t max_cached_shapes;        /* shapes that the model stays ready for; default 16 */
   const char* external_data_folder; /* for a model in memory; NULL refuses external data */
   const char* const* output_names;  /* loading: any values of the graph, in place of its outputs */
   size_t output_count;
@@ -688,8 +691,8 @@ typedef struct weft_model_options {
 } weft_model_options;
 
 WEFT_API void weft_model_options_init(weft_model_options* options, size_t struct_size);
-/* Opens an ONNX file. It stays open, and weights are read from it when a shape is compiled: it may
- * be renamed or deleted meanwhile, and a compilation that finds other bytes there fails. */
+/* Opens an ONNX file. It stays open, and weights are read from it when a shape first needs them: it
+ * may be renamed or deleted meanwhile, and a run that finds other bytes there fails. */
 WEFT_API weft_error* weft_model_load(weft_context* context, const char* path,
                                      const weft_model_options* options, weft_model** model);
 WEFT_API weft_error* weft_model_load_memory(weft_context* context, const void* data, size_t bytes,
@@ -740,7 +743,8 @@ WEFT_API int weft_model_apply(weft_scope* scope, weft_model* model, weft_tensor*
                               size_t input_count, weft_tensor** outputs, size_t output_count);
 
 /* ==== Sessions ================================================================================ */
-/* A session holds one caller's working memory and state. Its runs block until they are done. */
+/* A session holds one caller's working memory and state. Its runs block until they are done. Memory
+ * that recent runs left unused goes back, except what weft_session_prepare reserved. */
 
 WEFT_API weft_error* weft_session_create(weft_model* model, weft_session** session);
 WEFT_API weft_session* weft_session_retain(weft_session* session);
@@ -771,7 +775,8 @@ WEFT_API void weft_session_set_cancelled(weft_session* session, int cancelled);
 
 /* Feeds an output back to an input, as state that starts as a copy of `initial` and advances with
  * each successful run. Pass NULL for that input from then on; in weft_session_run_into the output
- * may be NULL too. */
+ * may be NULL too. On the CPU, an output that is the input with more rows, such as a decoder's
+ * cache, is appended in place. A caller who asks for a tied output gets a copy. */
 WEFT_API weft_error* weft_session_tie(weft_session* session, size_t output_index,
                                       size_t input_index, const weft_tensor* initial);
 /* Returns all tied state to its initial value, without allocating. */

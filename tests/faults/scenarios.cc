@@ -294,6 +294,25 @@ void change_shape(Trial& t) {
   t.expect_same(y);
 }
 
+// A run that fails leaves the cache as it was, also while that moves to a larger buffer.
+void grow_state(Trial& t) {
+  weft::Scope scope(t.context());
+  const Tensor past = scope.input("past", WEFT_F32, {2, 1, 3}, {nullptr, "length", nullptr});
+  const Tensor rows = scope.input("rows", WEFT_F32, {2, 9, 3});
+  weft_tensor* const parts[] = {past, rows};
+  weft::Session session(Model::compile(scope, {scope.call(weft_concat, parts, size_t{2}, 1)}));
+  const Tensor block = upload(t.context(), noise({2, 9, 3}));
+  session.tie(0, 0, block);
+  weft_tensor* const in[] = {nullptr, block};
+  const size_t index = 0;
+  for (int step = 0; step < 3; ++step) {
+    t.call([&] { return weft_session_run_selected(session, in, 2, nullptr, nullptr, 0); });
+  }
+  Tensor all;
+  t.call([&] { return weft_session_run_selected(session, in, 2, &index, all.put(), 1); });
+  t.expect_same(all);
+}
+
 const TemporaryFolder& model_folder() {
   static const TemporaryFolder folder;
   return folder;
@@ -513,6 +532,7 @@ Scenarios basic_scenarios() {
           {"recorded model", compiled({noise({2, 4}), noise({4, 8})}, dense_layer)},
           {"stream", stream},
           {"new shape", change_shape},
+          {"growing state", grow_state},
           {"model file", load_file},
           {"errors", meet_errors},
           {"loop", loaded(loop_graph(), f32({3}, {1, 0, 2}))},

@@ -10,23 +10,6 @@
 namespace weft_test {
 namespace {
 
-// A context of its own on a device, which counts its compilations.
-class CountingContext {
- public:
-  explicit CountingContext(const Backend& device) {
-    weft_context_options options = device.options;
-    options.log_data = &compilations;
-    options.log = [](void* count, const char* message) {
-      if (std::string_view(message).starts_with("compiled "))
-        ++*static_cast<std::atomic<int>*>(count);
-    };
-    context = weft::Context::create(options);
-  }
-
-  std::atomic<int> compilations = 0;
-  weft::Context context;
-};
-
 Graph loop_body() {
   return Graph().input("i", WEFT_I64, Shape{}).input("going", WEFT_BOOL, Shape{});
 }

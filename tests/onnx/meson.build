@@ -2,12 +2,15 @@ test_programs += {
   'onnx': {
     'sources': files(
       'control_test.cc',
+      'dynamic_graphs.cc',
+      'dynamic_test.cc',
       'files_test.cc',
       'graphs_test.cc',
       'high_rank_test.cc',
       'onnx_file.cc',
       'positions_test.cc',
       'rules_test.cc',
+      'state_test.cc',
     ),
     'dependencies': [api_fixture_dep],
   },

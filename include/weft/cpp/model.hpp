@@ -107,6 +107,15 @@ class Session : public Handle<Session, weft_session, weft_session_retain, weft_s
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) {
     return detail::run(weft_session_run, get(), inputs, output_count_);
   }
+  std::vector<Tensor> run_selected(const std::vector<Tensor>& inputs,
+                                   const std::vector<size_t>& output_indices) {
+    const auto selected = [&](weft_session* session, weft_tensor* const* given, size_t input_count,
+                              weft_tensor** outputs, size_t count) {
+      return weft_session_run_selected(session, given, input_count, output_indices.data(), outputs,
+                                       count);
+    };
+    return detail::run(selected, get(), inputs, output_indices.size());
+  }
   // Takes braces, so that the call itself allocates nothing: run_into({x, nullptr}, {y, nullptr}).
   void run_into(std::initializer_list<weft_tensor*> inputs,
                 std::initializer_list<weft_tensor*> outputs) {

@@ -916,6 +916,14 @@ extern "C" {
         outputs: *mut *mut weft_tensor,
         output_count: usize,
     ) -> *mut weft_error;
+    pub fn weft_session_run_selected(
+        session: *mut weft_session,
+        inputs: *const *mut weft_tensor,
+        input_count: usize,
+        output_indices: *const usize,
+        outputs: *mut *mut weft_tensor,
+        output_count: usize,
+    ) -> *mut weft_error;
     pub fn weft_session_run_into(
         session: *mut weft_session,
         inputs: *const *mut weft_tensor,

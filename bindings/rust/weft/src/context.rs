@@ -156,7 +156,8 @@ impl Context {
 /// The options of a [`Context`].
 ///
 /// Callbacks are called on any thread, and dropped with the last thing made from the context. A
-/// panic in one is caught there. One that itself uses the context may deadlock.
+/// panic in one is caught there. One that itself uses the context may deadlock, except that of
+/// [`parallel_for`](Self::parallel_for).
 ///
 /// ```
 /// let context = weft::Context::builder().threads(2).log(|note| eprintln!("{note}")).build()?;
@@ -213,9 +214,6 @@ impl ContextBuilder {
 
     /// Replaces weft's thread pool. `spread` gets up to [`threads`](Self::threads) tasks; those
     /// that it leaves are run after it on the calling thread.
-    ///
-    /// A model's lock may be held meanwhile. So `spread` must not take on other jobs that use the
-    /// context while it waits, as a thread of a work-stealing pool may: that can deadlock.
     ///
     /// ```
     /// let builder = weft::Context::builder().threads(4).parallel_for(|tasks| {

@@ -31,7 +31,7 @@ impl Model {
     pub fn run(&self, inputs: &[&TensorRef]) -> Result<Vec<Tensor>> {
         let handles: Vec<_> = inputs.iter().map(|tensor| tensor.as_raw()).collect();
         unsafe {
-            self.receive_outputs(|out, count| {
+            receive_outputs(self.output_count(), |out, count| {
                 sys::weft_model_run(self.as_raw(), handles.as_ptr(), handles.len(), out, count)
             })
         }
@@ -90,17 +90,17 @@ impl Model {
     pub(crate) fn output_count(&self) -> usize {
         unsafe { sys::weft_model_output_count(self.as_raw()) }
     }
+}
 
-    /// Calls a C function that gives an owned, immutable tensor for each output.
-    pub(crate) unsafe fn receive_outputs(
-        &self,
-        call: impl FnOnce(*mut *mut sys::weft_tensor, usize) -> *mut sys::weft_error,
-    ) -> Result<Vec<Tensor>> {
-        let mut outputs = vec![ptr::null_mut(); self.output_count()];
-        unsafe {
-            check(call(outputs.as_mut_ptr(), outputs.len()))?;
-            Ok(outputs.into_iter().map(|raw| Tensor::from_raw(raw)).collect())
-        }
+/// Calls a C function that gives `count` owned, immutable tensors.
+pub(crate) unsafe fn receive_outputs(
+    count: usize,
+    call: impl FnOnce(*mut *mut sys::weft_tensor, usize) -> *mut sys::weft_error,
+) -> Result<Vec<Tensor>> {
+    let mut outputs = vec![ptr::null_mut(); count];
+    unsafe {
+        check(call(outputs.as_mut_ptr(), count))?;
+        Ok(outputs.into_iter().map(|raw| Tensor::from_raw(raw)).collect())
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::error::check;
 use crate::ffi::{self, Handle};
+use crate::model::receive_outputs;
 use crate::{sys, Model, Result, Tensor, TensorRef, ValueInfo};
 
 /// One caller's working memory, state and cancel flag for a [`Model`].
@@ -96,8 +97,24 @@ impl Session {
     pub fn run(&mut self, inputs: &[&TensorRef]) -> Result<Vec<Tensor>> {
         let (inputs, input_count) = self.gather("session_run: inputs", inputs)?;
         unsafe {
-            self.model.receive_outputs(|out, count| {
+            receive_outputs(self.model.output_count(), |out, count| {
                 sys::weft_session_run(self.handle.raw(), inputs, input_count, out, count)
+            })
+        }
+    }
+
+    /// Like [`run`](Self::run), but gives only the outputs with these indices, in this order. Leave
+    /// out a tied output to save its copy.
+    pub fn run_selected(
+        &mut self,
+        inputs: &[&TensorRef],
+        output_indices: &[usize],
+    ) -> Result<Vec<Tensor>> {
+        let (inputs, input_count) = self.gather("session_run_selected: inputs", inputs)?;
+        let (raw, indices) = (self.handle.raw(), output_indices.as_ptr());
+        unsafe {
+            receive_outputs(output_indices.len(), |out, count| {
+                sys::weft_session_run_selected(raw, inputs, input_count, indices, out, count)
             })
         }
     }

@@ -32,6 +32,9 @@ fn tied_places_are_left_out() -> Result<()> {
 
     session.reset_state()?;
     assert!(session.run(&[&x])?[0].equals(&first[0])?);
+    let selected = session.run_selected(&[&x], &[1])?;
+    assert_eq!((selected.len(), selected[0].get::<i32>(&[])?), (1, -101));
+    assert_invalid(session.run_selected(&[&x], &[2]), "index 2 is out of range");
     Ok(())
 }
 

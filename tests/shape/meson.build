@@ -1,0 +1,1 @@
+compiler_test_sources += files('formula_test.cc')
