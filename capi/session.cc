@@ -149,14 +149,14 @@ weft_error* weft_session_step_info(const weft_session* session, size_t index,
     const StepTime time = runner.step_time(index);
     weft_step_info result{};
     result.is_conversion = step.is_conversion ? 1 : 0;
-    result.flops = prepared.flops;
-    result.bytes = static_cast<uint64_t>(prepared.bytes);
+    result.flops = prepared.work->flops;
+    result.bytes = static_cast<uint64_t>(prepared.work->bytes);
     result.start_ns = static_cast<uint64_t>(time.start_ns);
     result.duration_ns = static_cast<uint64_t>(time.duration_ns);
     result.kernel = prepared.name.c_str();
     result.label = step.label.data();
     result.device = prepared.kernel->is_fallback() ? "cpu" : session->device_id.c_str();
-    result.description = prepared.types.c_str();
+    result.description = prepared.work->types.c_str();
     write_info(op, info, result);
   });
 }

@@ -19,6 +19,7 @@ class Scheduler {
       : graph_(graph), engine_(engine), steps_(engine, weights), operands_(graph.values.size()) {}
 
   Executable run(const Arrangement& arrangement) {
+    steps_.reserve(graph_.nodes.size(), graph_.values.size());
     if (engine_.device.is_host()) concat_parts_ = find_concat_parts(graph_);
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       operands_[graph_.inputs[i]] = steps_.add_input(i, arrangement.inputs[i]);

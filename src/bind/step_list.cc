@@ -9,6 +9,13 @@ namespace weft {
 
 using Space = Location::Space;
 
+void StepList::reserve(size_t steps, size_t blocks) {
+  result_.steps.reserve(steps);
+  homes_.reserve(blocks);
+  writers_.reserve(blocks);
+  lifetimes_.reserve(blocks);
+}
+
 int StepList::add_block(Location home, int64_t bytes) {
   homes_.push_back(home);
   writers_.emplace_back();

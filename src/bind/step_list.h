@@ -26,6 +26,7 @@ class StepList {
 
   int next_step() const { return static_cast<int>(result_.steps.size()); }
 
+  void reserve(size_t steps, size_t blocks);
   Operand add_input(size_t index, const TensorDesc& desc);
   // For the next step to write.
   Operand add_temporary(const TensorDesc& desc);

@@ -32,11 +32,9 @@ class Packer final : public ConstantInputs {
   PreparedKernel& result_;
 };
 
-void describe_kernel(const KernelSpec& spec, std::string_view role, PreparedKernel& result) {
+Workload workload_of(const KernelSpec& spec) {
   constexpr size_t kMaxListed = 4;
-  const std::string variant = result.kernel->variant();
-  result.name = cat(role.empty() ? name_of(spec.op) : role, variant.empty() ? "" : "/", variant,
-                    epilogue_name(spec.op));
+  Workload result;
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
     const TensorDesc& input = spec.inputs[i];
     result.bytes += std::min(input.bytes(), byte_range(input).count);
@@ -49,18 +47,17 @@ void describe_kernel(const KernelSpec& spec, std::string_view role, PreparedKern
     result.types += cat(" ", output);
   }
   result.flops = flops_of(spec.op, spec.inputs, spec.outputs[0]);
+  return result;
 }
 
-Hash kernel_key(const KernelSpec& spec, std::span<const Constant* const> constants,
-                std::string_view role) {
-  Hash key = hash_of(spec.op).add(role).add(spec.inputs.size());
+Hash key_of(const KernelSpec& spec) {
+  Hash key = hash_of(spec.op).add(spec.inputs.size());
   for (const std::span<const TensorDesc> operands : {spec.inputs, spec.outputs}) {
     for (const TensorDesc& desc : operands) {
-      key.add(static_cast<uint64_t>(desc.dtype)).add(desc.dims).add(desc.strides);
+      key.add(static_cast<uint64_t>(desc.dtype) << 8 | static_cast<uint64_t>(desc.rank()));
+      for (int axis = 0; axis < desc.rank(); ++axis)
+        key.add(desc.dims[axis]).add(desc.strides[axis]);
     }
-  }
-  for (size_t input = 0; input < constants.size(); ++input) {
-    if (constants[input] != nullptr) key.add(input).add(constants[input]->key);
   }
   return key;
 }
@@ -71,11 +68,22 @@ std::shared_ptr<const PreparedKernel> prepare_kernel(const KernelSpec& spec,
                                                      std::span<const Constant* const> constants,
                                                      std::string_view role, const Engine& engine,
                                                      WeightCache& cache) {
-  return cache.find_or_make<PreparedKernel>(kernel_key(spec, constants, role), [&] {
+  const Hash work_key = key_of(spec);
+  Hash key = Hash(work_key).add(role);
+  for (size_t input = 0; input < constants.size(); ++input) {
+    if (constants[input] != nullptr) key.add(input).add(constants[input]->key);
+  }
+  return cache.find_or_make<PreparedKernel>(key, [&] {
     auto result = std::make_shared<PreparedKernel>();
     Packer packer(constants, engine, cache, *result);
     result->kernel = engine.device.prepare_or_fail({spec.op, spec.inputs, spec.outputs, &packer});
-    describe_kernel(spec, role, *result);
+    result->name = role.empty() ? name_of(spec.op) : role;
+    if (const std::string variant = result->kernel->variant(); !variant.empty()) {
+      result->name.append("/").append(variant);
+    }
+    result->name += epilogue_name(spec.op);
+    result->work = cache.find_or_make<Workload>(
+        work_key, [&] { return std::make_shared<Workload>(workload_of(spec)); });
     return result;
   });
 }

@@ -13,14 +13,18 @@
 
 namespace weft {
 
-struct PreparedKernel {
-  KernelPtr kernel;
-  std::vector<std::pair<size_t, BufferPtr>> packed;  // by the input, which is then not bound
-
-  std::string name;
+// What the same work on other weights has in common.
+struct Workload {
   std::string types;
   double flops = 0;
   int64_t bytes = 0;
+};
+
+struct PreparedKernel {
+  KernelPtr kernel;
+  std::vector<std::pair<size_t, BufferPtr>> packed;  // by the input, which is then not bound
+  std::string name;
+  std::shared_ptr<const Workload> work;
 };
 
 // `constants` has an entry for each input, which is null if that is no constant. The kernel is

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <unordered_map>
 
 #include "src/core/buffer.h"
 #include "src/core/function_ref.h"
@@ -64,8 +65,12 @@ class WeightCache {
   }
 
  private:
+  struct LowWord {
+    size_t operator()(const Hash& key) const noexcept { return static_cast<size_t>(key.low); }
+  };
+
   Mutex mutex_;
-  std::map<Hash, std::weak_ptr<void>> entries_;
+  std::unordered_map<Hash, std::weak_ptr<void>, LowWord> entries_;
   std::map<Hash, Magnitudes> magnitudes_;
   size_t last_size_ = 0;
   int64_t buffers_made_ = 0;

@@ -76,6 +76,29 @@ void remove_dead_nodes(Graph& graph) {
   }
 }
 
+void remove_unused_values(Graph& graph) {
+  const auto for_each_id = [&](FunctionRef<void(ValueId&)> visit) {
+    for (std::vector<ValueId>* ids : {&graph.inputs, &graph.outputs}) {
+      std::ranges::for_each(*ids, visit);
+    }
+    for (Node& node : graph.nodes) {
+      for (std::vector<ValueId>* ids : {&node.inputs, &node.outputs}) {
+        std::ranges::for_each(*ids, visit);
+      }
+    }
+  };
+  std::vector<ValueId> new_ids(graph.values.size(), -1);
+  for_each_id([&](ValueId& id) { new_ids[id] = 0; });
+  std::vector<GraphValue> kept;
+  for (size_t id = 0; id < new_ids.size(); ++id) {
+    if (new_ids[id] < 0) continue;
+    new_ids[id] = static_cast<ValueId>(kept.size());
+    kept.push_back(std::move(graph.values[id]));
+  }
+  graph.values = std::move(kept);
+  for_each_id([&](ValueId& id) { id = new_ids[id]; });
+}
+
 std::vector<int> count_users(const Graph& graph) {
   std::vector<int> users(graph.values.size());
   std::vector<const Node*> last_user(graph.values.size());

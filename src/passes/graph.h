@@ -42,6 +42,8 @@ struct Graph {
 
 // Drops the nodes that no output needs.
 void remove_dead_nodes(Graph& graph);
+// Drops the values that nothing uses. The others get new ids, in the same order.
+void remove_unused_values(Graph& graph);
 // For each value, the number of nodes that read it, plus one if it is an output.
 std::vector<int> count_users(const Graph& graph);
 

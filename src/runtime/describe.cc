@@ -45,7 +45,7 @@ std::string dot_step(const Program& program, const Segment& segment, size_t inde
   const char* colour = is_fallback ? "lightpink" : (step.is_conversion ? "khaki" : "white");
   std::string text = cat("    ", name, " [fillcolor=", colour, ", label=\"", dot_escaped(info.name),
                          is_fallback ? " (on the CPU)" : "", "\\n", dot_escaped(step.label), "\\n",
-                         info.types, "\"];\n");
+                         info.work->types, "\"];\n");
   for (const int source : step.sources) {
     text += cat("    ", prefix, source < 0 ? "in" : "step", source < 0 ? -1 - source : source,
                 " -> ", name, ";\n");
@@ -79,8 +79,8 @@ std::string describe_as_text(std::span<const SegmentPtr> segments) {
     for (const Step& step : segments[i]->executable.steps) {
       const PreparedKernel& info = *step.prepared;
       const bool is_fallback = info.kernel->is_fallback();
-      text += cat(padded(cat(steps++), 5), padded(info.name, 36), info.types, "  ", step.label,
-                  is_fallback ? "  (falls back to the CPU)" : "", "\n");
+      text += cat(padded(cat(steps++), 5), padded(info.name, 36), info.work->types, "  ",
+                  step.label, is_fallback ? "  (falls back to the CPU)" : "", "\n");
       conversions += step.is_conversion ? 1 : 0;
       fallbacks += is_fallback ? 1 : 0;
     }

@@ -251,6 +251,7 @@ std::shared_ptr<Plan> make_plan(const PlanRequest& request, const Engine& engine
   Graph& graph = plan->graph;
   for (const ValueId input : graph.inputs) plan->input_types.push_back(graph.values[input].type);
   graph = optimize(std::move(graph), engine, options, weights);
+  remove_unused_values(graph);
   if (plan->is_whole) plan->extensions = find_extensions(graph);
   return plan;
 }
