@@ -19,16 +19,23 @@ Extent applied(Formula::Kind kind, Extent a, Extent b, Extent c = 0) {
 template class AxisList<Extent>;
 
 int64_t Extent::guarded_value() const {
-  formula_->is_guarded = true;
+  formula_->is_guarded = formula_->canonical().is_guarded = true;
   return value_;
 }
 
-bool Extent::is_guarded() const { return formula_->is_guarded; }
+bool Extent::is_guarded() const { return formula_->canonical().is_guarded; }
 
 bool Extent::guarded_equal(Extent a, Extent b) {
   // Guarding the extent itself says the same, and makes it a number from now on.
   if (a.value_ == b.value_ && (a.is_fixed() || b.is_fixed())) return int64_t{a} == int64_t{b};
-  return int64_t{is_equal(a, b)} != 0;
+  if (int64_t{is_equal(a, b)} == 0) return false;
+  Formula* first = Formulas::formula_of(a);
+  Formula* second = Formulas::formula_of(b);
+  if (first != nullptr && second != nullptr && first != second) {
+    if (first->index > second->index) std::swap(first, second);
+    second->earlier_equal = first;
+  }
+  return true;
 }
 
 bool Extent::guarded_less(Extent a, Extent b) { return int64_t{is_less(a, b)} != 0; }

@@ -3,7 +3,7 @@
 // Equal formulas are one object. A sum is a number plus multiples of other formulas, and a product
 // is a sorted list of factors, so that what a reshape multiplies, a later one can divide out again.
 // A guard is a formula that must keep the value it had in the trace; from then on it counts as that
-// number.
+// number. Likewise two formulas that a guard holds equal count as the earlier one.
 #pragma once
 
 #include <deque>
@@ -50,6 +50,9 @@ struct Formula {
   int64_t value = 0;  // in the trace
   Bounds bounds;
   bool is_guarded = false;
+  Formula* earlier_equal = nullptr;  // one that a guard holds it equal to
+
+  Formula& canonical() { return earlier_equal != nullptr ? earlier_equal->canonical() : *this; }
 };
 
 // Its extents must not outlive it. Once the trace is over, only the const functions may be used,
@@ -77,7 +80,7 @@ class Formulas {
 
   // Null for a fixed extent.
   static Formula* formula_of(Extent extent) {
-    return extent.is_fixed() ? nullptr : extent.formula_;
+    return extent.is_fixed() ? nullptr : &extent.formula_->canonical();
   }
   // One operation, in its simplest form. Nothing if it overflows.
   static std::optional<Extent> apply(Formula::Kind kind, Extent a, Extent b, Extent c = 0);

@@ -22,7 +22,7 @@ std::vector<Extent> random_arithmetic(uint64_t seed, std::vector<Extent> values)
     const Extent b = any();
     const Extent c = any();
     const auto result = [&]() -> Extent {
-      switch (random.integer(0, 13)) {
+      switch (random.integer(0, 14)) {
         case 0: return a + b;
         case 1: return a - b;
         case 2: return a * b;
@@ -35,6 +35,7 @@ std::vector<Extent> random_arithmetic(uint64_t seed, std::vector<Extent> values)
         case 9: return is_equal(a, b);
         case 10: return is_less(a, b);
         case 11: return choose(a, b, c);
+        case 13: return a == b ? a - b : c;
         case 12: return a < b ? a : c;
         default: return int64_t{a} + 1;
       }
@@ -92,6 +93,18 @@ TEST_CASE("a comparison guards its answer, and a conversion the number") {
   CHECK(int64_t{n} == 3);
   CHECK_FALSE(formulas.evaluate(Dims{7}).has_value());
   CHECK(formulas.admits_one_shape());
+}
+
+TEST_CASE("extents that were found equal count as one") {
+  Formulas formulas;
+  const Extent a = formulas.add_dimension(3);
+  const Extent b = formulas.add_dimension(3);
+  CHECK_FALSE(always_equal(a, b));
+  const bool agree = a == b;
+  CHECK(agree);
+  CHECK(always_equal(a * 4 + 1, b * 4 + 1));
+  CHECK(formulas.evaluate(Dims{9, 9}).has_value());
+  CHECK_FALSE(formulas.evaluate(Dims{9, 3}).has_value());
 }
 
 TEST_CASE("dimensions for which a formula overflows are not admitted") {
