@@ -1,4 +1,4 @@
-// The planner of each primitive. src/ir/primitive.h gives the operands' layouts.
+// The planner of each primitive. src/ir/primitives gives the operands' layouts.
 //
 // Beyond that contract, any f32 image, weight, residual or result of Conv, MatMul, Pool, Reduce and
 // Resize may be stored as f16, each on its own. Sums are f32 all the same.

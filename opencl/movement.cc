@@ -83,7 +83,7 @@ std::vector<Job> jobs_for(const Resize& op, Plan& plan) {
   const TensorDesc& y = plan.spec().outputs[0];
   const bool copies_bits = op.picks_only && x.dtype == y.dtype;
   const DType word = copies_bits ? word_of(x.dtype) : computed_as(x.dtype);
-  const AxisSplit split = resize_split(op, x, y);
+  const AxisSplit split = op.split(x, y);
   const int64_t inner = split.inner * (copies_bits ? words_in(x.dtype, word) : 1);
   const int64_t block = plan.block(inner, plan.width(word));
   const int64_t rows = y.dims[op.axis];

@@ -1,5 +1,5 @@
 // The CPU's kernel for each primitive. Each function prepares one, or returns null for dtypes that
-// it lacks. src/ir/primitive.h gives the operands' layouts.
+// it lacks. src/ir/primitives gives the operands' layouts.
 #pragma once
 
 #include "src/cpu/simd.h"

@@ -108,33 +108,4 @@ struct ElementOpInfo {
 };
 ElementOpInfo info_of(ElementOp op);
 
-// One step of an elementwise program. Registers below the number of inputs hold the inputs; the
-// result of instruction i is the register after them, numbered input count + i. Only cast and
-// select see f16 and bf16. Any non-zero byte of a bool input counts as true.
-struct Instruction {
-  ElementOp op = ElementOp::kNone;
-  DType dtype = DType::kF32;  // of the result
-  std::array<uint8_t, 3> operands{};
-  // A cast that only returns an f32 result to 16-bit storage. The optimiser may skip its rounding.
-  bool is_narrowing = false;
-  float alpha = 0;
-  float beta = 0;
-};
-
-// Inputs: any strides. The graph gives them the output's rank, with extent 1 on broadcast axes; a
-// kernel sees the output's extents, with stride 0 on those axes.
-// Output: the last instruction's result, dense in any order of axes.
-struct Elementwise {
-  static constexpr int kMaxInputs = 12;
-  static constexpr int kMaxInstructions = 16;
-
-  std::array<Instruction, kMaxInstructions> code{};
-  int length = 0;
-
-  std::span<const Instruction> instructions() const {
-    return {code.data(), static_cast<size_t>(length)};
-  }
-  void append(const Instruction& instruction) { code[static_cast<size_t>(length++)] = instruction; }
-};
-
 }  // namespace weft

@@ -8,3 +8,4 @@ weft_sources += files(
   'program.cc',
   'sequence.cc',
 )
+subdir('primitives')

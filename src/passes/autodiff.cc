@@ -14,12 +14,6 @@
 namespace weft {
 namespace {
 
-bool stops_gradient(const Node& node) {
-  const auto* reshape = std::get_if<Reshape>(&node.op);
-  return (reshape != nullptr && reshape->stops_gradient) ||
-         std::holds_alternative<Moments>(node.op);
-}
-
 // Is the result constant between its jumps? Such an op may well sit beside a path that does carry a
 // gradient, as a mask's comparison or an interpolation's floor does.
 bool is_step_function(const Graph& graph, const Node& node) {
@@ -50,7 +44,7 @@ class Differentiator {
     }
     for (const Node& node : graph_.nodes) {
       const auto depends = [&](ValueId id) { return depends_[id]; };
-      if (stops_gradient(node) || std::ranges::none_of(node.inputs, depends)) continue;
+      if (stops_gradient(node.op) || std::ranges::none_of(node.inputs, depends)) continue;
       for (const ValueId output : node.outputs) depends_[output] = true;
     }
   }
@@ -75,7 +69,7 @@ class Differentiator {
   void visit(size_t index) {
     // A copy, because emitting moves the graph's nodes.
     const Node node = graph_.nodes[index];
-    if (stops_gradient(node) || node.inputs.empty()) return;
+    if (stops_gradient(node.op) || node.inputs.empty()) return;
     const Value dy = gradients_[node.outputs[0]];
     if (dy && !is_step_function(graph_, node)) differentiate(node, dy);
 

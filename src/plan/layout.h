@@ -12,10 +12,6 @@
 
 namespace weft {
 
-struct View {
-  TensorDesc desc;
-  int64_t offset_bytes = 0;  // from the input's index 0
-};
 // The result of a view primitive with shape `dims`. Nothing for a reshape that strides cannot
 // express, which a row-major input always allows.
 std::optional<View> apply_view(const Primitive& op, const TensorDesc& input, const Dims& dims);
@@ -29,8 +25,5 @@ std::optional<TensorDesc> required_layout(const Device& device, const Primitive&
 
 // True if the kernel can write its result to `place`, a part of a larger tensor that has gaps.
 bool writes_with_gaps(const Device& device, const Primitive& op, const TensorDesc& place);
-
-// Gives an operand of the same rank the extents `dims`, with stride 0 where it had extent 1.
-void broadcast_in_place(TensorDesc& desc, const Dims& dims);
 
 }  // namespace weft

@@ -15,7 +15,7 @@
 
 #include "src/cpu/elementwise/functions-inl.h"
 #include "src/cpu/elementwise/functor-inl.h"
-#include "src/ir/primitive.h"
+#include "src/ir/primitives/epilogue.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {

@@ -51,7 +51,7 @@ struct ResizeShape {
   ResizeShape(const Resize& op, const TensorDesc& input, const TensorDesc& output)
       : rows{op.rows, input.dims[op.axis], output.dims[op.axis]},
         columns{op.columns, input.dims[op.axis + 1], output.dims[op.axis + 1]} {
-    const AxisSplit split = resize_split(op, input, output);
+    const AxisSplit split = op.split(input, output);
     outer = split.outer;
     inner = split.inner;
     if (columns.is_untouched()) {

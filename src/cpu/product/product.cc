@@ -87,7 +87,7 @@ Clamp::Clamp(const Epilogue& epilogue)
 }  // namespace dense
 
 KernelPtr prepare(const Conv& op, const KernelSpec& spec, const Machine& machine) {
-  if (converts_in_bands(op, spec.inputs[0])) return dense::prepare_in_bands(op, spec, machine);
+  if (op.converts_in_bands(spec.inputs[0])) return dense::prepare_in_bands(op, spec, machine);
   return dense::prepare_for(op, spec, {machine, dense::vector_routines(machine.simd)});
 }
 

@@ -1,0 +1,115 @@
+// Convolutions, their gradients, and their fused forms.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "src/ir/primitives/epilogue.h"
+#include "src/ir/primitives/facts.h"
+#include "src/ir/primitives/pool.h"
+
+namespace weft {
+
+inline double conv_flops(const TensorDesc& y, const TensorDesc& filter) {
+  return 2 * real_count(y) * static_cast<double>(filter.dims.product(0, 3));
+}
+
+// The three convolutions take f32 or f64, and Conv also i32. Images x and dx [N,H,W,C], and y and
+// dy [N,OH,OW,O], are row-major. The filter w [KH,KW,C/groups,O] has any strides; dw is row-major.
+struct ConvGeometry {
+  Window window;
+  int64_t groups = 1;
+  bool direct_only = false;  // no Winograd
+};
+// x, w, the epilogue's operands -> y. On the CPU, x may also be adjacent channels of wider
+// row-major images, or what converts_in_bands allows; and so may y be such channels, if there is no
+// residual.
+struct Conv : ConvGeometry {
+  static constexpr const char* kName = "conv";
+  Epilogue epilogue;
+
+  Epilogue fused() const { return epilogue; }
+  Layout layout(const OperandSite& operand) const;
+  bool writes_with_gaps(const TensorDesc& place, bool is_on_host) const;
+  static double flops(Descs inputs, const TensorDesc& output) {
+    return conv_flops(output, inputs[1]);
+  }
+  // True if the CPU takes x with any strides, because a whole copy in the right layout would be
+  // huge.
+  bool converts_in_bands(const TensorDesc& x) const;
+};
+// dy, w -> dx
+struct ConvBackpropInput : ConvGeometry {
+  static constexpr const char* kName = "conv_backprop_input";
+
+  static Layout layout(const OperandSite& operand) { return any_layout_if(operand.index == 1); }
+  static double flops(Descs inputs, const TensorDesc& /*output*/) {
+    return conv_flops(inputs[0], inputs[1]);
+  }
+};
+// x, dy -> dw
+struct ConvBackpropFilter : ConvGeometry {
+  static constexpr const char* kName = "conv_backprop_filter";
+
+  static double flops(Descs inputs, const TensorDesc& output) {
+    return conv_flops(inputs[1], output);
+  }
+};
+
+// A convolution of 8-bit integers, with exact sums. Only the CPU sees it: compile() makes it of the
+// plain ops. Inputs: x of u8 or i8; a constant w of i8 or i16, within +-255 and with its zero point
+// taken off; the zero point of x, in its dtype; i32 offset, f32 scale and f32 bias, each [O]; and
+// perhaps an 8-bit residual shaped like y. The dtype of y says how far the work goes:
+//   i32:   s = offset + sum of (x - zero point) * w
+//   f32:   t = clamp(s * scale + bias)
+//   8-bit: round(t) + zero_point; or, with a residual r,
+//          round(clamp(round(t) * own_scale + (r - its zero_point) * other_scale)) + zero_point
+struct QuantizedConv : ConvGeometry {
+  static constexpr const char* kName = "quantized_conv";
+  static constexpr size_t kZeroPointInput = 2;
+  static constexpr size_t kOffsetInput = 3;
+  static constexpr size_t kScaleInput = 4;
+  static constexpr size_t kBiasInput = 5;
+  static constexpr size_t kResidualInput = 6;
+
+  // Before a rounding it keeps the result within its dtype.
+  struct Range {
+    float low = -std::numeric_limits<float>::infinity();
+    float high = std::numeric_limits<float>::infinity();
+  };
+  struct Residual {
+    float own_scale = 1;
+    float other_scale = 1;
+    int32_t zero_point = 0;
+    Range range;
+  };
+
+  Range range;
+  std::optional<Residual> residual;
+  int32_t zero_point = 0;
+
+  Epilogue fused() const { return {.has_residual = residual.has_value()}; }
+  static Layout layout(const OperandSite& operand) { return any_layout_if(operand.index == 1); }
+  static double flops(Descs inputs, const TensorDesc& output) {
+    return conv_flops(output, inputs[1]);
+  }
+};
+
+// Convolutions and pools of f32, each applied to the result of the one before. Inputs: x, and then
+// each convolution's other inputs in turn. Only a device with band_cache_bytes sees it.
+struct ConvChain {
+  static constexpr const char* kName = "chain";
+  struct Link {
+    std::variant<Conv, Pool> op;
+    Dims output;
+  };
+  std::vector<Link> links;
+
+  double flops(Descs inputs, const TensorDesc& output) const;
+};
+
+using ConvFamily = Family<Conv, ConvBackpropInput, ConvBackpropFilter, QuantizedConv, ConvChain>;
+
+}  // namespace weft

@@ -1,0 +1,28 @@
+// Primitives on batches of matrices.
+#pragma once
+
+#include "src/ir/primitives/epilogue.h"
+#include "src/ir/primitives/facts.h"
+
+namespace weft {
+
+// a [batch...,M,K], b [batch...,K,N], the epilogue's operands -> row-major [batch...,M,N].
+// f32, f64, i32 or i64. All have one rank. The K axis of a has stride 1; other strides are free,
+// and a batch axis of extent 1 broadcasts.
+struct MatMul {
+  static constexpr const char* kName = "matmul";
+  Epilogue epilogue;
+
+  Epilogue fused() const { return epilogue; }
+  static Layout layout(const OperandSite& operand) {
+    return any_layout_if(operand.index == 1 ||
+                         (operand.index == 0 && operand.desc.strides.back() == 1));
+  }
+  static double flops(Descs inputs, const TensorDesc& output) {
+    return 2 * real_count(output) * static_cast<double>(inputs[0].dims.back());
+  }
+};
+
+using MatrixFamily = Family<MatMul>;
+
+}  // namespace weft
