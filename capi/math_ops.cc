@@ -9,15 +9,19 @@ using namespace weft::capi;
 
 namespace {
 
-#define WEFT_CHECK_VALUE(op, constant, value, ...) static_assert(WEFT_##constant == (value));
-WEFT_PUBLIC_ELEMENTWISE_OPS(WEFT_CHECK_VALUE)
-#undef WEFT_CHECK_VALUE
+#define WEFT_OP(id, value, name, arity, dtypes, clauses) \
+  namespace row_##id {                                   \
+    [[maybe_unused]] constexpr int kValue = value;       \
+    clauses                                              \
+  }
+#define C_NAME(constant) static_assert(WEFT_##constant == kValue);
+#include "src/ir/elementwise_ops.inc"
 
 ElementOp to_element_op(const char* function, int32_t value, int arity) {
-  const bool is_public = value > 0 && value < static_cast<int32_t>(ElementOp::kClamp);
-  if (is_public && info_of(static_cast<ElementOp>(value)).arity == arity) {
-    return static_cast<ElementOp>(value);
-  }
+  const auto op =
+      value > 0 && value <= UINT8_MAX ? static_cast<ElementOp>(value) : ElementOp::kNone;
+  const ElementOpInfo info = info_of(op);
+  if (info.is_public && info.arity == arity) return op;
   invalid(function, ": op has the unknown value ", value);
 }
 

@@ -75,7 +75,7 @@ std::string generate_chain(const Elementwise& op, const std::vector<DType>& regi
     functions += define_step(name, step.op, operand_dtype(step, registers), step.dtype, width);
     std::string call = name + "(";
     for (int i = 0; i < info_of(step.op).arity; ++i) call += cat("r", step.operands[i], ", ");
-    if (has_parameters(step.op)) {
+    if (attributes_of(step.op)[0].name != nullptr) {
       call += cat("PARAMETER(", parameters.size(), "), PARAMETER(", parameters.size() + 1, "))");
       append(parameters, {step.alpha, step.beta});
     } else {
@@ -144,9 +144,10 @@ class InterpreterWriter {
 
  private:
   void add_arithmetic(DType operand) {
-    for (int code = 1; code < static_cast<int>(ElementOp::kCast); ++code) {
+    for (int code = 1; code <= UINT8_MAX; ++code) {
       const auto op = static_cast<ElementOp>(code);
       const ElementOpInfo info = info_of(op);
+      if (op == ElementOp::kCast || op == ElementOp::kSelect) continue;
       if (info.arity == 0 || !contains(info.dtypes, operand)) continue;
       add_case(op, operand, info.gives_bool ? DType::kBool : operand);
     }

@@ -5,102 +5,20 @@
 namespace weft::opencl {
 namespace {
 
-// Each text works on scalars and on vectors, in terms of a, b, alpha, beta and the macros of
-// kernels/element_ops.cl. Statements may come before the final expression.
 struct Expression {
   const char* for_floats = nullptr;
   const char* for_integers = nullptr;  // if it differs
 };
 
-Expression unary_expression(ElementOp op) {
-  using enum ElementOp;
+Expression expression_of(ElementOp op) {
   switch (op) {
-    case kNeg: return {"-a", "WRAP(K(0), -, a)"};
-    case kAbs: return {"fabs(a)", "AS_T(abs(a))"};
-    case kSign: return {"a > K(0) ? K(1) : a < K(0) ? K(-1) : a"};
-    case kRelu: return {"a < K(0) ? K(0) : a"};
-    case kFloor: return {"floor(a)"};
-    case kCeil: return {"ceil(a)"};
-    case kRound: return {"rint(a)"};
-    case kTrunc: return {"trunc(a)"};
-    case kSqrt: return {"sqrt(a)"};
-    case kRsqrt: return {"K(1) / sqrt(a)"};
-    case kReciprocal: return {"K(1) / a"};
-    case kExp: return {"exp(a)"};
-    case kExpm1: return {"expm1(a)"};
-    case kLog: return {"log(a)"};
-    case kLog1p: return {"LOG1P(a)"};
-    case kSin: return {"BY_LANE(sin(x), a); lanes.all"};
-    case kCos: return {"BY_LANE(cos(x), a); lanes.all"};
-    case kTan: return {"BY_LANE(tan(x), a); lanes.all"};
-    case kAsin: return {"asin(a)"};
-    case kAcos: return {"acos(a)"};
-    case kAtan: return {"atan(a)"};
-    case kSinh: return {"sinh(a)"};
-    case kCosh: return {"cosh(a)"};
-    case kTanh: return {"tanh(a)"};
-    case kAsinh: return {"asinh(a)"};
-    case kAcosh: return {"acosh(a)"};
-    case kAtanh: return {"atanh(a)"};
-    case kErf: return {"erf(a)"};
-    case kSigmoid: return {"TIMES_SIGMOID(K(1), a); product"};
-    case kSoftplus: return {"OP_T t = exp(-fabs(a)); (a < K(0) ? K(0) : a) + LOG1P(t)"};
-    case kSilu: return {"TIMES_SIGMOID(a, a); product"};
-    case kHardSwish: return {"OP_T t = a / K(6) + K(0.5); a * CLAMPED(t, K(0), K(1))"};
-    case kGelu: return {"K(0.5) * a * erfc(a * K(-0.70710678118654752))"};
-    case kGeluTanh:
-      return {
-          "OP_T t = K(1.5957691216057308) * (a + K(0.044715) * a * a * a);"
-          "TIMES_SIGMOID(a, t); product"};
-    case kIsNan: return {"isnan(a)"};
-    case kIsInf: return {"isinf(a)"};
-    case kNot: return {"~a"};
-    case kClamp: return {"CLAMPED(a, K(alpha), K(beta))"};
-    case kLeakyRelu: return {"a < K(0) ? K(alpha) * a : a"};
-    case kElu: return {"a < K(0) ? K(alpha) * expm1(a) : a"};
-    case kHardSigmoid: return {"OP_T t = K(alpha) * a + K(beta); CLAMPED(t, K(0), K(1))"};
-    default: return {};
+#define WEFT_OP(id, value, name, arity, dtypes, clauses) \
+  case ElementOp::k##id: clauses break;
+#define OPENCL(...) return {__VA_ARGS__};
+#include "src/ir/elementwise_ops.inc"
+    default: break;
   }
-}
-
-Expression binary_expression(ElementOp op) {
-  using enum ElementOp;
-  switch (op) {
-    case kAdd: return {"a + b", "WRAP(a, +, b)"};
-    case kSub: return {"a - b", "WRAP(a, -, b)"};
-    case kMul: return {"a * b", "WRAP(a, *, b)"};
-    case kDiv: return {"a / b", "QUOTIENT"};
-    case kFloorDiv: return {"floor(a / b)", "WRAP(QUOTIENT, -, ROUNDS_DOWN ? K(1) : K(0))"};
-    case kMod:
-      return {
-          "BY_LANE(fmod(x, y), b); OP_T r = lanes.all;"
-          "r == K(0) ? copysign(r, b) : (r < K(0)) != (b < K(0)) ? r + b : r",
-          "WRAP(REMAINDER, +, ROUNDS_DOWN ? b : K(0))"};
-    case kFmod: return {"BY_LANE(fmod(x, y), b); lanes.all", "REMAINDER"};
-    case kPow: return {"POWER(OP_T, OP_LANE, a, b); lanes.all", "INTEGER_POWER; power"};
-    case kPowPropagateNan:
-      return {"POWER(OP_T, OP_LANE, a, b); KEEP_NAN(lanes.all)", "INTEGER_POWER; power"};
-    case kMaximum: return {"KEEP_NAN(a == b ? WRAP(a, &, b) : a > b ? a : b)", "max(a, b)"};
-    case kMinimum: return {"KEEP_NAN(a == b ? WRAP(a, |, b) : a < b ? a : b)", "min(a, b)"};
-    case kSquaredDifference: return {"(a - b) * (a - b)", "OP_T t = WRAP(a, -, b); WRAP(t, *, t)"};
-    case kAtan2:
-      return {
-          "OP_T t = TOWARDS_ONE(fmax(fabs(a), fabs(b)));"
-          "KEEP_NAN(fabs(a) < b * TINY ? a / b : atan2(a * t, b * t))"};
-    case kPrelu: return {"a < K(0) ? a * b : a"};
-    case kEqual: return {"a == b"};
-    case kNotEqual: return {"a != b"};
-    case kLess: return {"a < b"};
-    case kLessEqual: return {"a <= b"};
-    case kGreater: return {"a > b"};
-    case kGreaterEqual: return {"a >= b"};
-    case kAnd: return {"a & b"};
-    case kOr: return {"a | b"};
-    case kXor: return {"a ^ b"};
-    case kShiftLeft: return {"SHIFTS_OUT ? K(0) : WRAP(a, <<, b)"};
-    case kShiftRight: return {"SHIFTS_OUT ? (a < K(0) ? K(-1) : K(0)) : a >> b"};
-    default: return {};
-  }
+  return {};
 }
 
 // Writes the body of a step, in which `a` is the first operand.
@@ -114,7 +32,7 @@ class StepWriter {
       return cat("return convert_", type(bits_of(result)), "(a) != (", type_of(bits_of(result)),
                  ")0 ? b : c;");
     }
-    const Expression both = info_of(op).arity == 1 ? unary_expression(op) : binary_expression(op);
+    const Expression both = expression_of(op);
     if (both.for_floats == nullptr)
       fail(Code::kInternal, "opencl: ", info_of(op).name, " has no expression");
     const bool differs = !is_float(operand) && both.for_integers != nullptr;
@@ -175,10 +93,6 @@ class StepWriter {
 
 std::string vector_type(DType dtype, int width) {
   return width > 1 ? cat(type_of(dtype), width) : type_of(dtype);
-}
-
-bool has_parameters(ElementOp op) {
-  return op >= ElementOp::kClamp && op <= ElementOp::kHardSigmoid;
 }
 
 std::string define_step(const std::string& name, ElementOp op, DType operand, DType result,

@@ -11,9 +11,6 @@ namespace weft::opencl {
 // "float8", or "float" for a width of 1.
 std::string vector_type(DType dtype, int width);
 
-// Does the op read `alpha` or `beta`?
-bool has_parameters(ElementOp op);
-
 // Defines `name(operands..., float alpha, float beta)` on vectors of this width. `operand` is the
 // dtype of the last operand. It needs kernels/element_ops.cl.
 std::string define_step(const std::string& name, ElementOp op, DType operand, DType result,

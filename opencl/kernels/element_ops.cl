@@ -1,5 +1,5 @@
-// What the expressions of expressions.cc are written with. Around each one, the host defines OP_T
-// and OP_U (the operands' type and its unsigned twin, scalars or vectors) and OP_LANE.
+// What the expressions of src/ir/elementwise_ops.inc are written with. Around each one, the host defines
+// OP_T and OP_U (the operands' type and its unsigned twin, scalars or vectors) and OP_LANE.
 #define K(literal) ((OP_T)((OP_LANE)(literal)))
 #define OP_BITS (8 * (int)sizeof(OP_LANE))
 #define AS_T JOIN(as_, OP_T)

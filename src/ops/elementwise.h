@@ -7,7 +7,7 @@
 
 namespace weft::ops {
 
-// `alpha` and `beta` are for the ops that src/ir/elementwise.h lists with them.
+// `alpha` and `beta` are for the ops that have them in src/ir/elementwise_ops.inc.
 Value unary(Builder& b, ElementOp op, const Value& x, float alpha = 0, float beta = 0);
 Value binary(Builder& b, ElementOp op, const Value& x, const Value& y);
 // The same with a scalar of x's dtype on the right.

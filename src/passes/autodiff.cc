@@ -19,9 +19,7 @@ namespace {
 bool is_step_function(const Graph& graph, const Node& node) {
   if (!is_float(graph.values[node.outputs[0]].type.dtype)) return true;
   const auto* program = std::get_if<Elementwise>(&node.op);
-  constexpr ElementOp kSteps[] = {ElementOp::kSign,  ElementOp::kFloor, ElementOp::kCeil,
-                                  ElementOp::kRound, ElementOp::kTrunc, ElementOp::kFloorDiv};
-  return program != nullptr && std::ranges::find(kSteps, program->code[0].op) != std::end(kSteps);
+  return program != nullptr && info_of(program->code[0].op).is_step_function;
 }
 
 [[noreturn]] void no_gradient(const Node& node) {

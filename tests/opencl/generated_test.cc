@@ -203,9 +203,10 @@ class Generated {
     constexpr size_t kOpsPerProgram = Elementwise::kMaxInstructions / 2;
     for (const bool gives_bool : {false, true}) {
       std::vector<Instruction> steps;
-      for (int code = 1; code < static_cast<int>(ElementOp::kCast); ++code) {
+      for (int code = 1; code <= UINT8_MAX; ++code) {
         const auto op = static_cast<ElementOp>(code);
         const ElementOpInfo info = info_of(op);
+        if (op == ElementOp::kCast || op == ElementOp::kSelect) continue;
         if (info.arity == 0 || !contains(info.dtypes, dtype) || info.gives_bool != gives_bool)
           continue;
         steps.push_back({op, gives_bool ? DType::kBool : dtype, {0, 1}, false, 0.25F, 0.75F});

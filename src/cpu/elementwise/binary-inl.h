@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE::functors {
 
 struct Add : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     return hn::Add(a, b);
@@ -20,6 +21,7 @@ struct Add : NanAware {
 };
 
 struct Sub : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     return hn::Sub(a, b);
@@ -27,6 +29,7 @@ struct Sub : NanAware {
 };
 
 struct Mul : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D d, V a, V b) const {
     if constexpr (sizeof(hn::TFromD<D>) > 1) {
@@ -53,6 +56,7 @@ struct Div : NanAware {
 };
 
 struct And : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     return hn::And(a, b);
@@ -60,6 +64,7 @@ struct And : NanAware {
 };
 
 struct Or : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     return hn::Or(a, b);
@@ -67,6 +72,7 @@ struct Or : NanAware {
 };
 
 struct Xor : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     return hn::Xor(a, b);
@@ -138,6 +144,7 @@ struct PowHalf : NanAware {
 
 // Max and Min may return either of two zeros, so both orders are tried and their signs combined.
 struct Maximum : Functor {
+  static constexpr Integers kIntegers = Integers::kSigned;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     if constexpr (std::is_integral_v<hn::TFromD<D>>) return hn::Max(a, b);
@@ -146,6 +153,7 @@ struct Maximum : Functor {
 };
 
 struct Minimum : Functor {
+  static constexpr Integers kIntegers = Integers::kSigned;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V a, V b) const {
     if constexpr (std::is_integral_v<hn::TFromD<D>>) return hn::Min(a, b);
@@ -177,6 +185,7 @@ struct Prelu : NanAware {
 };
 
 struct Equal : Predicate {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE auto formula(D /*d*/, V a, V b) const {
     return hn::Eq(a, b);
@@ -184,6 +193,7 @@ struct Equal : Predicate {
 };
 
 struct NotEqual : Predicate {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE auto formula(D /*d*/, V a, V b) const {
     return hn::Not(hn::Eq(a, b));
@@ -191,6 +201,7 @@ struct NotEqual : Predicate {
 };
 
 struct Less : Predicate {
+  static constexpr Integers kIntegers = Integers::kSigned;
   template <class D, class V>
   HWY_INLINE auto formula(D /*d*/, V a, V b) const {
     return hn::Lt(a, b);
@@ -198,6 +209,7 @@ struct Less : Predicate {
 };
 
 struct LessEqual : Predicate {
+  static constexpr Integers kIntegers = Integers::kSigned;
   template <class D, class V>
   HWY_INLINE auto formula(D /*d*/, V a, V b) const {
     if constexpr (std::is_integral_v<hn::TFromD<D>>) {
@@ -216,13 +228,6 @@ struct OnBools : std::conditional_t<std::is_base_of_v<Predicate, Op>, Predicate,
     return Op().formula(d, hn::Min(a, hn::Set(d, 1)), hn::Min(b, hn::Set(d, 1)));
   }
 };
-
-// The ops whose loop for floats is the functor of the same name.
-// clang-format off
-#define WEFT_BINARY_FUNCTORS(X) \
-  X(Add) X(Sub) X(Mul) X(Div) X(FloorDiv) X(Mod) X(Fmod) X(Maximum) X(Minimum) \
-  X(SquaredDifference) X(Atan2) X(Prelu) X(Equal) X(NotEqual) X(Less) X(LessEqual)
-// clang-format on
 
 }  // namespace weft::cpu::HWY_NAMESPACE::functors
 HWY_AFTER_NAMESPACE();

@@ -3,7 +3,9 @@
 // An op is a struct derived from Functor, NanAware or Predicate, with
 //   formula(d, operands...)  its result on vectors;
 //   invalid(d, operands...)  optionally, a mask of further lanes that give NaN;
-//   f64(operands...)         optionally, a scalar formula for doubles, if the first is f32 only.
+//   f64(operands...)         optionally, a scalar formula for doubles, if the first is f32 only;
+//   kIntegers                optionally, that the formula also serves integers.
+// It has the name of its row in src/ir/elementwise_ops.inc, which is how its loops are found.
 #if defined(WEFT_CPU_MATH_FUNCTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_CPU_MATH_FUNCTOR_INL_H
 #undef WEFT_CPU_MATH_FUNCTOR_INL_H
@@ -19,9 +21,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE::functors {
 
+// An op that does not care about signs is compiled for unsigned lanes only.
+enum class Integers : uint8_t { kNone, kSignless, kSigned };
+
 // A NaN operand gives NaN, whatever the formula makes of it.
 struct Functor {
   static constexpr bool kImposeNan = true;
+  static constexpr Integers kIntegers = Integers::kNone;
   float alpha = 0;
   float beta = 0;
 };

@@ -135,6 +135,10 @@ struct Circular : NanAware {
   static double f64(double x) { return vec::circular_by_library<kFunction>(x); }
 };
 
+struct Sin : Circular<vec::Circular::kSin> {};
+struct Cos : Circular<vec::Circular::kCos> {};
+struct Tan : Circular<vec::Circular::kTan> {};
+
 // The other side of a right triangle whose hypotenuse is 1.
 struct OnUnitCircle : Functor {
   template <class D, class V>
@@ -290,6 +294,7 @@ struct IsInf : Predicate {
 };
 
 struct Not : NanAware {
+  static constexpr Integers kIntegers = Integers::kSignless;
   template <class D, class V>
   HWY_INLINE V formula(D /*d*/, V x) const {
     return hn::Not(x);
@@ -302,15 +307,6 @@ struct LogicalNot : NanAware {
     return hn::IfThenElseZero(hn::Eq(x, hn::Zero(d)), hn::Set(d, 1));
   }
 };
-
-// The ops whose loop for floats is the functor of the same name.
-// clang-format off
-#define WEFT_UNARY_FUNCTORS(X) \
-  X(Neg) X(Abs) X(Sign) X(Floor) X(Ceil) X(Round) X(Trunc) X(Sqrt) X(Rsqrt) X(Reciprocal) X(Exp) \
-  X(Expm1) X(Log) X(Log1p) X(Erf) X(Asin) X(Acos) X(Atan) X(Sinh) X(Cosh) X(Tanh) X(Asinh) \
-  X(Acosh) X(Atanh) X(Relu) X(Clamp) X(LeakyRelu) X(Elu) X(Sigmoid) X(HardSigmoid) X(Softplus) \
-  X(Silu) X(HardSwish) X(Gelu) X(GeluTanh) X(IsNan) X(IsInf)
-// clang-format on
 
 }  // namespace weft::cpu::HWY_NAMESPACE::functors
 HWY_AFTER_NAMESPACE();

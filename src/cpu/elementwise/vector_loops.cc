@@ -1,6 +1,4 @@
 // Turns each elementwise functor into a loop, and finds the loop for an op and a dtype.
-//
-// Integer ops that do not care about signs are compiled for unsigned lanes only.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -18,6 +16,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
+namespace functors {
+#define WEFT_OP(id, ...) struct id;
+#include "src/ir/elementwise_ops.inc"
+}  // namespace functors
+
 namespace {
 
 using namespace functors;
@@ -192,45 +195,41 @@ void run_pow(const Operands& operands, size_t count) {
   loop<Op, T>().run(operands, count);
 }
 
-template <class T>
-Loop float_loop(ElementOp op) {
-  switch (op) {
-#define WEFT_CASE(name) \
-  case ElementOp::k##name: return loop<name, T>();
-    WEFT_UNARY_FUNCTORS(WEFT_CASE)
-    WEFT_BINARY_FUNCTORS(WEFT_CASE)
-#undef WEFT_CASE
-    case ElementOp::kSin: return loop<Circular<vec::Circular::kSin>, T>();
-    case ElementOp::kCos: return loop<Circular<vec::Circular::kCos>, T>();
-    case ElementOp::kTan: return loop<Circular<vec::Circular::kTan>, T>();
-    case ElementOp::kPow: return {run_pow<Pow, T>, kLanesFor<T>, LoopCost::kPolynomial};
-    case ElementOp::kPowPropagateNan:
-      return {run_pow<PowPropagateNan, T>, kLanesFor<T>, LoopCost::kPolynomial};
-    case ElementOp::kSelect: return {run_select<hwy::MakeUnsigned<T>>, kLanesFor<T>};
-    default: return {};
+// These have scalar loops, or those of other ops. Any other row without a functor does not compile.
+template <class Op>
+constexpr bool kHasNoFunctor =
+    std::is_same_v<Op, Cast> || std::is_same_v<Op, Greater> || std::is_same_v<Op, GreaterEqual> ||
+    std::is_same_v<Op, ShiftLeft> || std::is_same_v<Op, ShiftRight>;
+
+template <class Op, class T, DTypeSet kDTypes>
+constexpr Loop row_loop() {
+  using Unsigned = hwy::MakeUnsigned<T>;
+  if constexpr (std::is_same_v<Op, Select>) {
+    return {run_select<Unsigned>, kLanesFor<T>};
+  } else if constexpr (kHasNoFunctor<Op>) {
+    return {};
+  } else if constexpr (std::is_integral_v<T>) {
+    // Highway has no product of 64-bit lanes.
+    if constexpr (Op::kIntegers == Integers::kNone || (std::is_same_v<Op, Mul> && sizeof(T) > 4)) {
+      return {};
+    } else {
+      return loop<Op, std::conditional_t<Op::kIntegers == Integers::kSigned, T, Unsigned>>();
+    }
+  } else if constexpr (kDTypes == DTypeSet::kBits || kDTypes == DTypeSet::kIntegers) {
+    return {};
+  } else if constexpr (std::is_base_of_v<Pow, Op>) {
+    return {run_pow<Op, T>, kLanesFor<T>, LoopCost::kPolynomial};
+  } else {
+    return loop<Op, T>();
   }
 }
 
 template <class T>
-Loop integer_loop(ElementOp op) {
-  using Unsigned = std::make_unsigned_t<T>;
-  if constexpr (sizeof(T) <= 4) {
-    if (op == ElementOp::kMul) return loop<Mul, Unsigned>();
-  }
+Loop number_loop(ElementOp op) {
   switch (op) {
-    case ElementOp::kAdd: return loop<Add, Unsigned>();
-    case ElementOp::kSub: return loop<Sub, Unsigned>();
-    case ElementOp::kNot: return loop<Not, Unsigned>();
-    case ElementOp::kAnd: return loop<And, Unsigned>();
-    case ElementOp::kOr: return loop<Or, Unsigned>();
-    case ElementOp::kXor: return loop<Xor, Unsigned>();
-    case ElementOp::kEqual: return loop<Equal, Unsigned>();
-    case ElementOp::kNotEqual: return loop<NotEqual, Unsigned>();
-    case ElementOp::kLess: return loop<Less, T>();
-    case ElementOp::kLessEqual: return loop<LessEqual, T>();
-    case ElementOp::kMaximum: return loop<Maximum, T>();
-    case ElementOp::kMinimum: return loop<Minimum, T>();
-    case ElementOp::kSelect: return {run_select<Unsigned>, kLanesFor<T>};
+#define WEFT_OP(id, value, name, arity, dtypes, clauses) \
+  case ElementOp::k##id: return row_loop<functors::id, T, DTypeSet::dtypes>();
+#include "src/ir/elementwise_ops.inc"
     default: return {};
   }
 }
@@ -254,20 +253,20 @@ Loop bool_loop(ElementOp op) {
 
 Loop find_loop(ElementOp op, DType dtype) {
   switch (dtype) {
-    case DType::kF32: return float_loop<float>(op);
+    case DType::kF32: return number_loop<float>(op);
 #if HWY_HAVE_FLOAT64
-    case DType::kF64: return float_loop<double>(op);
+    case DType::kF64: return number_loop<double>(op);
 #endif
     case DType::kF16:
-    case DType::kBF16: return op == ElementOp::kSelect ? integer_loop<uint16_t>(op) : Loop();
-    case DType::kI8: return integer_loop<int8_t>(op);
-    case DType::kU8: return integer_loop<uint8_t>(op);
-    case DType::kI16: return integer_loop<int16_t>(op);
-    case DType::kU16: return integer_loop<uint16_t>(op);
-    case DType::kI32: return integer_loop<int32_t>(op);
-    case DType::kU32: return integer_loop<uint32_t>(op);
-    case DType::kI64: return integer_loop<int64_t>(op);
-    case DType::kU64: return integer_loop<uint64_t>(op);
+    case DType::kBF16: return op == ElementOp::kSelect ? number_loop<uint16_t>(op) : Loop();
+    case DType::kI8: return number_loop<int8_t>(op);
+    case DType::kU8: return number_loop<uint8_t>(op);
+    case DType::kI16: return number_loop<int16_t>(op);
+    case DType::kU16: return number_loop<uint16_t>(op);
+    case DType::kI32: return number_loop<int32_t>(op);
+    case DType::kU32: return number_loop<uint32_t>(op);
+    case DType::kI64: return number_loop<int64_t>(op);
+    case DType::kU64: return number_loop<uint64_t>(op);
     case DType::kBool: return bool_loop(op);
     default: return {};
   }

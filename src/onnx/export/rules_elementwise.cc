@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "src/onnx/export/translator.h"
+#include "src/onnx/proto/element_nodes.h"
 
 namespace weft::onnx::exporting {
 namespace {
@@ -13,50 +14,7 @@ using enum ElementOp;
 
 // For the ops that are one node on floats.
 const char* plain_op(ElementOp op) {
-  static constexpr std::pair<ElementOp, const char*> kOps[] = {{kNeg, "Neg"},
-                                                               {kAbs, "Abs"},
-                                                               {kSign, "Sign"},
-                                                               {kRelu, "Relu"},
-                                                               {kFloor, "Floor"},
-                                                               {kCeil, "Ceil"},
-                                                               {kRound, "Round"},
-                                                               {kSqrt, "Sqrt"},
-                                                               {kReciprocal, "Reciprocal"},
-                                                               {kExp, "Exp"},
-                                                               {kLog, "Log"},
-                                                               {kSin, "Sin"},
-                                                               {kCos, "Cos"},
-                                                               {kTan, "Tan"},
-                                                               {kAsin, "Asin"},
-                                                               {kAcos, "Acos"},
-                                                               {kAtan, "Atan"},
-                                                               {kSinh, "Sinh"},
-                                                               {kCosh, "Cosh"},
-                                                               {kTanh, "Tanh"},
-                                                               {kAsinh, "Asinh"},
-                                                               {kAcosh, "Acosh"},
-                                                               {kAtanh, "Atanh"},
-                                                               {kErf, "Erf"},
-                                                               {kSigmoid, "Sigmoid"},
-                                                               {kSoftplus, "Softplus"},
-                                                               {kHardSwish, "HardSwish"},
-                                                               {kIsNan, "IsNaN"},
-                                                               {kIsInf, "IsInf"},
-                                                               {kAdd, "Add"},
-                                                               {kSub, "Sub"},
-                                                               {kMul, "Mul"},
-                                                               {kDiv, "Div"},
-                                                               {kPow, "Pow"},
-                                                               {kMaximum, "Max"},
-                                                               {kMinimum, "Min"},
-                                                               {kEqual, "Equal"},
-                                                               {kLess, "Less"},
-                                                               {kLessEqual, "LessOrEqual"},
-                                                               {kGreater, "Greater"},
-                                                               {kGreaterEqual, "GreaterOrEqual"}};
-  for (const auto& [known, name] : kOps) {
-    if (known == op) return name;
-  }
+  if (const char* type = node_of(op).type) return type;
   fail(Code::kUnsupported, "there is no ONNX for the op ", info_of(op).name);
 }
 
@@ -83,11 +41,7 @@ class Formulas {
       case kGelu: return gate(x, op("Erf", op("Div", x, std::numbers::sqrt2)));
       case kGeluTanh: return gelu_tanh(x);
       case kClamp: return w_.node("Clip", {x, number(step.alpha), number(step.beta)});
-      case kLeakyRelu: return w_.node("LeakyRelu", {x}, {{"alpha", step.alpha}});
-      case kElu: return w_.node("Elu", {x}, {{"alpha", step.alpha}});
-      case kHardSigmoid:
-        return w_.node("HardSigmoid", {x}, {{"alpha", step.alpha}, {"beta", step.beta}});
-      default: return op(plain_op(step.op), x);
+      default: return plain_unary(step, x);
     }
   }
 
@@ -150,6 +104,14 @@ class Formulas {
   Ref op(const char* name, Ref x) { return w_.node(name, {x}); }
   Ref op(const char* name, Ref a, Ref b) { return w_.node(name, {a, b}); }
   Ref op(const char* name, Ref a, double b) { return op(name, a, number(b)); }
+
+  Ref plain_unary(const Instruction& step, Ref x) {
+    const auto [alpha, beta] = attributes_of(step.op);
+    std::vector<Attribute> attributes;
+    if (alpha.name != nullptr) attributes.emplace_back(alpha.name, step.alpha);
+    if (beta.name != nullptr) attributes.emplace_back(beta.name, step.beta);
+    return w_.node(plain_op(step.op), std::span(&x, 1), attributes);
+  }
 
   Ref common_binary(ElementOp which, Ref a, Ref b) {
     if (which == kNotEqual) return op("Not", op("Equal", a, b));

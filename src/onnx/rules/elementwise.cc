@@ -1,10 +1,12 @@
-// Arithmetic, comparisons, activations and casts.
+// Arithmetic, comparisons, activations and casts. A node that is just one elementwise op needs no
+// rule here: it gets one from its row in src/ir/elementwise_ops.inc.
 #include "src/ops/elementwise.h"
 
-#include <cfloat>
+#include <algorithm>
 #include <cmath>
 
 #include "src/onnx/import/rules.h"
+#include "src/onnx/proto/element_nodes.h"
 #include "src/onnx/proto/tensor_proto.h"
 #include "src/ops/host_ops.h"
 #include "src/ops/views.h"
@@ -17,11 +19,6 @@ using enum ElementOp;
 
 ReplayFn replay_unary(ElementOp op, float alpha = 0, float beta = 0) {
   return [=](Builder& b, Inputs in, Outputs out) { out[0] = unary(b, op, in[0], alpha, beta); };
-}
-
-template <ElementOp op>
-ReplayFn unary_rule(Node&) {
-  return replay_unary(op);
 }
 
 // Applies a formula of several steps with one rounding to f16 or bf16, at the end.
@@ -60,9 +57,19 @@ ReplayFn replay_binary(Node& node, ElementOp op) {
   };
 }
 
+ReplayFn replay_row(Node& node, ElementOp op) {
+  if (info_of(op).arity == 2) return replay_binary(node, op);
+  const auto read = [&](const ElementAttribute& attribute) {
+    return attribute.name != nullptr ? node.real(attribute.name, attribute.default_value) : 0;
+  };
+  const auto [alpha, beta] = attributes_of(op);
+  const float first = read(alpha);
+  return replay_unary(op, first, read(beta));
+}
+
 template <ElementOp op>
-ReplayFn binary_rule(Node& node) {
-  return replay_binary(node, op);
+ReplayFn row_rule(Node& node) {
+  return replay_row(node, op);
 }
 
 ReplayFn mod_rule(Node& node) { return replay_binary(node, node.flag("fmod") ? kFmod : kMod); }
@@ -122,21 +129,10 @@ ReplayFn where_rule(Node&) {
 
 ReplayFn clip_rule(Node& node) {
   node.mark_inputs(1);
-  if (node.opset() < 11) {
-    const float low = node.real("min", -FLT_MAX);
-    return replay_unary(kClamp, low, node.real("max", FLT_MAX));
-  }
+  if (node.opset() < 11) return replay_row(node, kClamp);
   return [](Builder& b, Inputs in, Outputs out) {
     out[0] = clamp(b, in[0], one_number(b, in[1]), one_number(b, in[2]));
   };
-}
-
-ReplayFn leaky_relu_rule(Node& node) { return replay_unary(kLeakyRelu, node.real("alpha", 0.01F)); }
-ReplayFn elu_rule(Node& node) { return replay_unary(kElu, node.real("alpha", 1)); }
-
-ReplayFn hard_sigmoid_rule(Node& node) {
-  const float alpha = node.real("alpha", 0.2F);
-  return replay_unary(kHardSigmoid, alpha, node.real("beta", 0.5F));
 }
 
 ElementOp gelu_of(Node& node) {
@@ -252,85 +248,70 @@ ReplayFn bit_cast_rule(Node& node) {
   };
 }
 
+// These take precedence over the rows.
+constexpr Rule kOwnElementwiseRules[] = {
+    {"BitCast", 26, 1, 1, 1, bit_cast_rule, "Eager, to or from a float."},
+    {"BitShift", 11, 2, 2, 1, bit_shift_rule},
+    {"BitwiseAnd", 18, 2, 2, 1, row_rule<kAnd>},
+    {"BitwiseNot", 18, 1, 1, 1, row_rule<kNot>},
+    {"BitwiseOr", 18, 2, 2, 1, row_rule<kOr>},
+    {"BitwiseXor", 18, 2, 2, 1, row_rule<kXor>},
+    {"Cast", 1, 1, 1, 1, cast_rule, "Float to integer saturates, with NaN as 0."},
+    {"CastLike", 15, 2, 2, 1, cast_like_rule},
+    {"Celu", 12, 1, 1, 1, celu_rule},
+    {"Clip", 1, 1, 3, 1, clip_rule},
+    {"GeGLU", 29, 2, 2, 1, geglu_rule},
+    {"Gelu", 20, 1, 1, 1, gelu_rule},
+    {"IsInf", 10, 1, 1, 1, is_inf_rule},
+    {"Max", 1, 1, kMany, 1, fold_rule<kMaximum>},
+    {"Mean", 1, 1, kMany, 1, fold_rule<kAdd, true>},
+    {"Min", 1, 1, kMany, 1, fold_rule<kMinimum>},
+    {"Mish", 18, 1, 1, 1, mish_rule},
+    {"Mod", 10, 2, 2, 1, mod_rule, "An integer divisor of 0 gives 0."},
+    {"PRelu", 1, 2, 2, 1, prelu_rule},
+    {"Pow", 1, 2, 2, 1, pow_rule},
+    {"Selu", 1, 1, 1, 1, selu_rule},
+    {"Shrink", 9, 1, 1, 1, shrink_rule},
+    {"Softsign", 1, 1, 1, 1, softsign_rule},
+    {"Sum", 1, 1, kMany, 1, fold_rule<kAdd>},
+    {"SwiGLU", 28, 2, 2, 1, swiglu_rule},
+    {"Swish", 24, 1, 1, 1, swish_rule},
+    {"ThresholdedRelu", 1, 1, 1, 1, thresholded_relu_rule},
+    {"Where", 9, 3, 3, 1, where_rule},
+};
+
+struct RuleList {
+  std::array<Rule, UINT8_MAX> rules{};
+  size_t count = 0;
+
+  constexpr void add(const Rule& rule) {
+    const auto known = std::span(rules).first(count);
+    if (std::ranges::find(known, rule.op, &Rule::op) == known.end()) rules[count++] = rule;
+  }
+  constexpr void add_row(const ElementNode& node, uint8_t arity, ReplayFn (*import)(Node&)) {
+    if (node.first_opset != 0)
+      add({node.type, node.first_opset, arity, arity, 1, import, node.note});
+  }
+};
+
+constexpr RuleList list_elementwise_rules() {
+  RuleList list;
+  for (const Rule& rule : kOwnElementwiseRules) list.add(rule);
+#define WEFT_OP(id, value, name, arity, ...) list.add_row(node_of(k##id), arity, row_rule<k##id>);
+#include "src/ir/elementwise_ops.inc"
+  std::ranges::sort(std::span(list.rules).first(list.count), {}, &Rule::op);
+  return list;
+}
+
 }  // namespace
 
 RuleFamily elementwise_rules() {
-  static constexpr Rule kRules[] = {
-      {"Abs", 1, 1, 1, 1, unary_rule<kAbs>},
-      {"Acos", 7, 1, 1, 1, unary_rule<kAcos>},
-      {"Acosh", 9, 1, 1, 1, unary_rule<kAcosh>},
-      {"Add", 1, 2, 2, 1, binary_rule<kAdd>},
-      {"And", 1, 2, 2, 1, binary_rule<kAnd>},
-      {"Asin", 7, 1, 1, 1, unary_rule<kAsin>},
-      {"Asinh", 9, 1, 1, 1, unary_rule<kAsinh>},
-      {"Atan", 7, 1, 1, 1, unary_rule<kAtan>},
-      {"Atanh", 9, 1, 1, 1, unary_rule<kAtanh>},
-      {"BitCast", 26, 1, 1, 1, bit_cast_rule, "Eager, to or from a float."},
-      {"BitShift", 11, 2, 2, 1, bit_shift_rule},
-      {"BitwiseAnd", 18, 2, 2, 1, binary_rule<kAnd>},
-      {"BitwiseNot", 18, 1, 1, 1, unary_rule<kNot>},
-      {"BitwiseOr", 18, 2, 2, 1, binary_rule<kOr>},
-      {"BitwiseXor", 18, 2, 2, 1, binary_rule<kXor>},
-      {"Cast", 1, 1, 1, 1, cast_rule, "Float to integer saturates, with NaN as 0."},
-      {"CastLike", 15, 2, 2, 1, cast_like_rule},
-      {"Ceil", 1, 1, 1, 1, unary_rule<kCeil>},
-      {"Celu", 12, 1, 1, 1, celu_rule},
-      {"Clip", 1, 1, 3, 1, clip_rule},
-      {"Cos", 7, 1, 1, 1, unary_rule<kCos>},
-      {"Cosh", 9, 1, 1, 1, unary_rule<kCosh>},
-      {"Div", 1, 2, 2, 1, binary_rule<kDiv>, "An integer divisor of 0 gives 0."},
-      {"Elu", 1, 1, 1, 1, elu_rule},
-      {"Equal", 1, 2, 2, 1, binary_rule<kEqual>},
-      {"Erf", 9, 1, 1, 1, unary_rule<kErf>},
-      {"Exp", 1, 1, 1, 1, unary_rule<kExp>},
-      {"Expm1", 29, 1, 1, 1, unary_rule<kExpm1>},
-      {"Floor", 1, 1, 1, 1, unary_rule<kFloor>},
-      {"GeGLU", 29, 2, 2, 1, geglu_rule},
-      {"Gelu", 20, 1, 1, 1, gelu_rule},
-      {"Greater", 1, 2, 2, 1, binary_rule<kGreater>},
-      {"GreaterOrEqual", 12, 2, 2, 1, binary_rule<kGreaterEqual>},
-      {"HardSigmoid", 1, 1, 1, 1, hard_sigmoid_rule},
-      {"HardSwish", 14, 1, 1, 1, unary_rule<kHardSwish>},
-      {"IsInf", 10, 1, 1, 1, is_inf_rule},
-      {"IsNaN", 9, 1, 1, 1, unary_rule<kIsNan>},
-      {"LeakyRelu", 1, 1, 1, 1, leaky_relu_rule},
-      {"Less", 1, 2, 2, 1, binary_rule<kLess>},
-      {"LessOrEqual", 12, 2, 2, 1, binary_rule<kLessEqual>},
-      {"Log", 1, 1, 1, 1, unary_rule<kLog>},
-      {"Log1p", 29, 1, 1, 1, unary_rule<kLog1p>},
-      {"Max", 1, 1, kMany, 1, fold_rule<kMaximum>},
-      {"Mean", 1, 1, kMany, 1, fold_rule<kAdd, true>},
-      {"Min", 1, 1, kMany, 1, fold_rule<kMinimum>},
-      {"Mish", 18, 1, 1, 1, mish_rule},
-      {"Mod", 10, 2, 2, 1, mod_rule, "An integer divisor of 0 gives 0."},
-      {"Mul", 1, 2, 2, 1, binary_rule<kMul>},
-      {"Neg", 1, 1, 1, 1, unary_rule<kNeg>},
-      {"Not", 1, 1, 1, 1, unary_rule<kNot>},
-      {"Or", 1, 2, 2, 1, binary_rule<kOr>},
-      {"PRelu", 1, 2, 2, 1, prelu_rule},
-      {"Pow", 1, 2, 2, 1, pow_rule},
-      {"Reciprocal", 1, 1, 1, 1, unary_rule<kReciprocal>},
-      {"Relu", 1, 1, 1, 1, unary_rule<kRelu>},
-      {"Round", 11, 1, 1, 1, unary_rule<kRound>},
-      {"Selu", 1, 1, 1, 1, selu_rule},
-      {"Shrink", 9, 1, 1, 1, shrink_rule},
-      {"Sigmoid", 1, 1, 1, 1, unary_rule<kSigmoid>},
-      {"Sign", 9, 1, 1, 1, unary_rule<kSign>},
-      {"Sin", 7, 1, 1, 1, unary_rule<kSin>},
-      {"Sinh", 9, 1, 1, 1, unary_rule<kSinh>},
-      {"Softplus", 1, 1, 1, 1, unary_rule<kSoftplus>},
-      {"Softsign", 1, 1, 1, 1, softsign_rule},
-      {"Sqrt", 1, 1, 1, 1, unary_rule<kSqrt>},
-      {"Sub", 1, 2, 2, 1, binary_rule<kSub>},
-      {"Sum", 1, 1, kMany, 1, fold_rule<kAdd>},
-      {"SwiGLU", 28, 2, 2, 1, swiglu_rule},
-      {"Swish", 24, 1, 1, 1, swish_rule},
-      {"Tan", 7, 1, 1, 1, unary_rule<kTan>},
-      {"Tanh", 1, 1, 1, 1, unary_rule<kTanh>},
-      {"ThresholdedRelu", 1, 1, 1, 1, thresholded_relu_rule},
-      {"Where", 9, 3, 3, 1, where_rule},
-      {"Xor", 1, 2, 2, 1, binary_rule<kXor>},
-  };
+  static constexpr auto kRules = [] {
+    constexpr RuleList kList = list_elementwise_rules();
+    std::array<Rule, kList.count> rules{};
+    std::copy_n(kList.rules.begin(), kList.count, rules.begin());
+    return rules;
+  }();
   return {"Elementwise", kRules, Takes::kElements};
 }
 
