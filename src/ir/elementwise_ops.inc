@@ -340,6 +340,14 @@ WEFT_OP(Cast, 205, "cast", 1, kAny, )
 
 WEFT_OP(Select, 206, "where", 3, kAny, )
 
+// a * tanh(softplus(a))
+WEFT_OP(Mish, 207, "mish", 1, kFloats, ONNX("Mish", 18)
+  LET(t, a.apply(kSoftplus).apply(kTanh))
+  GRADIENT(dy * (t + a * a.apply(kSigmoid) * (1.0 - t * t)))
+  OPENCL("OP_T e = exp(a < K(-64) ? K(0.5) * a : -fabs(a));"
+         "OP_T n = a < K(0) ? e * (e + K(2)) : K(2) * e + K(1);"
+         "a < K(-64) ? a * e * e : a * (n / (n + K(2) * (a < K(0) ? K(1) : e * e)))"))
+
 #undef WEFT_OP
 #undef C_NAME
 #undef GIVES_BOOL

@@ -257,6 +257,26 @@ struct Softplus : NanAware {
   static double f64(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 };
 
+// tanh(softplus(x)) is n / (n + 2) for n = e^x (e^x + 2). Above zero, both parts are divided by
+// e^2x, so that neither overflows. Within 5 ULP.
+struct Mish : NanAware {
+  template <class D, class V>
+  HWY_INLINE V formula(D d, V x) const {
+    const V one = hn::Set(d, 1.0F);
+    const V two = hn::Set(d, 2.0F);
+    const V unlift = hn::Set(d, vec::kUnlift);
+    const auto is_positive = hn::Gt(x, hn::Zero(d));
+    const V lifted = vec::lifted_exp(d, hn::Or(x, hn::SignBit(d)), vec::kLiftedExpLowest);
+    const V e = hn::Mul(lifted, unlift);
+    const V n =
+        hn::IfThenElse(is_positive, hn::MulAdd(two, e, one), hn::Mul(lifted, hn::Add(e, two)));
+    const V scale = hn::IfThenElse(is_positive, one, unlift);
+    const V rest = hn::IfThenElse(is_positive, hn::Mul(hn::Add(e, e), e), two);
+    return hn::Mul(hn::Mul(x, divide(n, hn::MulAdd(n, scale, rest))), scale);
+  }
+  static double f64(double x) { return x * std::tanh(Softplus::f64(x)); }
+};
+
 struct Elu : NanAware {
   template <class D, class V>
   HWY_INLINE V formula(D d, V x) const {

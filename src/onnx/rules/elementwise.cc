@@ -183,12 +183,6 @@ ReplayFn softsign_rule(Node&) {
   });
 }
 
-ReplayFn mish_rule(Node&) {
-  return replay_formula([](Builder& b, const Value& x, double, double) {
-    return mul(b, x, unary(b, kTanh, unary(b, kSoftplus, x)));
-  });
-}
-
 Value swish(Builder& b, const Value& x, double alpha, double) {
   return alpha == 1 ? unary(b, kSilu, x) : mul(b, x, unary(b, kSigmoid, mul(b, x, alpha)));
 }
@@ -266,7 +260,6 @@ constexpr Rule kOwnElementwiseRules[] = {
     {"Max", 1, 1, kMany, 1, fold_rule<kMaximum>},
     {"Mean", 1, 1, kMany, 1, fold_rule<kAdd, true>},
     {"Min", 1, 1, kMany, 1, fold_rule<kMinimum>},
-    {"Mish", 18, 1, 1, 1, mish_rule},
     {"Mod", 10, 2, 2, 1, mod_rule, "An integer divisor of 0 gives 0."},
     {"PRelu", 1, 2, 2, 1, prelu_rule},
     {"Pow", 1, 2, 2, 1, pow_rule},

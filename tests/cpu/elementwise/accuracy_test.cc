@@ -41,7 +41,8 @@ const Bound kBounds[] = {
     {Op::kSoftplus, 3, 10, -20, 20},    {Op::kSilu, 4, 12, -20, 20},
     {Op::kGelu, 7, 400, -15, 6},        {Op::kGeluTanh, 5, 16, -1, 6, -1},
     {Op::kGeluTanh, 256, 400, -11, -1}, {Op::kPow, 0.6, 16, 0, 2},
-    {Op::kAtan2, 2.5, 6, -2, 2},
+    {Op::kAtan2, 2.5, 6, -2, 2},        {Op::kMish, 5, 16, -20, 20},
+    {Op::kMish, 5, 16, -110, -80},
 };
 
 double error_in_ulps(float got, double want) {

@@ -53,6 +53,7 @@ double unary_reference(const Instruction& instruction, double x) {
     case Op::kSigmoid: return sigmoid(x);
     case Op::kSoftplus: return x > 40 ? x : std::log1p(std::exp(x));
     case Op::kSilu: return x * sigmoid(x);
+    case Op::kMish: return x * std::tanh(std::log1p(std::exp(x)));
     case Op::kHardSwish: return x * clamp(x / 6 + 0.5, 0, 1);
     case Op::kGelu: return x * (std::erfc(-x / std::numbers::sqrt2) / 2);
     case Op::kGeluTanh:
