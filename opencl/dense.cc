@@ -179,4 +179,16 @@ std::string add_jobs(const ConvBackpropFilter& op, Plan& plan) {
   return is_depthwise ? "depthwise" : "direct";
 }
 
+std::string add_jobs(const Determinant& /*op*/, Plan& plan) {
+  const TensorDesc& x = plan.spec().inputs[0];
+  const DType work = plan.device().has_f64 ? DType::kF64 : DType::kF32;
+  Source source = plan.source("determinant");
+  source.define("T", type_of(x.dtype)).define("WORK", type_of(work)).include({"determinant"});
+  plan.add({source,
+            plan.spec().outputs[0].count(),
+            {x.dims.back()},
+            {plan.input(0), plan.scratch(x.count(), work), plan.output()}});
+  return {};
+}
+
 }  // namespace weft::opencl

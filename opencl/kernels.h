@@ -21,6 +21,7 @@ std::string add_jobs(const Conv& op, Plan& plan);
 std::string add_jobs(const ConvBackpropInput& op, Plan& plan);
 std::string add_jobs(const ConvBackpropFilter& op, Plan& plan);
 std::string add_jobs(const MatMul& op, Plan& plan);
+std::string add_jobs(const Determinant& op, Plan& plan);
 std::string add_jobs(const Pool& op, Plan& plan);
 std::string add_jobs(const PoolGrad& op, Plan& plan);
 std::string add_jobs(const Lrn& op, Plan& plan);

@@ -33,6 +33,7 @@ weft_generated_sources += custom_target(
     'kernels/common.cl',
     'kernels/copy.cl',
     'kernels/depthwise.cl',
+    'kernels/determinant.cl',
     'kernels/element_ops.cl',
     'kernels/elementwise.cl',
     'kernels/epilogue.cl',

@@ -24,6 +24,7 @@ KernelPtr prepare(const ConvBackpropFilter& op, const KernelSpec& spec, const Ma
 KernelPtr prepare(const ConvChain& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const MatMul& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Determinant& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Pool& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const PoolGrad& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Lrn& op, const KernelSpec& spec, const Machine& machine);

@@ -28,29 +28,6 @@ std::vector<int64_t> sort_keys(const Tensor& x) {
   return keys;
 }
 
-// Gaussian elimination with partial pivoting, in place.
-double eliminate(double* matrix, int64_t n) {
-  double product = 1;
-  for (int64_t column = 0; column < n; ++column) {
-    double* pivot = matrix + column * n;
-    double* best = pivot;
-    for (double* row = pivot; row < matrix + n * n; row += n) {
-      if (std::isnan(row[column]) || std::abs(row[column]) > std::abs(best[column])) best = row;
-    }
-    if (best != pivot) {
-      std::swap_ranges(pivot, pivot + n, best);
-      product = -product;
-    }
-    product *= pivot[column];
-    if (pivot[column] == 0) continue;
-    for (double* row = pivot + n; row < matrix + n * n; row += n) {
-      const double factor = row[column] / pivot[column];
-      for (int64_t i = column; i < n; ++i) row[i] -= factor * pivot[i];
-    }
-  }
-  return product;
-}
-
 }  // namespace
 
 Tensor host_data(Builder& b, const Value& x) {
@@ -107,17 +84,6 @@ UniqueSlices find_unique(Builder& b, const Value& x, int64_t axis, bool sorted) 
   }
   return {vector_constant<int64_t>(b, first_positions), b.constant(std::move(inverse)),
           vector_constant<int64_t>(b, counts)};
-}
-
-Value determinant(Builder& b, const Value& x) {
-  require_dtype("determinant", "x", x, DTypeSet::kFloats);
-  if (x.rank() < 2 || x.dim(x.rank() - 2) != x.dims().back()) {
-    invalid("determinant: ", x.dims(), " holds no square matrices");
-  }
-  std::vector<double> values = to_doubles(host_data(b, x));
-  const int64_t n = x.dims().back();
-  return tabulate(b, x.dtype(), x.dims().slice(0, x.rank() - 2),
-                  [&](int64_t index) { return eliminate(values.data() + index * n * n, n); });
 }
 
 Value bit_cast(Builder& b, const Value& x, DType dtype) {

@@ -21,8 +21,6 @@ struct UniqueSlices {
 // In ascending order if `sorted`, and otherwise in order of appearance.
 UniqueSlices find_unique(Builder& b, const Value& x, int64_t axis, bool sorted);
 
-// [..., n, n] -> [...]
-Value determinant(Builder& b, const Value& x);
 // The same bits as another dtype of the same size.
 Value bit_cast(Builder& b, const Value& x, DType dtype);
 

@@ -38,4 +38,15 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
   return narrow(b, b.emit(MatMul{}, {&left, &right}, left.dtype(), dims), x.dtype());
 }
 
+Value determinant(Builder& b, const Value& x) {
+  require_dtype("determinant", "x", x, DTypeSet::kFloats);
+  if (x.rank() < 2 || x.dim(x.rank() - 2) != x.dims().back()) {
+    invalid("determinant: ", x.dims(), " holds no square matrices");
+  }
+  const Shape batch = x.dims().slice(0, x.rank() - 2);
+  if (x.dims().back() == 0) return full(b, x.dtype(), batch, 1);
+  const Value wide = widen(b, x);
+  return narrow(b, b.emit(Determinant(), {&wide}, wide.dtype(), batch), x.dtype());
+}
+
 }  // namespace weft::ops

@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products and determinants.
 #pragma once
 
 #include "src/ops/common.h"
@@ -7,5 +7,7 @@ namespace weft::ops {
 
 // As numpy's matmul, for any numbers.
 Value matmul(Builder& b, const Value& x, const Value& y);
+// [..., n, n] -> [...]
+Value determinant(Builder& b, const Value& x);
 
 }  // namespace weft::ops

@@ -25,6 +25,7 @@ test_programs += {
       'elementwise/driver_test.cc',
       'elementwise/formula_test.cc',
       'elementwise/reference.cc',
+      'product/determinant_test.cc',
       'rows/axis_test.cc',
       'rows/layers_test.cc',
       'rows/lrn_test.cc',

@@ -63,6 +63,13 @@ TEST_CASE("old opsets keep their own meanings") {
                       image, f32(wider.shape, {0, 3, 9, 12}));
 }
 
+TEST_CASE("determinants of 16-bit floats, of empty matrices and of none") {
+  const std::string file = one_node(11, "Det");
+  check_model(file, {Data(WEFT_F16, {2, 2}, {1, 2, 3, 4})}, {scalar(WEFT_F16, -2)});
+  check_model(file, {f32({2, 0, 0}, {})}, {f32({2}, {1, 1})});
+  check_model(file, {f32({0, 2, 2}, {})}, {f32({0}, {})});
+}
+
 TEST_CASE("the ops that old converters write") {
   const auto check = [](const std::string& op, const Attributes& attributes, const Data& x,
                         const Data& want) {

@@ -1,4 +1,5 @@
 weft_sources += files(
+  'determinant.cc',
   'direct.cc',
   'input_bands.cc',
   'matmul.cc',

@@ -23,6 +23,16 @@ struct MatMul {
   }
 };
 
-using MatrixFamily = Family<MatMul>;
+// Row-major x [batch...,N,N] of f32 or f64 -> [batch...]. By Gaussian elimination with partial
+// pivoting, in f64 on any device that has it.
+struct Determinant {
+  static constexpr const char* kName = "determinant";
+
+  static double flops(Descs inputs, const TensorDesc& /*output*/) {
+    return 2 * real_count(inputs[0]) * static_cast<double>(inputs[0].dims.back()) / 3;
+  }
+};
+
+using MatrixFamily = Family<MatMul, Determinant>;
 
 }  // namespace weft

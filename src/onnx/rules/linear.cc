@@ -4,7 +4,6 @@
 #include "src/onnx/import/rules.h"
 #include "src/ops/einsum.h"
 #include "src/ops/elementwise.h"
-#include "src/ops/host_ops.h"
 #include "src/ops/indexing.h"
 #include "src/ops/lookup.h"
 #include "src/ops/matmul.h"
@@ -95,7 +94,7 @@ ReplayFn det_rule(Node&) {
 
 RuleFamily linear_rules() {
   static constexpr Rule kRules[] = {
-      {"Det", 11, 1, 1, 1, det_rule, "Eager."},
+      {"Det", 11, 1, 1, 1, det_rule},
       {"Einsum", 12, 1, kMany, 1, einsum_rule, "Contracts from left to right."},
       {"Gemm", 1, 2, 3, 1, gemm_rule},
       {"GroupedMatMul", 29, 3, 4, 1, grouped_matmul_rule},
