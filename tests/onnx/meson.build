@@ -22,7 +22,7 @@ test_programs += {
   'onnx_table': {
     'sources': files('op_table_test.cc'),
     'dependencies': [internal_test_dep],
-    'cpp_args': ['-DWEFT_OP_TABLE="@0@"'.format(meson.project_source_root() / 'docs/onnx-ops.md')],
+    'cpp_args': ['-DWEFT_DOCS="@0@"'.format(meson.project_source_root() / 'docs')],
   },
 }
 

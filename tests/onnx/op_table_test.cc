@@ -1,4 +1,4 @@
-// Writes the manual's table of ops from the importer's own, and checks that the page is current.
+// Writes the manual's tables of ops from the library's own, and checks that the pages are current.
 #include <doctest/doctest.h>
 
 #include <cstdlib>
@@ -7,6 +7,7 @@
 #include <set>
 
 #include "src/onnx/import/rules.h"
+#include "src/onnx/proto/element_nodes.h"
 
 namespace weft::onnx {
 namespace {
@@ -36,6 +37,55 @@ std::string page() {
              tables);
 }
 
+// `c_name` is null for an op that has none.
+std::string element_row(ElementOp op, const char* c_name, bool has_gradient) {
+  static constexpr const char* kDTypes[] = {"any", "numbers", "floats", "integers",
+                                            "bool, integers"};
+  const auto code = [](const char* text) { return text != nullptr ? cat("`", text, "`") : ""; };
+  const ElementOpInfo info = info_of(op);
+  std::string attributes;
+  for (const auto& [name, value] : attributes_of(op)) {
+    if (name != nullptr)
+      attributes += cat(attributes.empty() ? "" : ", ", code(name), " = ", value);
+  }
+  const bool is_differentiated = has_gradient || op == ElementOp::kCast || op == ElementOp::kSelect;
+  return cat("| ", code(info.name), " | ", code(c_name), " | ", info.arity, " | ",
+             kDTypes[static_cast<size_t>(info.dtypes)], info.gives_bool ? ", giving bool" : "",
+             " | ", attributes, " | ", is_differentiated ? "yes" : "", " | ",
+             code(node_of(op).type), " |\n");
+}
+
+std::string element_page() {
+  std::string text =
+      "<!-- Generated: WEFT_UPDATE_DOCS=1 meson test -C build onnx_table -->\n"
+      "# Elementwise ops\n\n"
+      "[Ops](ops.md#elementwise-ops) says what these compute. `weft_unary` or `weft_binary` takes "
+      "those with a C constant.\n"
+      "Attributes have ONNX's names and defaults. The last column names a node that is just this "
+      "op; other\n"
+      "[ONNX ops](onnx-ops.md#elementwise) are read and saved by rules of their own.\n\n"
+      "| Op | C constant | Operands | Dtypes | Attributes | Gradient | ONNX |\n"
+      "|---|---|---|---|---|---|---|\n";
+#define WEFT_OP(id, value, name, arity, dtypes, clauses)                 \
+  {                                                                      \
+    const char* c_name = nullptr;                                        \
+    bool has_gradient = false;                                           \
+    clauses text += element_row(ElementOp::k##id, c_name, has_gradient); \
+  }
+#define C_NAME(constant) c_name = "WEFT_" #constant;
+#define GRADIENT(...) has_gradient = true;
+#include "src/ir/elementwise_ops.inc"
+  return text;
+}
+
+void check_page(const std::string& name, const std::string& text) {
+  const std::string path = cat(WEFT_DOCS, "/", name);
+  if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) std::ofstream(path) << text;
+  std::ifstream file(path);
+  const bool is_current = std::string(std::istreambuf_iterator<char>(file), {}) == text;
+  CHECK_MESSAGE(is_current, "run this test with WEFT_UPDATE_DOCS=1 to rewrite ", path);
+}
+
 TEST_CASE("each op has one rule") {
   std::set<std::string_view> seen;
   for (const RuleFamily& family : rule_families()) {
@@ -43,11 +93,9 @@ TEST_CASE("each op has one rule") {
   }
 }
 
-TEST_CASE("the manual's table of ops is current") {
-  if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) std::ofstream(WEFT_OP_TABLE) << page();
-  std::ifstream file(WEFT_OP_TABLE);
-  const bool is_current = std::string(std::istreambuf_iterator<char>(file), {}) == page();
-  CHECK_MESSAGE(is_current, "run this test with WEFT_UPDATE_DOCS=1 to rewrite " WEFT_OP_TABLE);
+TEST_CASE("the manual's tables of ops are current") {
+  check_page("onnx-ops.md", page());
+  check_page("elementwise-ops.md", element_page());
 }
 
 }  // namespace
