@@ -41,6 +41,14 @@ CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& opt
       pool_(options.threads, options.parallel_for),
       machine_{choose_target(options.max_simd), pool_, *allocator_} {}
 
+bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
+  if (!is_optional(op) || std::holds_alternative<QuantizedConv>(op)) return true;
+  if (x.dtype != DType::kF32) return false;
+  if (const auto* rotary = std::get_if<Rotary>(&op)) return !rotary->interleaved;
+  const auto* norm = std::get_if<Norm>(&op);
+  return norm == nullptr || (x.rank() > 0 && norm->axes == axis_bit(x.rank() - 1));
+}
+
 int64_t CpuDevice::band_cache_bytes() const { return 4 * dense::cache_block_bytes(); }
 
 std::unique_ptr<Queue> CpuDevice::create_queue() { return std::make_unique<HostQueue>(); }

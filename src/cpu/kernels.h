@@ -37,7 +37,8 @@ KernelPtr prepare(const ArgReduce& op, const KernelSpec& spec, const Machine& ma
 KernelPtr prepare(const Softmax& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Scan& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const TopK& op, const KernelSpec& spec, const Machine& machine);
-KernelPtr prepare(const LayerNorm& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Norm& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Rotary& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Attention& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Gather& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Scatter& op, const KernelSpec& spec, const Machine& machine);

@@ -7,6 +7,7 @@
 
 #include "src/core/error.h"
 #include "src/core/small_vector.h"
+#include "src/ops/decompose.h"
 #include "src/plan/layout.h"
 #include "src/plan/lower_copy.h"
 
@@ -67,6 +68,10 @@ void EagerBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> o
     outputs[0].tensor = source_values(engine_.host, op, outputs[0].tensor.desc);
   } else if (is_view(op)) {
     emit_view(op, *inputs[0], outputs[0]);
+  } else if (is_optional(op) && !engine_.device.supports(op, inputs[0]->type())) {
+    std::vector<Value> operands;
+    for (const Value* input : inputs) operands.push_back(*input);
+    std::ranges::move(ops::decompose(*this, op, operands), outputs.begin());
   } else if (!emit_plain_elementwise(op, inputs, outputs[0])) {
     emit_kernel(op, inputs, outputs);
   }

@@ -111,6 +111,11 @@ class Device {
   // Uninitialised; `bytes` may be 0. Queued work keeps a released buffer's memory alive.
   virtual BufferPtr allocate(int64_t bytes) = 0;
   virtual int64_t max_buffer_bytes() const { return INT64_MAX; }
+  // Is there a kernel for the primitive, with a first input like x? It guards no extent. Where
+  // there is none, a pass does not make the primitive, and an op's is decomposed.
+  virtual bool supports(const Primitive& op, const ValueType& /*x*/) const {
+    return !is_optional(op);
+  }
   // True if Conv, MatMul, Pool, Reduce and Resize take f16 for any f32 operand but a bias.
   virtual bool can_store_half() const { return false; }
   // The size of the cache in which a ConvChain keeps its intermediates; 0 without such a kernel.

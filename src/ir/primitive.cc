@@ -36,4 +36,6 @@ double flops_of(const Primitive& op, Descs inputs, const TensorDesc& output) {
 
 bool stops_gradient(const Primitive& op) { return WEFT_FACT(op, stops_gradient).value_or(false); }
 
+bool is_optional(const Primitive& op) { return WEFT_FACT(op, is_optional).value_or(false); }
+
 }  // namespace weft

@@ -59,5 +59,6 @@ void for_each_extent(Primitive& op, ExtentVisitor visit);
 // Floating-point operations of the plain algorithm.
 double flops_of(const Primitive& op, Descs inputs, const TensorDesc& output);
 bool stops_gradient(const Primitive& op);
+bool is_optional(const Primitive& op);
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #include "src/ops/attention.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "src/ops/elementwise.h"
@@ -9,41 +10,152 @@
 #include "src/ops/views.h"
 
 namespace weft::ops {
+namespace {
 
-AttentionStages attention(Builder& b, const Value& q, const Value& k, const Value& v,
-                          const Value& bias, double scale, double softcap) {
+Value adjusted(Builder& b, const Attention& op, const Value& scores, std::span<const Value> in) {
+  std::vector registers = {scores};
+  registers.insert(registers.end(), in.begin() + Attention::kFirstMask, in.end());
+  for (Instruction step : op.adjust.instructions()) {
+    std::vector<const Value*> operands;
+    Shape dims;
+    for (int i = 0; i < info_of(step.op).arity; ++i) {
+      operands.push_back(&registers[step.operands[i]]);
+      dims = broadcast_shapes("attention", dims, operands.back()->dims());
+    }
+    step.operands = {0, 1, 2};
+    Elementwise single;
+    single.append(step);
+    registers.push_back(b.emit(single, operands, step.dtype, dims));
+  }
+  return op.adjust.length > 0 ? registers.back() : scores;
+}
+
+Value plain_scores(Builder& b, const Attention& op, std::span<const Value> in) {
+  const auto scaled = [&](const Value& x, double scale) {
+    return scale != 1 ? mul(b, x, scale) : x;
+  };
+  const Value q = scaled(in[0], op.query_scale);
+  const Value k = scaled(in[1], op.key_scale);
+  return adjusted(b, op, scaled(matmul(b, q, k), op.scale), in);
+}
+
+Value plain_weights(Builder& b, const Attention& op, std::span<const Value> in) {
+  const Value weights = softmax(b, plain_scores(b, op, in), -1);
+  if (op.guard == Attention::Guard::kNone) return weights;
+  const Value zero = expand_rank(b, scalar(b, weights.dtype(), 0), weights.rank());
+  if (op.guard == Attention::Guard::kNanRows) {
+    return where(b, unary(b, ElementOp::kIsNan, weights), zero, weights);
+  }
+  const Value highest =
+      reduce(b, ReduceOp::kMax, adjusted(b, op, zero, in), axis_bit(weights.rank() - 1), true);
+  return where(b, binary(b, ElementOp::kEqual, highest, -INFINITY), zero, weights);
+}
+
+// The inputs of the primitive, in which the query heads that share a key head have an axis of their
+// own.
+std::vector<Value> grouped_inputs(Builder& b, const AttentionOperands& in, Attention& op) {
+  const auto& [q, k, v, bias, scale, softcap] = in;
   for (const Value* operand : {&q, &k, &v}) {
     require_rank("attention", "each of q, k and v", operand->dims(), 4);
     require_dtype("attention", "each of q, k and v", *operand, DTypeSet::kFloats);
+    require_same_dtype("attention", q, *operand);
   }
   if (k.dims().slice(0, 3) != v.dims().slice(0, 3) || q.dim(0) != k.dim(0) ||
       q.dim(3) != k.dim(3) || k.dim(1) == 0 || q.dim(1) % k.dim(1) != 0) {
     invalid("attention: q ", q.dims(), ", k ", k.dims(), " and v ", v.dims(), " do not agree");
   }
-  // The queries of all heads that share a key head are the rows of one matrix.
-  const auto by_key_head = [&](const Value& x) {
-    return reshape(b, x, {x.dim(0), k.dim(1), x.dim(1) / k.dim(1) * x.dim(2), x.dim(3)});
+  const Shape groups = {k.dim(1), q.dim(1) / k.dim(1)};
+  ScoreProgram program;
+  ScoreProgram::Term scores = ScoreProgram::kScores;
+  const auto apply = [&](ElementOp step, ScoreProgram::Term operand = 0) {
+    scores = program.apply({step, q.dtype(), {0, 1}}, std::array{scores, operand});
   };
-  const auto by_query_head = [&](const Value& x) {
-    return reshape(b, x, {q.dim(0), q.dim(1), q.dim(2), x.dim(3)});
-  };
-  AttentionStages stages;
-  stages.scores =
-      by_query_head(matmul(b, by_key_head(mul(b, q, scale)), transpose(b, k, {0, 1, 3, 2})));
-  stages.capped = stages.scores;
   if (softcap > 0) {
-    stages.capped = mul(b, unary(b, ElementOp::kTanh, div(b, stages.scores, softcap)), softcap);
+    const auto cap = program.mask(expand_rank(b, scalar(b, q.dtype(), softcap), 5));
+    apply(ElementOp::kDiv, cap);
+    apply(ElementOp::kTanh);
+    apply(ElementOp::kMul, cap);
   }
-  stages.biased = bias ? add(b, stages.capped, bias) : stages.capped;
-  require_shape("attention", "the scores with the bias", stages.biased, stages.scores.dims());
-  stages.weights = softmax(b, stages.biased, 3);
   if (bias) {
-    const Value highest = reduce(b, ReduceOp::kMax, expand_rank(b, bias, 4), axis_bit(3), true);
-    const Value sees_nothing = binary(b, ElementOp::kEqual, highest, -INFINITY);
-    stages.weights = where(b, sees_nothing, scalar(b, q.dtype(), 0), stages.weights);
+    const Shape dims = {q.dim(0), q.dim(1), q.dim(2), k.dim(2)};
+    require_same_dtype("attention", q, bias);
+    if (broadcast_shapes("attention", dims, bias.dims()) != dims) {
+      invalid("attention: the bias ", bias.dims(), " does not broadcast to the scores ", dims);
+    }
+    const Value mask = expand_rank(b, bias, 4);
+    apply(ElementOp::kAdd,
+          program.mask(split_axis(b, mask, 1, mask.dim(1) == 1 ? Shape{1, 1} : groups)));
+    op.guard = Attention::Guard::kBlindRows;
   }
-  stages.output = by_query_head(matmul(b, by_key_head(stages.weights), v));
-  return stages;
+  op.query_scale = scale;
+  return program.complete(op, split_axis(b, q, 1, groups), unsqueeze(b, move_axis(b, k, 3, 2), 2),
+                          unsqueeze(b, v, 2));
+}
+
+Value emit_attention(Builder& b, const Attention& op, std::span<const Value> inputs, Shape batch) {
+  if (inputs[1].count() == 0) return plain_attention(b, op, inputs);
+  batch.push_back(inputs[0].dim(batch.size()));
+  batch.push_back(inputs[2].dims().back());
+  return b.emit(op, pointers_to(inputs), inputs[0].dtype(), batch);
+}
+
+}  // namespace
+
+Value attention_scores(Builder& b, const AttentionOperands& in, bool as_weights) {
+  Attention op;
+  const std::vector<Value> inputs = grouped_inputs(b, in, op);
+  return merge_axes(b, (as_weights ? plain_weights : plain_scores)(b, op, inputs), 1, 3);
+}
+
+Value attention(Builder& b, const AttentionOperands& in) {
+  Attention op;
+  const std::vector<Value> inputs = grouped_inputs(b, in, op);
+  return merge_axes(b, emit_attention(b, op, inputs, inputs[0].dims().slice(0, 3)), 1, 3);
+}
+
+Value plain_attention(Builder& b, const Attention& op, std::span<const Value> inputs) {
+  return matmul(b, plain_weights(b, op, inputs), inputs[2]);
+}
+
+ScoreProgram::Term ScoreProgram::mask(const Value& value) {
+  const auto found = std::ranges::find_if(masks_, [&](const Value& other) {
+    if (!value.constant) return value.id >= 0 && value.id == other.id;
+    return other.constant && other.constant->key == value.constant->key;
+  });
+  const auto term = static_cast<Term>(found - masks_.begin()) + 1;
+  if (found == masks_.end()) masks_.push_back(value);
+  return term;
+}
+
+ScoreProgram::Term ScoreProgram::apply(const Instruction& step, std::span<const Term> terms) {
+  std::array<Term, 3> operands{};
+  for (int i = 0; i < info_of(step.op).arity; ++i) operands[i] = terms[step.operands[i]];
+  steps_.emplace_back(step, operands);
+  return -static_cast<Term>(steps_.size());
+}
+
+bool ScoreProgram::fits() const {
+  return masks_.size() < Elementwise::kMaxInputs && steps_.size() <= Elementwise::kMaxInstructions;
+}
+
+std::vector<Value> ScoreProgram::complete(Attention& op, const Value& q, const Value& k,
+                                          const Value& v) const {
+  op.adjust = {};
+  for (auto [step, operands] : steps_) {
+    std::ranges::transform(operands, step.operands.begin(), [&](Term term) {
+      return static_cast<uint8_t>(term >= 0 ? term : std::ssize(masks_) - term);
+    });
+    op.adjust.append(step);
+  }
+  std::vector inputs = {q, k, v};
+  inputs.insert(inputs.end(), masks_.begin(), masks_.end());
+  return inputs;
+}
+
+Value ScoreProgram::attend(Builder& b, Attention op, const Value& q, const Value& k, const Value& v,
+                           const Shape& batch) const {
+  const std::vector<Value> inputs = complete(op, q, k, v);
+  return emit_attention(b, op, inputs, batch);
 }
 
 LinearAttentionResults linear_attention(Builder& b, const LinearAttentionOperands& in,
@@ -83,19 +195,37 @@ Value rotate_pairs(Builder& b, const Value& x, const Value& cosines, const Value
   if (x.rank() == 0 || cosines.rank() == 0 || cosines.dims().back() > x.dims().back() / 2) {
     invalid("rotate_pairs: angles ", cosines.dims(), " do not suit ", x.dims());
   }
+  require_same_dtype("rotate_pairs", x, cosines);
+  require_same_dtype("rotate_pairs", x, sines);
   const int last = x.rank() - 1;
-  const int64_t pairs = cosines.dims().back();
-  const auto component = [&](int64_t index) {
-    return interleaved ? slice(b, x, SliceRange{last, index, 2 * pairs, 2})
-                       : take(b, x, last, index * pairs, pairs);
+  const Extent features = 2 * cosines.dims().back();
+  Shape pairs = x.dims();
+  pairs[last] = cosines.dims().back();
+  if (broadcast_shapes("rotate_pairs", pairs, cosines.dims()) != pairs) {
+    invalid("rotate_pairs: angles ", cosines.dims(), " do not broadcast to ", pairs);
+  }
+  const Value inputs[] = {take(b, x, last, 0, features), expand_rank(b, cosines, x.rank()),
+                          expand_rank(b, sines, x.rank())};
+  const Value turned =
+      b.emit(Rotary{interleaved}, pointers_to(inputs), x.dtype(), inputs[0].dims());
+  return join(b, {turned, take(b, x, last, features, x.dim(last) - features)}, last);
+}
+
+Value plain_rotary(Builder& b, const Rotary& op, std::span<const Value> inputs) {
+  const int last = inputs[0].rank() - 1;
+  const Extent pairs = inputs[0].dim(last) / 2;
+  const auto part = [&](size_t input, int64_t index) {
+    const Value& x = inputs[input];
+    if (x.dim(last) == pairs) return x;
+    return op.interleaved ? slice(b, x, SliceRange{last, index, 2 * pairs, 2})
+                          : take(b, x, last, index * pairs, pairs);
   };
-  const Value real = component(0);
-  const Value imaginary = component(1);
-  const Value turned[] = {sub(b, mul(b, real, cosines), mul(b, imaginary, sines)),
-                          add(b, mul(b, real, sines), mul(b, imaginary, cosines))};
-  const Value rest = take(b, x, last, 2 * pairs, x.dim(last) - 2 * pairs);
-  if (!interleaved) return join(b, {turned[0], turned[1], rest}, last);
-  return join(b, {merge_axes(b, stack(b, turned, -1), last, last + 2), rest}, last);
+  const Value real = part(0, 0);
+  const Value imaginary = part(0, 1);
+  const Value turned[] = {sub(b, mul(b, real, part(1, 0)), mul(b, imaginary, part(2, 0))),
+                          add(b, mul(b, real, part(2, 1)), mul(b, imaginary, part(1, 1)))};
+  if (!op.interleaved) return join(b, {turned[0], turned[1]}, last);
+  return merge_axes(b, stack(b, turned, -1), last, last + 2);
 }
 
 }  // namespace weft::ops

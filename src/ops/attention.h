@@ -5,19 +5,44 @@
 
 namespace weft::ops {
 
-// All but the last are [batch, query heads, queries, keys].
-struct AttentionStages {
-  Value scores;   // scale * q . k
-  Value capped;   // softcap * tanh(scores / softcap), if softcap is positive
-  Value biased;   // with the bias added
-  Value weights;  // its softmax; zeros where the bias hides every key
-  Value output;   // [batch, query heads, queries, value size]
-};
-
 // q, k and v are [batch, heads, positions, size]; a key head serves a run of adjacent query heads.
-// `bias` is absent, or broadcasts to the scores; -inf hides a key.
-AttentionStages attention(Builder& b, const Value& q, const Value& k, const Value& v,
-                          const Value& bias, double scale, double softcap);
+struct AttentionOperands {
+  Value q;
+  Value k;
+  Value v;
+  Value bias;  // absent, or it broadcasts to the scores; -inf hides a key
+  double scale = 1;
+  double softcap = 0;
+};
+// [batch, query heads, queries, keys]: scale * q . k, then softcap * tanh(that / softcap) if the
+// softcap is positive, plus the bias. Or the weights: their softmax, with zeros where the bias
+// hides every key.
+Value attention_scores(Builder& b, const AttentionOperands& in, bool as_weights);
+// The weights times v: [batch, query heads, queries, value size].
+Value attention(Builder& b, const AttentionOperands& in);
+
+// Writes what an Attention does to its scores. The last term that it makes is the result.
+class ScoreProgram {
+ public:
+  using Term = int;
+  static constexpr Term kScores = 0;
+
+  Term mask(const Value& value);
+  // The step's operands are indices into `terms`.
+  Term apply(const Instruction& step, std::span<const Term> terms);
+  bool fits() const;
+
+  // Gives `op` this program, and gives its inputs.
+  std::vector<Value> complete(Attention& op, const Value& q, const Value& k, const Value& v) const;
+  // Emits that, for operands whose batch axes broadcast to `batch`.
+  Value attend(Builder& b, Attention op, const Value& q, const Value& k, const Value& v,
+               const Shape& batch) const;
+
+ private:
+  // Masks are the terms from 1 up, and the results of steps those from -1 down.
+  std::vector<Value> masks_;
+  std::vector<std::pair<Instruction, std::array<Term, 3>>> steps_;
+};
 
 // All are [batch, heads, positions, size]. A head of the state serves a run of adjacent query
 // heads.
@@ -41,5 +66,9 @@ LinearAttentionResults linear_attention(Builder& b, const LinearAttentionOperand
 // neighbours if `interleaved`, and otherwise lies `pairs` apart. Further features stay as they are.
 Value rotate_pairs(Builder& b, const Value& x, const Value& cosines, const Value& sines,
                    bool interleaved);
+
+// For `decompose`.
+Value plain_attention(Builder& b, const Attention& op, std::span<const Value> inputs);
+Value plain_rotary(Builder& b, const Rotary& op, std::span<const Value> inputs);
 
 }  // namespace weft::ops

@@ -14,31 +14,8 @@ Value over_rows(Builder& b, ReduceOp op, const Value& x) {
   return reduce(b, op, x, axis_bit(x.rank() - 1) - 1, true);
 }
 
-std::vector<Value> plain_moments(Builder& b, const Value& x) {
-  const Value mean = over_rows(b, ReduceOp::kMean, x);
-  return {mean, over_rows(b, ReduceOp::kMean, binary(b, ElementOp::kSquaredDifference, x, mean))};
-}
-
 Value deviation_of(Builder& b, std::span<const Value> in, float epsilon) {
   return unary(b, ElementOp::kSqrt, add(b, in[kVariance], epsilon));
-}
-
-Value plain_norm(Builder& b, std::span<const Value> in, float epsilon) {
-  const Value factor = div(b, in[kScale], deviation_of(b, in, epsilon));
-  return add(b, mul(b, sub(b, in[kX], in[kMean]), factor), in[kBias]);
-}
-
-// Each use of x - mean has a form of its own. Equal ones would be merged, and so kept in memory.
-std::vector<Value> plain_gradients(Builder& b, std::span<const Value> in, float epsilon) {
-  const Value deviation = deviation_of(b, in, epsilon);
-  const Value dbias = over_rows(b, ReduceOp::kSum, in[kDy]);
-  const Value centred = add(b, in[kX], unary(b, ElementOp::kNeg, in[kMean]));
-  const Value dscale = div(b, over_rows(b, ReduceOp::kSum, mul(b, in[kDy], centred)), deviation);
-  const int64_t rows = in[kX].count() / dbias.count();
-  const Value slope = div(b, dscale, mul(b, deviation, static_cast<double>(rows)));
-  const Value rest = add(b, sub(b, in[kDy], div(b, dbias, static_cast<double>(rows))),
-                         mul(b, sub(b, in[kMean], in[kX]), slope));
-  return {mul(b, rest, div(b, in[kScale], deviation)), dscale, dbias};
 }
 
 // Each output is like one of `likes`.
@@ -54,13 +31,10 @@ std::vector<Value> emit_like(Builder& b, const Primitive& op, std::span<const Va
 
 NormalizedBatch normalize_batch(Builder& b, const Value& x, const Value& scale, const Value& bias,
                                 float epsilon) {
-  const bool has_primitives = x.dtype() == DType::kF32;
-  const std::vector<Value> moments =
-      has_primitives ? emit_like(b, Moments{}, {&x, 1}, {&scale, &scale}) : plain_moments(b, x);
+  const std::vector<Value> moments = emit_like(b, Moments{}, {&x, 1}, {&scale, &scale});
   const Value inputs[] = {x, moments[0], moments[1], scale, bias};
-  return {has_primitives ? emit_like(b, BatchNorm{epsilon}, inputs, {&x})[0]
-                         : plain_norm(b, inputs, epsilon),
-          identity(b, moments[0], true), identity(b, moments[1], true)};
+  return {emit_like(b, BatchNorm{epsilon}, inputs, {&x})[0], identity(b, moments[0], true),
+          identity(b, moments[1], true)};
 }
 
 std::vector<Value> batch_norm_gradients(Builder& b, const BatchNorm& op,
@@ -72,11 +46,29 @@ std::vector<Value> batch_norm_gradients(Builder& b, const BatchNorm& op,
   return {results[0], {}, {}, results[1], results[2]};
 }
 
-std::vector<Value> spelled_out(Builder& b, const Primitive& op, std::span<const Value> inputs) {
-  if (std::holds_alternative<Moments>(op)) return plain_moments(b, inputs[kX]);
-  if (const auto* norm = std::get_if<BatchNorm>(&op)) return {plain_norm(b, inputs, norm->epsilon)};
-  const auto* gradient = std::get_if<BatchNormGrad>(&op);
-  return gradient ? plain_gradients(b, inputs, gradient->epsilon) : std::vector<Value>();
+std::vector<Value> plain_moments(Builder& b, const Value& x) {
+  const Value mean = over_rows(b, ReduceOp::kMean, x);
+  return {mean, over_rows(b, ReduceOp::kMean, binary(b, ElementOp::kSquaredDifference, x, mean))};
+}
+
+Value plain_batch_norm(Builder& b, std::span<const Value> inputs, float epsilon) {
+  const Value factor = div(b, inputs[kScale], deviation_of(b, inputs, epsilon));
+  return add(b, mul(b, sub(b, inputs[kX], inputs[kMean]), factor), inputs[kBias]);
+}
+
+// Each use of x - mean has a form of its own. Equal ones would be merged, and so kept in memory.
+std::vector<Value> plain_batch_norm_gradients(Builder& b, std::span<const Value> inputs,
+                                              float epsilon) {
+  const Value deviation = deviation_of(b, inputs, epsilon);
+  const Value dbias = over_rows(b, ReduceOp::kSum, inputs[kDy]);
+  const Value centred = add(b, inputs[kX], unary(b, ElementOp::kNeg, inputs[kMean]));
+  const Value dscale =
+      div(b, over_rows(b, ReduceOp::kSum, mul(b, inputs[kDy], centred)), deviation);
+  const int64_t rows = inputs[kX].count() / dbias.count();
+  const Value slope = div(b, dscale, mul(b, deviation, static_cast<double>(rows)));
+  const Value rest = add(b, sub(b, inputs[kDy], div(b, dbias, static_cast<double>(rows))),
+                         mul(b, sub(b, inputs[kMean], inputs[kX]), slope));
+  return {mul(b, rest, div(b, inputs[kScale], deviation)), dscale, dbias};
 }
 
 }  // namespace weft::ops

@@ -21,8 +21,10 @@ NormalizedBatch normalize_batch(Builder& b, const Value& x, const Value& scale, 
 std::vector<Value> batch_norm_gradients(Builder& b, const BatchNorm& op,
                                         std::span<const Value> inputs, const Value& dy);
 
-// The outputs of an unfused Moments, BatchNorm or BatchNormGrad, made by plainer ops. Empty for any
-// other primitive.
-std::vector<Value> spelled_out(Builder& b, const Primitive& op, std::span<const Value> inputs);
+// For `decompose`. Nothing has been fused into the primitives yet.
+std::vector<Value> plain_moments(Builder& b, const Value& x);
+Value plain_batch_norm(Builder& b, std::span<const Value> inputs, float epsilon);
+std::vector<Value> plain_batch_norm_gradients(Builder& b, std::span<const Value> inputs,
+                                              float epsilon);
 
 }  // namespace weft::ops

@@ -3,6 +3,7 @@ weft_sources += files(
   'batch_statistics.cc',
   'common.cc',
   'conv.cc',
+  'decompose.cc',
   'detection.cc',
   'einsum.cc',
   'elementwise.cc',

@@ -7,6 +7,7 @@
 
 #include "src/core/error.h"
 #include "src/ops/batch_statistics.h"
+#include "src/ops/decompose.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/gradient.h"
 #include "src/passes/graph.h"
@@ -31,20 +32,11 @@ bool is_step_function(const Graph& graph, const Node& node) {
 class Differentiator {
  public:
   Differentiator(GraphBuilder& b, std::span<const Value> xs)
-      : b_(b),
-        graph_(b.graph()),
-        node_count_(graph_.nodes.size()),
-        depends_(graph_.values.size()),
-        gradients_(graph_.values.size()),
-        blockers_(graph_.values.size(), kNone) {
+      : b_(b), graph_(b.graph()), node_count_(graph_.nodes.size()), depends_(graph_.values.size()) {
     for (const Value& x : xs) {
       if (!x.constant) depends_[x.id] = true;
     }
-    for (const Node& node : graph_.nodes) {
-      const auto depends = [&](ValueId id) { return depends_[id]; };
-      if (stops_gradient(node.op) || std::ranges::none_of(node.inputs, depends)) continue;
-      for (const ValueId output : node.outputs) depends_[output] = true;
-    }
+    note_dependence(0);
   }
 
   void propagate_from(const Value& y) {
@@ -63,6 +55,18 @@ class Differentiator {
 
  private:
   static constexpr size_t kNone = SIZE_MAX;
+
+  // For the nodes from `first` on.
+  void note_dependence(size_t first) {
+    depends_.resize(graph_.values.size());
+    gradients_.resize(graph_.values.size());
+    blockers_.resize(graph_.values.size(), kNone);
+    for (const Node& node : std::span(graph_.nodes).subspan(first)) {
+      const auto depends = [&](ValueId id) { return depends_[id]; };
+      if (stops_gradient(node.op) || std::ranges::none_of(node.inputs, depends)) continue;
+      for (const ValueId output : node.outputs) depends_[output] = true;
+    }
+  }
 
   void visit(size_t index) {
     // A copy, because emitting moves the graph's nodes.
@@ -98,6 +102,7 @@ class Differentiator {
     for (const ValueId id : node.inputs) inputs.push_back(widened(id));
     for (const ValueId id : node.outputs) outputs.push_back(widened(id));
     const auto* norm = std::get_if<BatchNorm>(&node.op);
+    if (norm == nullptr && is_optional(node.op)) return differentiate_parts(node, inputs, dy);
     const std::vector<Value> joint =
         norm != nullptr ? ops::batch_norm_gradients(b_, *norm, inputs, dy) : std::vector<Value>();
     // Weights first: once their gradient is done, the activation that it needed can be freed.
@@ -111,10 +116,20 @@ class Differentiator {
     }
   }
 
+  // The backward pass works the layer's inner values out again, so the forward pass keeps none.
+  void differentiate_parts(const Node& node, std::span<const Value> inputs, const Value& dy) {
+    if (!depends_[node.outputs[0]]) return;
+    const size_t first = graph_.nodes.size();
+    const Value y = ops::decompose(b_, node.op, inputs)[0];
+    note_dependence(first);
+    gradients_[y.id] = dy;
+    for (size_t index = graph_.nodes.size(); index-- > first;) visit(index);
+  }
+
   GraphBuilder& b_;
   const Graph& graph_;
   const size_t node_count_;
-  // By value, for those that there were at the start.
+  // By value, for those of the forward pass.
   std::vector<bool> depends_;
   std::vector<Value> gradients_;
   std::vector<size_t> blockers_;

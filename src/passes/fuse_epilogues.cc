@@ -12,9 +12,12 @@
 #include "src/ops/elementwise.h"
 #include "src/ops/views.h"
 #include "src/passes/passes.h"
+#include "src/passes/pattern.h"
 
 namespace weft {
 namespace {
+
+using namespace pattern;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -165,8 +168,9 @@ class Product {
 }  // namespace
 
 void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights) {
+  static constexpr Pattern kProduct = only(node<Conv>() | node<MatMul>());
   GraphBuilder b(graph, engine);
-  const std::vector<int> users = count_users(graph);
+  const Matcher p(graph, b);
   for (Node& node : graph.nodes) {
     const Instruction* step = single_instruction(node);
     const ValueType output = graph.values[node.outputs[0]].type;
@@ -179,13 +183,9 @@ void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights) {
     for (const size_t side : {later, last - later}) {
       const ValueId sum = node.inputs[side];
       const ValueId other = node.inputs[last - side];
-      if (producer_of(side) < 0 || users[sum] != 1 || (last == 1 && other == sum)) continue;
-      Node& producer = graph.nodes[producer_of(side)];
-      const ValueType& desc = graph.values[sum].type;
-      if (!epilogue_of(producer.op) || desc.dims != output.dims || desc.dtype != output.dtype) {
-        continue;
-      }
-      Product product(b, producer, weights);
+      if (!p.match(sum, kProduct) || (last == 1 && other == sum)) continue;
+      if (p.dims(sum) != output.dims || p.dtype(sum) != output.dtype) continue;
+      Product product(b, *graph.producer(sum), weights);
       if (!product.absorb(*step, last == 1 ? graph.value(other) : Value(), side == 0)) continue;
       // The fused node takes the user's place, where a residual is sure to exist.
       node = product.finish(node.outputs[0]);

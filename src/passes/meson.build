@@ -9,10 +9,12 @@ weft_sources += files(
   'hoist_updates.cc',
   'optimize.cc',
   'pattern.cc',
-  'pattern_rules.cc',
   'quantized_layers.cc',
   'quantized_values.cc',
   'rebuild.cc',
+  'recognize_attention.cc',
+  'recognize_layers.cc',
+  'score_masks.cc',
   'simplify.cc',
   'store_half.cc',
 )

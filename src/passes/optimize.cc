@@ -1,6 +1,10 @@
 #include "src/passes/optimize.h"
 
+#include <algorithm>
+
+#include "src/ops/decompose.h"
 #include "src/passes/passes.h"
+#include "src/passes/rebuild.h"
 
 namespace weft {
 namespace {
@@ -12,19 +16,31 @@ void forbid_fast_convolution(Graph& graph) {
   for (Node& node : graph.nodes) std::visit(forbid, node.op);
 }
 
+void decompose_unsupported(Graph& graph, const Engine& engine) {
+  const auto is_supported = [&](const Node& node) {
+    return node.inputs.empty() ||
+           engine.device.supports(node.op, graph.values[node.inputs[0]].type);
+  };
+  if (std::ranges::all_of(graph.nodes, is_supported)) return;
+  graph =
+      replace_nodes(graph, engine, [&](Builder& b, const Node& node, std::span<const Value> in) {
+        return is_supported(node) ? std::vector<Value>() : ops::decompose(b, node.op, in);
+      });
+}
+
 }  // namespace
 
 Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
                WeightCache& weights) {
   remove_dead_nodes(graph);
-  if (!engine.device.is_host()) spell_out_batch_norm(graph, engine);
+  if (options.optimize) graph = recognize_layers(graph, engine);
+  decompose_unsupported(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
-    if (engine.device.is_host()) graph = recognize_layers(graph, engine);
     graph = simplify(graph, engine, weights);
-    if (engine.device.is_host()) graph = recognize_quantized_layers(std::move(graph), engine);
+    graph = recognize_quantized_layers(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights);
-    fuse_batch_norm(graph);
+    fuse_batch_norm(graph, engine);
     fuse_elementwise(graph);
     hoist_updates(graph);
   }

@@ -8,21 +8,19 @@
 
 namespace weft {
 
-// Replaces the batch-norm primitives by plainer ones, for a device that has no kernels for them.
-void spell_out_batch_norm(Graph& graph, const Engine& engine);
-// Finds GELU, layer norm and attention among the plain ops, for the CPU's kernels.
+// Finds GELU, norms, rotary embedding and attention among the plain ops.
 Graph recognize_layers(const Graph& graph, const Engine& engine);
 // Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
 // convolutions.
 Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights);
-// Gives the CPU's 8-bit kernel the products of quantised operands, with the requantising and the
+// Gives a device's 8-bit kernel the products of quantised operands, with the requantising and the
 // residual sum that follow them.
 Graph recognize_quantized_layers(Graph graph, const Engine& engine);
 // Moves scales, biases, residual sums and activations into convolutions and matmuls.
 void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights);
 // Moves residual sums and ReLUs into BatchNorm, and a ReLU's gradient into BatchNormGrad. Where y
 // is then only a pass over x away, the backward pass works it out again and does not keep it.
-void fuse_batch_norm(Graph& graph);
+void fuse_batch_norm(Graph& graph, const Engine& engine);
 // Joins chains of elementwise ops into single programs.
 void fuse_elementwise(Graph& graph);
 // Joins convolutions and pools whose intermediates would outgrow a cache of this size.

@@ -14,6 +14,8 @@
 namespace weft {
 namespace {
 
+using namespace pattern;
+
 using ValueRange = QuantizedConv::Range;
 
 // What each of these does to values that were kept within `range`.
@@ -91,7 +93,7 @@ bool suits_kernel(const ConvGeometry& op, const Shape& x, const Shape& filter) {
 }
 
 // Dequantising keeps the order of values, so their maximum can be taken while they are bytes.
-Value pool_steps(const Patterns& p, const Node& node, const Pool& op) {
+Value pool_steps(const Rewriter& p, const Node& node, const Pool& op) {
   const ValueId y = node.outputs[0];
   if (op.kind != PoolKind::kMax || p.dtype(y) != DType::kF32) return {};
   const auto x = find_quantized_activation(p, node.inputs[0]);
@@ -105,7 +107,7 @@ Value pool_steps(const Patterns& p, const Node& node, const Pool& op) {
 
 class LayerFinder {
  public:
-  Value replacement(const Patterns& p, const Node& node) {
+  Value replacement(const Rewriter& p, const Node& node) {
     if (const auto* pool = std::get_if<Pool>(&node.op)) return pool_steps(p, node, *pool);
     const ValueId y = node.outputs[0];
     const Instruction* step = single_instruction(node);
@@ -116,7 +118,7 @@ class LayerFinder {
   }
 
  private:
-  static std::optional<QuantizedLayer> start(const Patterns& p, const Node& node) {
+  static std::optional<QuantizedLayer> start(const Rewriter& p, const Node& node) {
     const auto* conv = std::get_if<Conv>(&node.op);
     const DType dtype = p.dtype(node.outputs[0]);
     if (!conv && !std::holds_alternative<MatMul>(node.op)) return std::nullopt;
@@ -158,12 +160,12 @@ class LayerFinder {
   }
 
   // The layer that ends at a value which has no other user.
-  std::optional<QuantizedLayer> layer_at(const Patterns& p, ValueId id) const {
+  std::optional<QuantizedLayer> layer_at(const Rewriter& p, ValueId id) const {
     const auto found = p.has_one_user(id) ? layers_.find(id) : layers_.end();
     return found != layers_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  std::optional<QuantizedLayer> grow(const Patterns& p, const Node& node,
+  std::optional<QuantizedLayer> grow(const Rewriter& p, const Node& node,
                                      const Instruction& step) const {
     if (step.op == ElementOp::kCast && is_8_bit(step.dtype)) return requantize(p, node);
     if (node.inputs.size() > 2) return std::nullopt;
@@ -192,7 +194,7 @@ class LayerFinder {
   }
 
   // Applies a binary op whose second operand is a constant: one value, or one for each channel.
-  static bool apply(const Patterns& p, QuantizedLayer& layer, ElementOp op, ValueId operand) {
+  static bool apply(const Rewriter& p, QuantizedLayer& layer, ElementOp op, ValueId operand) {
     const Shape& dims = p.dims(operand);
     if (!p.is_constant(operand) || dims.product() != dims.back()) return false;
     const std::vector<double> values = to_doubles(p.builder().host(p.rebuilt(operand)));
@@ -237,12 +239,14 @@ class LayerFinder {
   }
 
   // cast(round(layer) [+ zero point])
-  std::optional<QuantizedLayer> requantize(const Patterns& p, const Node& cast) const {
+  std::optional<QuantizedLayer> requantize(const Rewriter& p, const Node& cast) const {
     const DType dtype = p.dtype(cast.outputs[0]);
-    auto [rounded, zero_point] = p.operand_and_scalar(cast.inputs[0], ElementOp::kAdd);
-    if (rounded == kNoValue) rounded = cast.inputs[0];
-    if (!p.has_one_user(rounded) || !p.has_one_user(cast.inputs[0])) return std::nullopt;
-    std::optional<QuantizedLayer> layer = layer_at(p, p.operand(rounded, ElementOp::kRound));
+    constexpr Name kZeroPoint{0};
+    constexpr Pattern kRounded = only(pattern::apply(ElementOp::kRound, kRest));
+    static constexpr Pattern kSteps = kRounded | only(kRounded + scalar(kZeroPoint));
+    const Match found = p.match(cast.inputs[0], kSteps).value_or(Match());
+    const double zero_point = p.scalar(found[kZeroPoint]).value_or(0);
+    std::optional<QuantizedLayer> layer = layer_at(p, found[kRest]);
     if (!layer || !fits_8_bit(zero_point, dtype)) return std::nullopt;
     bound_below(layer->last_range(), lowest_8_bit(dtype) - zero_point);
     bound_above(layer->last_range(), lowest_8_bit(dtype) + 255 - zero_point);
@@ -252,7 +256,7 @@ class LayerFinder {
   }
 
   // The sum of two dequantised values, of which one is a layer's.
-  std::optional<QuantizedLayer> add_residual(const Patterns& p, const Node& add) const {
+  std::optional<QuantizedLayer> add_residual(const Rewriter& p, const Node& add) const {
     const bool broadcasts = p.dims(add.inputs[0]) != p.dims(add.inputs[1]);
     if (broadcasts || add.inputs[0] == add.inputs[1] || p.dtype(add.inputs[0]) != DType::kF32) {
       return std::nullopt;
@@ -284,9 +288,11 @@ class LayerFinder {
 
 Graph recognize_quantized_layers(Graph graph, const Engine& engine) {
   const auto is_quantized = [](const GraphValue& value) { return is_8_bit(value.type.dtype); };
-  if (std::ranges::none_of(graph.values, is_quantized)) return graph;
+  if (!engine.device.supports(QuantizedConv{}, {DType::kU8}) ||
+      std::ranges::none_of(graph.values, is_quantized))
+    return graph;
   LayerFinder finder;
-  return rewrite_graph(graph, engine, [&](const Patterns& p, const Node& node) {
+  return rewrite_graph(graph, engine, [&](const Rewriter& p, const Node& node) {
     return finder.replacement(p, node);
   });
 }

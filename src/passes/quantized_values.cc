@@ -11,6 +11,8 @@
 namespace weft {
 namespace {
 
+using namespace pattern;
+
 constexpr int kMaxViews = 8;
 
 // The operands of the elementwise op that a constant is made by; null if it is another.
@@ -86,19 +88,21 @@ std::optional<ScaledSteps> through_views(GraphBuilder& b, const ConstantPtr& con
   return std::nullopt;
 }
 
-const Node* view_behind(const Patterns& p, ValueId id) {
-  return p.producer<Reshape>(id) ? p.producer<Reshape>(id) : p.producer<Transpose>(id);
+const Node* view_behind(const Rewriter& p, ValueId id) {
+  static constexpr Pattern kView = node<Reshape>() | node<Transpose>();
+  return p.match(id, kView) ? p.source().producer(id) : nullptr;
 }
 
 // A constant, or the cast of a value that is only known at run time.
-Value find_zero_point(const Patterns& p, ValueId id, DType dtype) {
+Value find_zero_point(const Rewriter& p, ValueId id, DType dtype) {
   const std::optional<double> known = id == kNoValue ? 0.0 : p.scalar(id);
   if (known) return fits_8_bit(*known, dtype) ? ops::scalar(p.builder(), dtype, *known) : Value();
   if (p.dims(id).product() != 1) return {};
   for (int views = 0; views < kMaxViews; ++views) {
     if (const Node* view = view_behind(p, id)) id = view->inputs[0];
   }
-  const ValueId source = p.operand(id, ElementOp::kCast);
+  static constexpr Pattern kCast = cast(kRest);
+  const ValueId source = p.peel(id, kCast)[kRest];
   if (source == kNoValue || p.dtype(source) != dtype) return {};
   return ops::reshape(p.builder(), p.rebuilt(source), {});
 }
@@ -110,27 +114,29 @@ bool fits_8_bit(double value, DType dtype) {
   return value == std::floor(value) && value >= lowest && value <= lowest + 255;
 }
 
-std::optional<QuantizedActivation> find_quantized_activation(const Patterns& p, ValueId id) {
+std::optional<QuantizedActivation> find_quantized_activation(const Rewriter& p, ValueId id) {
+  constexpr Name kOperand{0};
+  static constexpr Pattern kViewed = node<Reshape>(kRest) | node<Transpose>(kRest);
+  static constexpr Pattern kScaled = kRest * scalar(kOperand);
+  static constexpr Pattern kCentered = kRest - kOperand;
+  static constexpr Pattern kWidened = cast(kRest);
   QuantizedActivation found;
-  const auto step_back = [&](ValueId earlier) {
-    found.is_only_user = found.is_only_user && p.has_one_user(id);
-    id = earlier;
+  const auto step_back = [&](const Pattern& pattern) {
+    const bool has_one_user = p.has_one_user(id);
+    const Match match = p.peel(id, pattern);
+    if (match[kRest] != kNoValue && !has_one_user) found.is_only_user = false;
+    return match;
   };
   std::vector<const Node*> views;
   while (views.size() < kMaxViews) {
     const Node* view = view_behind(p, id);
     if (view == nullptr) break;
     views.push_back(view);
-    step_back(view->inputs[0]);
+    step_back(kViewed);
   }
-  if (const auto [steps, scale] = p.operand_and_scalar(id, ElementOp::kMul); steps != kNoValue) {
-    found.scale = scale;
-    step_back(steps);
-  }
-  const ValueId zero_point = p.operand(id, ElementOp::kSub, 1);
-  if (zero_point != kNoValue) step_back(p.operand(id, ElementOp::kSub));
-  step_back(p.operand(id, ElementOp::kCast));
-  if (id == kNoValue || !is_8_bit(p.dtype(id))) return std::nullopt;
+  found.scale = p.scalar(step_back(kScaled)[kOperand]).value_or(1);
+  const ValueId zero_point = step_back(kCentered)[kOperand];
+  if (step_back(kWidened)[kRest] == kNoValue || !is_8_bit(p.dtype(id))) return std::nullopt;
   found.zero_point = find_zero_point(p, zero_point, p.dtype(id));
   if (!found.zero_point) return std::nullopt;
 
@@ -144,7 +150,7 @@ std::optional<QuantizedActivation> find_quantized_activation(const Patterns& p, 
   return found;
 }
 
-std::optional<QuantizedWeights> find_quantized_weights(const Patterns& p, ValueId id) {
+std::optional<QuantizedWeights> find_quantized_weights(const Rewriter& p, ValueId id) {
   if (!p.is_constant(id)) return std::nullopt;
   std::optional<ScaledSteps> found = through_views(p.builder(), p.rebuilt(id).constant, 0);
   if (!found) return std::nullopt;

@@ -21,13 +21,13 @@ struct QuantizedActivation {
   bool is_only_user = true;   // nothing else reads `source` or a value on the way from it
   double scale = 1;
 };
-std::optional<QuantizedActivation> find_quantized_activation(const Patterns& p, ValueId id);
+std::optional<QuantizedActivation> find_quantized_activation(const Rewriter& p, ValueId id);
 
 // steps * scales, with a scale for each position on the last axis.
 struct QuantizedWeights {
   Value steps;  // a constant of i8 or, where that is too narrow, i16
   std::vector<double> scales;
 };
-std::optional<QuantizedWeights> find_quantized_weights(const Patterns& p, ValueId id);
+std::optional<QuantizedWeights> find_quantized_weights(const Rewriter& p, ValueId id);
 
 }  // namespace weft

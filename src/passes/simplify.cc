@@ -11,10 +11,12 @@
 #include "src/ops/elementwise.h"
 #include "src/ops/views.h"
 #include "src/passes/passes.h"
-#include "src/passes/rebuild.h"
+#include "src/passes/pattern.h"
 
 namespace weft {
 namespace {
+
+using namespace pattern;
 
 Shape without_ones(const Shape& dims) {
   Shape result;
@@ -37,10 +39,13 @@ Shape realign(const Shape& operand, const Shape& from, const Shape& to) {
   return result;
 }
 
+constexpr Pattern kTransposeOfRest = node<Transpose>(kRest);
+constexpr Pattern kReshapeOfRest = node<Reshape>(kRest);
+
 class Simplifier final : public GraphBuilder {
  public:
   Simplifier(Graph& graph, const Engine& engine, WeightCache& weights)
-      : GraphBuilder(graph, engine), weights_(weights) {}
+      : GraphBuilder(graph, engine), p_(graph, *this), weights_(weights) {}
 
   using GraphBuilder::emit;
   void emit(const Primitive& op, Operands inputs, std::span<Value> outputs) override {
@@ -67,28 +72,17 @@ class Simplifier final : public GraphBuilder {
   }
 
  private:
-  // A node's primitive and operands, copied because emitting moves the graph's nodes.
-  template <class Op>
-  struct Match {
-    Op op;
-    std::vector<Value> inputs;
-  };
-
-  template <class Op>
-  std::optional<Match<Op>> produced_by(const Value& value) const {
-    const Node* node = value.constant ? nullptr : graph().producer(value.id);
-    const Op* op = node != nullptr ? std::get_if<Op>(&node->op) : nullptr;
-    if (op == nullptr) return std::nullopt;
-    Match<Op> match{*op, {}};
-    for (const ValueId id : node->inputs) match.inputs.push_back(graph().value(id));
-    return match;
+  // kRest of a pattern that the value matches; otherwise absent.
+  Value behind(const Value& value, const Pattern& pattern) const {
+    const auto found = p_.match(value.id, pattern);
+    return found ? graph().value((*found)[kRest]) : Value();
   }
 
   // The f32 value that `value` is the 16-bit storage of; otherwise absent.
   Value before_narrowing(const Value& value) const {
-    if (!is_half(value.dtype())) return {};
-    const auto cast = produced_by<Elementwise>(value);
-    return cast && cast->op.code[0].is_narrowing ? cast->inputs[0] : Value();
+    static constexpr Pattern kCast = cast(kRest);
+    const Value wide = is_half(value.dtype()) ? behind(value, kCast) : Value();
+    return wide && p_.op<Elementwise>(value.id).code[0].is_narrowing ? wide : Value();
   }
 
   // Each rule gives the node's replacement, or an absent value.
@@ -99,15 +93,15 @@ class Simplifier final : public GraphBuilder {
       if (Value result = delay_narrowing(op, inputs, output)) return result;
     }
     if (const auto* transpose = std::get_if<Transpose>(&op)) {
-      const auto first = produced_by<Transpose>(x);
-      if (!first) return {};
-      return ops::transpose(*this, first->inputs[0],
-                            first->op.permutation.permuted(transpose->permutation));
+      const Value source = behind(x, kTransposeOfRest);
+      if (!source) return {};
+      return ops::transpose(*this, source,
+                            p_.op<Transpose>(x.id).permutation.permuted(transpose->permutation));
     }
     if (std::holds_alternative<Reshape>(op)) {
       if (always_equal(x.dims(), output.dims)) return x;
-      const auto first = produced_by<Reshape>(x);
-      return first ? ops::reshape(*this, first->inputs[0], output.dims) : Value();
+      const Value source = behind(x, kReshapeOfRest);
+      return source ? ops::reshape(*this, source, output.dims) : Value();
     }
     if (const auto* program = std::get_if<Elementwise>(&op)) {
       return rewrite_elementwise(*program, inputs, output);
@@ -146,22 +140,22 @@ class Simplifier final : public GraphBuilder {
   // The main input, and so the layout of the result, stays the same.
   Value delay_transpose(const Elementwise& program, Operands inputs, const Value& main,
                         DType dtype) {
-    const auto transpose = produced_by<Transpose>(main);
-    if (!transpose || &main != first_computed(inputs, main.dims())) return {};
-    const Dims inverse = inverse_permutation(transpose->op.permutation);
+    const Value source = behind(main, kTransposeOfRest);
+    if (!source || &main != first_computed(inputs, main.dims())) return {};
+    const Dims permutation = p_.op<Transpose>(main.id).permutation;
+    const Dims inverse = inverse_permutation(permutation);
     std::vector<Value> sources;
     for (const Value* input : inputs) sources.push_back(ops::transpose(*this, *input, inverse));
-    const Value result =
-        emit(program, ops::pointers_to(sources), dtype, transpose->inputs[0].dims());
-    return ops::transpose(*this, result, transpose->op.permutation);
+    const Value result = emit(program, ops::pointers_to(sources), dtype, source.dims());
+    return ops::transpose(*this, result, permutation);
   }
 
   // Only where the other operands can follow at no cost, and are not inputs that would then have to
   // be read in the main operand's layout.
   Value delay_reshape(const Elementwise& program, Operands inputs, const Value& main, DType dtype) {
-    const auto reshape = produced_by<Reshape>(main);
-    if (!reshape || &main != first_computed(inputs, main.dims())) return {};
-    const Shape& dims = reshape->inputs[0].dims();
+    const Value source = behind(main, kReshapeOfRest);
+    if (!source || &main != first_computed(inputs, main.dims())) return {};
+    const Shape& dims = source.dims();
     const bool only_ones_differ = without_ones(dims) == without_ones(main.dims());
     std::vector<Value> sources;
     for (const Value* input : inputs) {
@@ -169,10 +163,9 @@ class Simplifier final : public GraphBuilder {
         sources.push_back(ops::reshape(*this, *input, realign(input->dims(), main.dims(), dims)));
       } else if (input->count() == 1) {
         sources.push_back(ops::reshape(*this, *input, Shape::filled(dims.size(), 1)));
-      } else if (const auto other = produced_by<Reshape>(*input);
-                 other && always_equal(other->inputs[0].dims(), dims) &&
-                 is_computed(other->inputs[0])) {
-        sources.push_back(other->inputs[0]);
+      } else if (const Value other = behind(*input, kReshapeOfRest);
+                 other && always_equal(other.dims(), dims) && is_computed(other)) {
+        sources.push_back(other);
       } else {
         return {};
       }
@@ -195,12 +188,13 @@ class Simplifier final : public GraphBuilder {
 
   // x * sigmoid(x) and x * hard_sigmoid(x)
   Value gated_activation(const Value& x, const Value& gate) {
-    const auto match = produced_by<Elementwise>(gate);
-    if (!match || x.constant || match->inputs[0].id != x.id) return {};
-    const Instruction& step = match->op.code[0];
+    static constexpr Pattern kGate =
+        apply(ElementOp::kSigmoid, kRest) | apply(ElementOp::kHardSigmoid, kRest);
+    if (x.constant || behind(gate, kGate).id != x.id) return {};
+    const Instruction step = p_.op<Elementwise>(gate.id).code[0];
     if (step.op == ElementOp::kSigmoid) return ops::unary(*this, ElementOp::kSilu, x);
     const bool standard = step.alpha == 1.0F / 6 && step.beta == 0.5F && x.dtype() == DType::kF32;
-    if (step.op != ElementOp::kHardSigmoid || !standard) return {};
+    if (!standard) return {};
     return ops::unary(*this, ElementOp::kHardSwish, x);
   }
 
@@ -215,22 +209,26 @@ class Simplifier final : public GraphBuilder {
   // A zero pad of height and width becomes the convolution's own padding. Pools are left alone:
   // their padding is not zero.
   Value absorb_pad(Conv conv, Operands inputs, const ValueType& output) {
-    const auto transpose = produced_by<Transpose>(*inputs[0]);
-    const auto pad = produced_by<Pad>(transpose ? transpose->inputs[0] : *inputs[0]);
-    if (!pad || pad->op.mode != PadMode::kConstant) return {};
-    const Dims permutation = transpose ? transpose->op.permutation : Dims::iota(4);
-    if (!is_fixed(pad->op.before) || !is_fixed(pad->op.after)) return {};
-    const Dims before = pad->op.before.permuted(permutation);
-    const Dims after = pad->op.after.permuted(permutation);
-    const bool spatial = before[0] + after[0] + before[3] + after[3] == 0;
-    if (!spatial || scalar_constant(*this, pad->inputs[1]) != 0.0) return {};
+    constexpr Name kPad{0}, kX{1};
+    constexpr Pattern kZeroPadded = named(kPad, node<Pad>(kX, 0));
+    static constexpr Pattern kImages = kZeroPadded | node<Transpose>(kZeroPadded);
+    const ValueId images = inputs[0]->id;
+    const auto found = p_.match(images, kImages);
+    if (!found) return {};
+    const Pad pad = p_.op<Pad>((*found)[kPad]);
+    const Dims permutation =
+        (*found)[kPad] == images ? Dims::iota(4) : p_.op<Transpose>(images).permutation;
+    if (!is_fixed(pad.before) || !is_fixed(pad.after)) return {};
+    const Dims before = pad.before.permuted(permutation);
+    const Dims after = pad.after.permuted(permutation);
+    if (before[0] + after[0] + before[3] + after[3] != 0) return {};
     if (!is_known_finite(*inputs[1])) return {};
 
     conv.window.height.pad_before += before[1];
     conv.window.height.pad_after += after[1];
     conv.window.width.pad_before += before[2];
     conv.window.width.pad_after += after[2];
-    const Value x = ops::transpose(*this, pad->inputs[0], permutation);
+    const Value x = ops::transpose(*this, graph().value((*found)[kX]), permutation);
     std::vector<const Value*> operands(inputs.begin(), inputs.end());
     operands[0] = &x;
     return emit(conv, operands, output.dtype, output.dims);
@@ -238,38 +236,45 @@ class Simplifier final : public GraphBuilder {
 
   // batch_to_space(conv(space_to_batch(x))) is one convolution, dilated by the block.
   Value dilate(const BlockShuffle& to_space, const Value& y, const ValueType& output) {
-    const auto conv = produced_by<Conv>(y);
-    if (to_space.to_batch || to_space.block.size() > 2 || !conv) return {};
-    const auto to_batch = produced_by<BlockShuffle>(conv->inputs[0]);
-    if (!to_batch || !to_batch->op.to_batch || to_batch->op.block != to_space.block) return {};
-    if (conv->inputs[1].constant && !is_known_finite(conv->inputs[1])) return {};
+    constexpr Name kBlocks{0}, kX{1}, kFilter{2};
+    static constexpr Pattern kOfBlocks =
+        node<Conv>(named(kBlocks, node<BlockShuffle>(kX)), kFilter);
+    const auto found = p_.match(y.id, kOfBlocks);
+    if (to_space.to_batch || to_space.block.size() > 2 || !found) return {};
+    const Conv conv = p_.op<Conv>(y.id);
+    const BlockShuffle to_batch = p_.op<BlockShuffle>((*found)[kBlocks]);
+    const Value filter = graph().value((*found)[kFilter]);
+    if (!to_batch.to_batch || to_batch.block != to_space.block) return {};
+    if (filter.constant && !is_known_finite(filter)) return {};
 
     ops::ConvOptions options;
     options.padding = ops::Padding::kExplicit;
-    options.groups = conv->op.groups;
-    options.direct_only = conv->op.direct_only;
+    options.groups = conv.groups;
+    options.direct_only = conv.direct_only;
     std::array<ops::SliceRange, 2> kept;
     for (const int i : {0, 1}) {
-      const WindowAxis& axis = i == 0 ? conv->op.window.height : conv->op.window.width;
+      const WindowAxis& axis = i == 0 ? conv.window.height : conv.window.width;
       if (axis.stride != 1) return {};
       const auto entry = [&](const Dims& list) { return i < list.size() ? list[i] : 0; };
       const int64_t block = std::max<int64_t>(entry(to_space.block), 1);
       // Crops cancel pads; what they remove beyond those is sliced off afterwards.
       const int64_t before =
-          axis.pad_before * block + entry(to_batch->op.before) - entry(to_space.before);
-      const int64_t after =
-          axis.pad_after * block + entry(to_batch->op.after) - entry(to_space.after);
+          axis.pad_before * block + entry(to_batch.before) - entry(to_space.before);
+      const int64_t after = axis.pad_after * block + entry(to_batch.after) - entry(to_space.after);
       options.dilations[i] = axis.dilation * block;
       options.pad_before[i] = std::max<int64_t>(before, 0);
       options.pad_after[i] = std::max<int64_t>(after, 0);
       const int64_t start = options.pad_before[i] - before;
       kept[i] = {i + 1, start, start + output.dims[i + 1]};
     }
-    const Value bias = conv->op.epilogue.has_bias ? conv->inputs[Epilogue::kBiasInput] : Value();
-    const Value dilated = ops::conv2d(*this, to_batch->inputs[0], conv->inputs[1], bias, options);
+    const Value bias = conv.epilogue.has_bias
+                           ? graph().value(graph().producer(y.id)->inputs[Epilogue::kBiasInput])
+                           : Value();
+    const Value dilated = ops::conv2d(*this, graph().value((*found)[kX]), filter, bias, options);
     return ops::slice(*this, dilated, kept);
   }
 
+  const Matcher p_;  // of the new graph, whose users it does not know
   WeightCache& weights_;
   std::map<Hash, std::vector<Value>> emitted_;
   int depth_ = 0;

@@ -19,6 +19,9 @@ class FallbackDevice final : public Device {
   bool is_host() const override { return false; }
   BufferPtr allocate(int64_t bytes) override { return accelerator_->allocate(bytes); }
   int64_t max_buffer_bytes() const override { return accelerator_->max_buffer_bytes(); }
+  bool supports(const Primitive& op, const ValueType& x) const override {
+    return accelerator_->supports(op, x);
+  }
   bool can_store_half() const override { return accelerator_->can_store_half(); }
   std::unique_ptr<Queue> create_queue() override { return accelerator_->create_queue(); }
   std::unique_ptr<Queue> create_eager_queue() override {

@@ -7,6 +7,7 @@ weft_sources += files(
 weft_target_sources += files(
   'axis_loops.cc',
   'batch_norm_loops.cc',
-  'layer_norm.cc',
   'lrn.cc',
+  'norm.cc',
+  'rotary.cc',
 )

@@ -22,20 +22,23 @@ struct LrnGrad : LrnGeometry {
   static constexpr const char* kName = "lrn_grad";
 };
 
-// Batch norm in training, with the channels on the last axis of row-major f32 operands. Vectors
-// have the rank of x. Only the CPU sees these three: compile() spells them out for other devices.
+// Batch norm in training, with the channels on the last axis of row-major float operands. Vectors
+// have the rank of x. src/ops/decompose.h gives each in plainer primitives.
 
 // x -> mean, biased variance. No gradient flows back through it: that of BatchNorm covers both.
 struct Moments {
   static constexpr const char* kName = "moments";
 
   static constexpr bool stops_gradient = true;
+  static constexpr bool is_optional = true;
 };
 // x, its mean, its variance, scale, bias, and perhaps a residual like x -> y
 struct BatchNorm {
   static constexpr const char* kName = "batch_norm";
   float epsilon = 0;
   bool has_relu = false;  // after the residual
+
+  static constexpr bool is_optional = true;
 };
 // x, its mean, its variance, scale, bias, dy -> dx, dscale, dbias; for a y without a residual
 struct BatchNormGrad : BatchNorm {

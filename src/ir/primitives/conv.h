@@ -58,16 +58,17 @@ struct ConvBackpropFilter : ConvGeometry {
   }
 };
 
-// A convolution of 8-bit integers, with exact sums. Only the CPU sees it: compile() makes it of the
-// plain ops. Inputs: x of u8 or i8; a constant w of i8 or i16, within +-255 and with its zero point
-// taken off; the zero point of x, in its dtype; i32 offset, f32 scale and f32 bias, each [O]; and
-// perhaps an 8-bit residual shaped like y. The dtype of y says how far the work goes:
+// A convolution of 8-bit integers, with exact sums. A pass makes it of the plain ops, for a device
+// that supports it. Inputs: x of u8 or i8; a constant w of i8 or i16, within +-255 and with its
+// zero point taken off; the zero point of x, in its dtype; i32 offset, f32 scale and f32 bias, each
+// [O]; and perhaps an 8-bit residual shaped like y. The dtype of y says how far the work goes:
 //   i32:   s = offset + sum of (x - zero point) * w
 //   f32:   t = clamp(s * scale + bias)
 //   8-bit: round(t) + zero_point; or, with a residual r,
 //          round(clamp(round(t) * own_scale + (r - its zero_point) * other_scale)) + zero_point
 struct QuantizedConv : ConvGeometry {
   static constexpr const char* kName = "quantized_conv";
+  static constexpr bool is_optional = true;
   static constexpr size_t kZeroPointInput = 2;
   static constexpr size_t kOffsetInput = 3;
   static constexpr size_t kScaleInput = 4;

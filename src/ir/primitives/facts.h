@@ -13,6 +13,7 @@
 //   fused()                        the work that it has taken over        none
 //   visit_extents(visit)           attributes that may be dynamic         none
 //   stops_gradient                 no gradient flows back through it      false
+//   is_optional                    a back end may lack it: see `supports` false
 //
 // With working axes, all operands are dense in the first input's order, changed only to make those
 // axes adjacent. Otherwise all are row-major.

@@ -5,7 +5,7 @@
 namespace weft {
 
 // The heads stay interleaved as in the queries, so that merging them again moves nothing.
-Dims Attention::order(Descs inputs) {
+Dims Rotary::order(Descs inputs) {
   const TensorDesc& queries = inputs[0];
   Dims order = queries.order();
   const int last = queries.rank() - 1;

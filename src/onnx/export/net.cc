@@ -166,6 +166,7 @@ class Merger {
     const bool same_key = std::ranges::all_of(
         terms, [&](const Term& term) { return term.constant->key == first->key; });
     const bool can_open = std::ranges::all_of(terms, expression_of) &&
+                          !is_optional(expression_of(terms[0])->op) &&
                           !needs_decomposing(expression_of(terms[0])->op, first->desc);
     const int64_t bytes = first->desc.bytes();
     if (can_open && (!same_key || (bytes > kSmallBytes && stored_bytes(*first) < bytes / 3 * 2))) {

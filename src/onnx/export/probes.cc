@@ -13,7 +13,9 @@
 
 #include "src/core/error.h"
 #include "src/onnx/export/decompose.h"
+#include "src/ops/decompose.h"
 #include "src/passes/passes.h"
+#include "src/passes/rebuild.h"
 
 namespace weft::onnx::exporting {
 namespace {
@@ -120,6 +122,10 @@ class Prober {
     WeightCache weights;
     for (Trace& probe : traces) {
       remove_dead_nodes(probe.graph);
+      probe.graph = replace_nodes(probe.graph, engine_,
+                                  [](Builder& b, const Node& node, std::span<const Value> in) {
+                                    return ops::decompose(b, node.op, in);
+                                  });
       probe.graph = simplify(probe.graph, engine_, weights);
       fuse_epilogues(probe.graph, engine_, weights);
       probe.graph = decompose(probe.graph, engine_);

@@ -91,7 +91,7 @@ ReplayFn attention_rule(Node& node) {
       (node.has_input(kPastKey) && node.has_input(kKeyCounts))) {
     bad_model("past_key and past_value go together, and never with nonpad_kv_seqlen");
   }
-  return [=](Builder& b, Inputs in, Outputs out) {
+  return [=, shows_stage = node.wants_output(3)](Builder& b, Inputs in, Outputs out) {
     const DType dtype = in[kQ].dtype();
     const DType wide = wants_f64 ? DType::kF64 : compute_dtype(dtype);
     const Value q = cast(b, split_heads(b, in[kQ], query_heads), wide);
@@ -102,14 +102,16 @@ ReplayFn attention_rule(Node& node) {
       v = join(b, {in[kPastValue], v}, 2);
     }
     const double factor = scale ? *scale : 1 / std::sqrt(static_cast<double>(q.dim(3)));
-    const AttentionStages stages =
-        attention(b, q, cast(b, k, wide), cast(b, v, wide),
-                  attention_bias(b, in, sight, q, k.dim(2)), factor, softcap);
-    const Value* shown[] = {&stages.scores, &stages.capped, &stages.biased, &stages.weights};
-    out[0] = narrow(b, join_heads(b, stages.output, in[kQ]), dtype);
+    AttentionOperands operands{
+        q,      cast(b, k, wide), cast(b, v, wide), attention_bias(b, in, sight, q, k.dim(2)),
+        factor, softcap};
+    out[0] = narrow(b, join_heads(b, attention(b, operands), in[kQ]), dtype);
     out[1] = k;
     out[2] = v;
-    out[3] = narrow(b, *shown[shown_stage], dtype);
+    if (!shows_stage) return;
+    if (shown_stage < 2) operands.bias = {};
+    if (shown_stage < 1) operands.softcap = 0;
+    out[3] = narrow(b, attention_scores(b, operands, shown_stage == 3), dtype);
   };
 }
 
@@ -187,7 +189,6 @@ ReplayFn rotary_rule(Node& node) {
       return unsqueeze(b, widen(b, table), 1);
     };
     const Value y = rotate_pairs(b, x, per_position(in[1]), per_position(in[2]), interleaved);
-    require_shape("rotary_embedding", "the result", y, x.dims());
     out[0] = narrow(b, join_heads(b, y, in[0]), in[0].dtype());
   };
 }

@@ -31,17 +31,15 @@ class Stash {
   DType dtype_;
 };
 
-// x * scale + bias, with x's shape. `bias` may be absent.
-Value affine(Builder& b, const Value& x, const Value& scale, const Value& bias) {
-  Value y = mul(b, x, cast(b, scale, x.dtype()));
-  if (bias) y = add(b, y, cast(b, bias, x.dtype()));
-  if (y.dims() != x.dims()) invalid("the scale and the bias do not broadcast to ", x.dims());
-  return y;
+// `bias` may be absent.
+Value scaled_norm(Builder& b, const Norm& op, const Value& x, const Value& scale,
+                  const Value& bias) {
+  return normalize(b, op, x, cast(b, scale, x.dtype()), bias ? cast(b, bias, x.dtype()) : bias);
 }
 
 Value per_channel(Builder& b, const Value& vector, const Value& x) {
   require_shape("normalization", "each of scale and bias", vector, {x.dim(1)});
-  return along_axis(b, vector, 1, x.rank());
+  return along_axis(b, cast(b, vector, x.dtype()), 1, x.rank());
 }
 
 AxisMask axes_from(int64_t first, const Value& x) {
@@ -85,9 +83,8 @@ ReplayFn batch_norm_rule(Node& node) {
 ReplayFn instance_norm_rule(Node& node) {
   return [epsilon = epsilon_of(node)](Builder& b, Inputs in, Outputs out) {
     const Value x = widen(b, in[0]);
-    const Statistics stats = moments(b, x, axes_from(1, x) & ~axis_bit(1));
-    const Value standard = mul(b, stats.centered, inverse_deviation(b, stats.variance, epsilon));
-    const Value y = affine(b, standard, per_channel(b, in[1], x), per_channel(b, in[2], x));
+    const Norm op{axes_from(1, x) & ~axis_bit(1), epsilon};
+    const Value y = normalize(b, op, x, per_channel(b, in[1], x), per_channel(b, in[2], x));
     out[0] = narrow(b, y, in[0].dtype());
   };
 }
@@ -103,7 +100,7 @@ ReplayFn group_norm_rule(Node& node) {
       const bool is_short = scales_groups && vector.dims() == Dims{groups};
       return per_channel(b, is_short ? repeat(b, vector, 0, x.dim(1) / groups) : vector, x);
     };
-    out[0] = narrow(b, affine(b, x, spread(in[1]), spread(in[2])), in[0].dtype());
+    out[0] = narrow(b, add(b, mul(b, x, spread(in[1])), spread(in[2])), in[0].dtype());
   };
 }
 
@@ -111,12 +108,15 @@ ReplayFn layer_norm_rule(Node& node) {
   const float epsilon = epsilon_of(node);
   const int64_t axis = node.integer("axis", -1);
   const Stash stash(node);
+  const bool shows_statistics = node.wants_output(1) || node.wants_output(2);
   return [=](Builder& b, Inputs in, Outputs out) {
-    const Statistics stats = moments(b, stash.widened(b, in[0]), axes_from(axis, in[0]));
-    const Value factor = inverse_deviation(b, stats.variance, epsilon);
-    out[0] = narrow(b, affine(b, mul(b, stats.centered, factor), in[1], in[2]), in[0].dtype());
+    const Value x = stash.widened(b, in[0]);
+    const Norm op{axes_from(axis, x), epsilon};
+    out[0] = narrow(b, scaled_norm(b, op, x, in[1], in[2]), in[0].dtype());
+    if (!shows_statistics) return;
+    const Statistics stats = moments(b, x, op.axes);
     out[1] = cast(b, stats.mean, stash.dtype());
-    out[2] = cast(b, factor, stash.dtype());
+    out[2] = cast(b, inverse_deviation(b, stats.variance, epsilon), stash.dtype());
   };
 }
 
@@ -125,8 +125,8 @@ ReplayFn rms_norm_rule(Node& node) {
   const int64_t axis = node.integer("axis", -1);
   const Stash stash(node);
   return [=](Builder& b, Inputs in, Outputs out) {
-    const Value x = rms_normalize(b, stash.widened(b, in[0]), axes_from(axis, in[0]), epsilon);
-    out[0] = narrow(b, affine(b, x, in[1], {}), in[1].dtype());
+    const Norm op{axes_from(axis, in[0]), epsilon, false};
+    out[0] = narrow(b, scaled_norm(b, op, stash.widened(b, in[0]), in[1], {}), in[1].dtype());
   };
 }
 

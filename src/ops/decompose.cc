@@ -1,0 +1,36 @@
+#include "src/ops/decompose.h"
+
+#include "src/ops/attention.h"
+#include "src/ops/batch_statistics.h"
+#include "src/ops/standardize.h"
+
+namespace weft::ops {
+namespace {
+
+struct Decomposer {
+  using Results = std::vector<Value>;
+
+  Results operator()(const Attention& op) const { return {plain_attention(b, op, in)}; }
+  Results operator()(const Norm& op) const { return {plain_norm(b, op, in)}; }
+  Results operator()(const Rotary& op) const { return {plain_rotary(b, op, in)}; }
+  Results operator()(const Moments& /*op*/) const { return plain_moments(b, in[0]); }
+  Results operator()(const BatchNorm& op) const { return {plain_batch_norm(b, in, op.epsilon)}; }
+  Results operator()(const BatchNormGrad& op) const {
+    return plain_batch_norm_gradients(b, in, op.epsilon);
+  }
+  template <class Op>
+  Results operator()(const Op& /*op*/) const {
+    return {};
+  }
+
+  Builder& b;
+  std::span<const Value> in;
+};
+
+}  // namespace
+
+std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs) {
+  return std::visit(Decomposer{b, inputs}, op);
+}
+
+}  // namespace weft::ops
