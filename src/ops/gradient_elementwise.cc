@@ -5,6 +5,7 @@
 //
 // Branches select, so that a NaN or an infinity on the side not taken goes nowhere.
 #include <cmath>
+#include <forward_list>
 #include <numbers>
 
 #include "src/ops/elementwise.h"
@@ -15,42 +16,57 @@ namespace {
 
 using enum ElementOp;
 
+// Owns the values of one formula. Its terms then need no destructor. That, and never inlining them,
+// keeps the code of the many formulas small.
+struct TermStore {
+  Builder& builder;
+  std::forward_list<Value> values;
+};
+
 // A value with its builder, so that a formula can be written with operators.
 class Term {
  public:
-  Term(Builder& b, Value value) : b_(&b), value_(std::move(value)) {}
-  operator const Value&() const { return value_; }
+  Term(TermStore& store, const Value& value) : store_(&store), value_(&value) {}
+  const Value& value() const { return *value_; }
 
-  Term number(double value) const { return {*b_, scalar(*b_, value_.dtype(), value)}; }
-  Term apply(ElementOp op) const { return {*b_, unary(*b_, op, value_)}; }
-  Term apply(ElementOp op, const Term& other) const {
-    return {*b_, binary(*b_, op, value_, other)};
+  [[gnu::noinline]] Term number(double value) const {
+    return keep(scalar(store_->builder, value_->dtype(), value));
   }
-  Term apply(ElementOp op, double other) const { return apply(op, number(other)); }
+  [[gnu::noinline]] Term apply(ElementOp op) const {
+    return keep(unary(store_->builder, op, *value_));
+  }
+  [[gnu::noinline]] Term apply(ElementOp op, Term other) const {
+    return keep(binary(store_->builder, op, *value_, other.value()));
+  }
+  [[gnu::noinline]] Term apply(ElementOp op, double other) const {
+    return apply(op, number(other));
+  }
   // For a condition.
-  Term pick(const Term& if_true, const Term& if_false) const {
-    return {*b_, where(*b_, value_, if_true, if_false)};
+  [[gnu::noinline]] Term pick(Term if_true, Term if_false) const {
+    return keep(where(store_->builder, *value_, if_true.value(), if_false.value()));
   }
-  Term pick(const Term& if_true) const { return pick(if_true, if_true.number(0)); }
-  Term unless(const Term& if_false) const { return pick(if_false.number(0), if_false); }
+  [[gnu::noinline]] Term pick(Term if_true) const { return pick(if_true, if_true.number(0)); }
+  [[gnu::noinline]] Term unless(Term if_false) const { return pick(if_false.number(0), if_false); }
 
  private:
-  Builder* b_;
-  Value value_;
+  Term keep(Value value) const { return {*store_, store_->values.emplace_front(std::move(value))}; }
+
+  TermStore* store_;
+  const Value* value_;
 };
 
-Term operator-(const Term& x) { return x.apply(kNeg); }
-Term operator+(const Term& x, const auto& y) { return x.apply(kAdd, y); }
-Term operator-(const Term& x, const auto& y) { return x.apply(kSub, y); }
-Term operator*(const Term& x, const auto& y) { return x.apply(kMul, y); }
-Term operator/(const Term& x, const auto& y) { return x.apply(kDiv, y); }
-Term operator<(const Term& x, const auto& y) { return x.apply(kLess, y); }
-Term operator>(const Term& x, const auto& y) { return x.apply(kGreater, y); }
-Term operator-(double x, const Term& y) { return y.number(x) - y; }
+Term operator-(Term x) { return x.apply(kNeg); }
+Term operator+(Term x, auto y) { return x.apply(kAdd, y); }
+Term operator-(Term x, auto y) { return x.apply(kSub, y); }
+Term operator*(Term x, auto y) { return x.apply(kMul, y); }
+Term operator/(Term x, auto y) { return x.apply(kDiv, y); }
+Term operator<(Term x, auto y) { return x.apply(kLess, y); }
+Term operator>(Term x, auto y) { return x.apply(kGreater, y); }
+Term operator-(double x, Term y) { return y.number(x) - y; }
 
 // For an op of one operand, `b` repeats `a`.
-Value row_gradient(const Instruction& step, size_t input, const Term& a, const Term& b,
-                   const Term& y, const Term& dy) {
+std::optional<Term> row_gradient(const Instruction& step, size_t input, Term a, Term b, Term y,
+                                 Term dy) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
   const double alpha = step.alpha;
@@ -75,12 +91,14 @@ Value row_gradient(const Instruction& step, size_t input, const Term& a, const T
 // With the output's shape.
 Value broadcast_gradient(Builder& b, const Applied& applied, size_t input) {
   const Instruction& step = std::get<Elementwise>(applied.op).code[0];
-  const Term first(b, applied.inputs[0]);
-  const Term y(b, applied.outputs[0]);
-  const Term dy(b, applied.dy);
-  if (step.op == kCast) return narrow(b, dy, applied.inputs[0].dtype());
-  if (step.op == kSelect) return input == 1 ? first.pick(dy) : first.unless(dy);
-  return row_gradient(step, input, first, Term(b, applied.inputs.back()), y, dy);
+  if (step.op == kCast) return narrow(b, applied.dy, applied.inputs[0].dtype());
+  TermStore store{b, {}};
+  const Term first(store, applied.inputs[0]);
+  const Term dy(store, applied.dy);
+  if (step.op == kSelect) return (input == 1 ? first.pick(dy) : first.unless(dy)).value();
+  const std::optional<Term> gradient = row_gradient(
+      step, input, first, Term(store, applied.inputs.back()), Term(store, applied.outputs[0]), dy);
+  return gradient ? gradient->value() : Value();
 }
 
 }  // namespace
