@@ -63,9 +63,32 @@ TEST_CASE("old opsets keep their own meanings") {
                       image, f32(wider.shape, {0, 3, 9, 12}));
 }
 
+TEST_CASE("Mish has its gradient, and is saved as one node") {
+  const Data points = f32({7}, {-6, -1.2, -0.3, 0, 0.8, 2.5, 100});
+  const auto mish = [](double x) { return x * std::tanh(std::log1p(std::exp(x))); };
+  Data slopes = points;
+  for (int64_t i = 0; i < points.count(); ++i) {
+    slopes.set(i, (mish(points.at(i) + 1e-5) - mish(points.at(i) - 1e-5)) / 2e-5);
+  }
+
+  const weft::Model imported = load(one_node(18, "Mish"));
+  weft::Scope s(any_context());
+  weft_tensor* x = weft_input(s, "x", WEFT_F32, points.shape.data(), nullptr, 1);
+  weft_tensor* y = nullptr;
+  weft_tensor* dx = nullptr;
+  weft_model_apply(s, imported, &x, 1, &y, 1);
+  weft_gradients(s, weft_reduce(s, WEFT_REDUCE_SUM, y, nullptr, 0, 0), &x, 1, &dx);
+  const TemporaryFolder folder;
+  weft::save(weft::Model::compile(s, {s.keep(dx), s.keep(y)}), folder.path("mish.onnx"));
+  const std::string saved = read_file(folder.path("mish.onnx"));
+  CHECK(saved.find("\x22\x04Mish") != std::string::npos);
+  CHECK(mismatch(run_model(load(saved), {points})[0], slopes, kSumTolerance) == "");
+}
+
 TEST_CASE("determinants of 16-bit floats, of empty matrices and of none") {
   const std::string file = one_node(11, "Det");
-  check_model(file, {Data(WEFT_F16, {2, 2}, {1, 2, 3, 4})}, {scalar(WEFT_F16, -2)});
+  check_model(one_node(11, "Det", {}, {}, WEFT_F16), {Data(WEFT_F16, {2, 2}, {1, 2, 3, 4})},
+              {scalar(WEFT_F16, -2)});
   check_model(file, {f32({2, 0, 0}, {})}, {f32({2}, {1, 1})});
   check_model(file, {f32({0, 2, 2}, {})}, {f32({0}, {})});
 }

@@ -316,7 +316,8 @@ TEST_CASE("ONNX's test cases are saved again") {
       ++saved;
     } catch (const weft::Error& error) {
       const std::string message = error.what();
-      CHECK_MESSAGE(message.find("depend on the data") != std::string::npos, name, ": ", message);
+      const char* reason = name.starts_with("test_det_") ? "determinant" : "depend on the data";
+      CHECK_MESSAGE(message.find(reason) != std::string::npos, name, ": ", message);
     }
   }
   CHECK((folders.empty() || saved > 700));
