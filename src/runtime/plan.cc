@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "src/core/error.h"
@@ -185,6 +186,29 @@ class Tracer final : public GraphBuilder {
   std::map<std::string_view, Extent> named_;
 };
 
+// How often a graph does each kind of arithmetic, by name.
+std::multiset<std::string> arithmetic_of(const Graph& graph) {
+  std::multiset<std::string> kinds;
+  for (const Node& node : graph.nodes) {
+    if (const auto* program = std::get_if<Elementwise>(&node.op)) {
+      for (const Instruction& step : program->instructions()) kinds.insert(info_of(step.op).name);
+    } else if (!is_source(node.op) && !is_view(node.op) && !is_movement(node.op)) {
+      kinds.insert(name_of(node.op));
+    }
+  }
+  return kinds;
+}
+
+// A product's algorithm depends on which operands are constants, and on the ops around it.
+bool has_products_or_halves(const Graph& graph) {
+  const auto is_product = [](const Node& node) {
+    return std::holds_alternative<MatMul>(node.op) || std::holds_alternative<Conv>(node.op);
+  };
+  const auto holds_halves = [](const GraphValue& value) { return is_half(value.type.dtype); };
+  return std::ranges::any_of(graph.nodes, is_product) ||
+         std::ranges::any_of(graph.values, holds_halves);
+}
+
 }  // namespace
 
 SlotUses::SlotUses(const Program& program)
@@ -250,7 +274,11 @@ std::shared_ptr<Plan> make_plan(const PlanRequest& request, const Engine& engine
   }
   Graph& graph = plan->graph;
   for (const ValueId input : graph.inputs) plan->input_types.push_back(graph.values[input].type);
+  const bool may_be_eager = !request.starts_model && !has_products_or_halves(graph);
+  const auto written = may_be_eager ? arithmetic_of(graph) : std::multiset<std::string>();
   graph = optimize(std::move(graph), engine, options, weights);
+  // Elsewhere the passes change rounding only by putting in other kinds of arithmetic.
+  plan->rounds_like_eager = may_be_eager && std::ranges::includes(written, arithmetic_of(graph));
   remove_unused_values(graph);
   if (plan->is_whole) plan->extensions = find_extensions(graph);
   return plan;

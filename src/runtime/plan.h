@@ -45,6 +45,7 @@ struct Outline {
   std::vector<KnownContent> contents;
 
   size_t end_call = 0;
+  bool rounds_like_eager = false;  // its calls give the same bits when they run one by one
   // It is the entire model, and the graph's outputs are the model's.
   bool is_whole = false;
   // Otherwise: the slots that it sets, where a value's id is the index of a graph's output.

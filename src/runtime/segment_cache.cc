@@ -140,6 +140,7 @@ Stage SegmentCache::add(const Visit& visit) {
 
 void SegmentCache::count_miss(const Visit& visit, const SegmentPtr& segment) {
   Start& start = visit.start;
+  start.rounds_like_eager &= segment->rounds_like_eager;
   const bool keeps_changing =
       ++start.misses >= kMinMissesToGiveUp && start.misses * kMaxVisitsPerMiss > start.visits;
   // Eager calls leave no graph to differentiate.
@@ -147,7 +148,7 @@ void SegmentCache::count_miss(const Visit& visit, const SegmentPtr& segment) {
                          .first(segment->end_call)
                          .subspan(visit.request.first_call);
   if (!keeps_changing || has_gradients(calls)) return;
-  if (weight_bytes({&segment, 1}) <= kMaxEagerWeightBytes) {
+  if (start.rounds_like_eager && weight_bytes({&segment, 1}) <= kMaxEagerWeightBytes) {
     start.eager_end_call = segment->end_call;
   } else if (!segment->contents.empty()) {
     start.may_read_contents = false;

@@ -2,7 +2,7 @@
 //
 // Each place where a segment starts keeps its most recently used ones of both. A place whose
 // operands keep changing (the tail of a detector, a slice by a loop's counter) stops compiling and
-// runs eagerly, unless that would mean packing weights again on every run.
+// runs eagerly, unless that would round differently or pack weights again on every run.
 #pragma once
 
 #include <map>
@@ -44,6 +44,7 @@ class SegmentCache {
     Recent<Plan> plans = std::make_shared<std::vector<std::shared_ptr<const Plan>>>();
     size_t eager_end_call = 0;  // if not 0, a miss runs eagerly up to there
     bool may_read_contents = true;
+    bool rounds_like_eager = true;  // each of its segments so far
     int64_t visits = 0;
     int64_t misses = 0;
   };
