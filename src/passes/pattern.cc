@@ -77,15 +77,18 @@ bool Matcher::solve_operands(const Goal& goal, Match& match) const {
 }
 
 // Each use of a constant has an id of its own, and exporters work some values out twice.
-bool Matcher::is_same(ValueId a, ValueId b) const {
+bool Matcher::is_same(ValueId a, ValueId b, int depth) const {
+  constexpr int kMaxDepth = 2;
   if (a == b) return true;
   if (is_constant(a) && is_constant(b)) {
     return graph_.values[a].constant->key == graph_.values[b].constant->key;
   }
   const Node* one = graph_.producer(a);
   const Node* other = graph_.producer(b);
-  return one != nullptr && other != nullptr && one->outputs.size() == 1 &&
-         one->inputs == other->inputs && dtype(a) == dtype(b) && always_equal(dims(a), dims(b)) &&
+  const auto are_same = [&](ValueId x, ValueId y) { return is_same(x, y, depth + 1); };
+  return depth < kMaxDepth && one != nullptr && other != nullptr && one->outputs.size() == 1 &&
+         dtype(a) == dtype(b) && always_equal(dims(a), dims(b)) &&
+         std::ranges::equal(one->inputs, other->inputs, are_same) &&
          hash_of(one->op) == hash_of(other->op);
 }
 

@@ -144,7 +144,9 @@ class Matcher {
   DType dtype(ValueId id) const { return graph_.values[id].type.dtype; }
   bool is_constant(ValueId id) const { return graph_.values[id].constant != nullptr; }
   int user_count(ValueId id) const { return users_[id]; }
-  bool has_one_user(ValueId id) const { return id != kNoValue && users_[id] == 1; }
+  bool has_one_user(ValueId id) const {
+    return id != kNoValue && id < std::ssize(users_) && users_[id] == 1;
+  }
   std::optional<double> scalar(ValueId id) const;
   // The attributes of what node<Op> has matched.
   template <class Op>
@@ -157,7 +159,7 @@ class Matcher {
 
   bool solve(const Goal* goal, pattern::Match& match) const;
   bool solve_operands(const Goal& goal, pattern::Match& match) const;
-  bool is_same(ValueId a, ValueId b) const;
+  bool is_same(ValueId a, ValueId b, int depth = 0) const;
   void multiply_by(Monomial& product, ValueId id, int depth) const;
 
   const Graph& graph_;

@@ -84,10 +84,12 @@ class AttentionFinder {
   }
 
   // Steps past the views that together only regroup the batch axes, and perhaps transpose each
-  // matrix. Gives whether they do. On the way, as in an expanded Einsum, ones may stand anywhere.
+  // matrix. Gives whether they do. On the way, as in an expanded Einsum, ones may stand anywhere;
+  // and the 16-bit storage of an f32 result counts as a view.
   bool peel_views(ValueId& id, bool may_transpose = false) {
     constexpr int kMaxViews = 8;
-    static constexpr Pattern kView = only(node<Reshape>(kRest) | node<Transpose>(kRest));
+    static constexpr Pattern kView =
+        only(node<Reshape>(kRest) | node<Transpose>(kRest) | cast(kRest));
     const Shape& dims = p_.dims(id);
     Shape matrix = dims.slice(std::max(dims.size() - 2, 0), dims.size());
     bool is_turned = false;
@@ -96,7 +98,11 @@ class AttentionFinder {
     for (int i = 0; i < kMaxViews && matrix.size() == 2; ++i) {
       const ValueId view = earlier;
       if (p_.peel(earlier, kView)[kRest] == kNoValue) break;
-      if (const auto* transpose = std::get_if<Transpose>(&p_.source().producer(view)->op)) {
+      const Node& node = *p_.source().producer(view);
+      const Instruction* step = single_instruction(node);
+      const bool widens = is_half(p_.dtype(earlier)) && p_.dtype(view) == DType::kF32;
+      if (step != nullptr && !step->is_narrowing && !widens) break;
+      if (const auto* transpose = std::get_if<Transpose>(&node.op)) {
         const Turn turn = turn_of(*transpose, p_.dims(view), matrix);
         if (turn == Turn::kOther || (turn == Turn::kMatrices && !may_transpose)) break;
         if (turn == Turn::kMatrices) {
@@ -104,7 +110,8 @@ class AttentionFinder {
           std::swap(matrix[0], matrix[1]);
         }
       }
-      if (!has_same_matrices(p_.dims(earlier), matrix)) continue;
+      if (p_.dtype(earlier) != DType::kF32 || !has_same_matrices(p_.dims(earlier), matrix))
+        continue;
       id = earlier;
       is_transposed = is_turned;
       refine_frame(batch_of(p_.dims(id)));

@@ -30,6 +30,7 @@ struct Term {
   Term reshaped(const Shape& shape) const {
     return {scope, weft_reshape(scope, tensor, shape.data(), shape.size())};
   }
+  Term as(weft_dtype dtype) const { return {scope, weft_cast(scope, tensor, dtype)}; }
   Term spread(const Shape& shape) const {
     return {scope, weft_broadcast(scope, tensor, shape.data(), shape.size())};
   }
@@ -59,7 +60,7 @@ using Formula = std::function<Term(Term)>;
 
 // The kernels that the CPU runs for a formula, whose result must be that of the eager calls. A
 // device may give the CPU's instead, since its erf may miss -1 at -inf.
-std::string kernels_of(const Data& x, const Formula& formula) {
+std::string kernels_of(const Data& x, const Formula& formula, double tolerance = 3e-6) {
   const Op op = [&](Scope s, In in) { return formula({s, in[0]}).tensor; };
   std::string kernels;
   for (const Backend& backend : backends()) {
@@ -67,7 +68,8 @@ std::string kernels_of(const Data& x, const Formula& formula) {
     const std::vector<weft::Tensor> inputs = {upload(backend.context, x)};
     const Data got = download(session.run(inputs)[0]);
     const auto differs_from = [&](const Backend& eager) {
-      return mismatch(got, run(eager.context, Mode::kEager, {x}, op), {3e-6, 3e-6, false});
+      return mismatch(got, run(eager.context, Mode::kEager, {x}, op),
+                      {tolerance, tolerance, false});
     };
     if (backend.is_cpu || !differs_from(backends()[0]).empty()) CHECK_EQ(differs_from(backend), "");
     if (!backend.is_cpu) continue;
@@ -137,6 +139,10 @@ TEST_CASE("layer norm is found over any axes, with or without its scale and bias
     return x.known(noise({19})) * (c * (1e-3 + (c * c).mean({2})).apply(WEFT_RSQRT));
   };
   CHECK_EQ(kernels_of(in, with_rsqrt), "layer_norm");
+  const auto centers_twice = [](Term x) {
+    return (x - x.mean({2})) / ((x - x.mean({2})).power(2).mean({2}) + 1).apply(WEFT_SQRT);
+  };
+  CHECK_EQ(kernels_of(in, centers_twice), "layer_norm");
 
   const auto look_alike = [&](const Formula& centered, const Formula& spread) {
     return runs("layer_norm", in, [&](Term x) {
@@ -254,6 +260,18 @@ TEST_CASE("attention takes over whatever is done to its scores, special values i
   };
   CHECK(squashed(16));
   CHECK_FALSE(squashed(17));
+}
+
+TEST_CASE("attention is found in 16 bits, but keeps a rounding that the model asks for") {
+  const Data in = Random(1).values(WEFT_F16, {2, 9, 12});
+  const Formula biased = attending([](Term q, Term k) {
+    return (q.times(k) + q.known(noise({9, 9}, 2)).as(WEFT_F16)).softmax();
+  });
+  // The eager calls round each intermediate to f16.
+  CHECK_NE(kernels_of(in, biased, 0x1p-9).find("attention"), std::string::npos);
+  CHECK_FALSE(runs("attention", noise({2, 9, 12}), attending([](Term q, Term k) {
+                     return (q.times(k) * 0).softmax().as(WEFT_F16).as(WEFT_F32);
+                   })));
 }
 
 TEST_CASE("attention repeats no keys or values for a group of heads") {
