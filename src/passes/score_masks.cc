@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 
 #include "src/ops/elementwise.h"
 #include "src/ops/views.h"
@@ -23,21 +24,29 @@ bool is_cheap(ElementOp op) {
   return info_of(op).gives_bool || std::ranges::find(kCheap, op) != std::end(kCheap);
 }
 
+// The starts of the shortest runs of axes that end at these places and always have equal products.
+// A run may be empty, but not both.
+std::pair<int, int> shortest_equal_runs(const Shape& a, int a_end, const Shape& b, int b_end) {
+  for (int length = 1; length < a_end + b_end; ++length) {
+    for (int i = std::max(a_end - length, 0); i <= a_end; ++i) {
+      const int j = b_end - (length - (a_end - i));
+      if (j >= 0 && always_equal(a.product(i, a_end), b.product(j, b_end))) return {i, j};
+    }
+  }
+  return {0, 0};
+}
+
 }  // namespace
 
 bool has_same_matrices(const Shape& a, const Shape& b) {
-  if (a.size() < 2 || b.size() < 2) return false;
-  return std::ranges::all_of(std::array{1, 2}, [&](int back) {
-    const Extent x = a[a.size() - back];
-    const Extent y = b[b.size() - back];
-    return always_equal(x, y) ||
-           (!x.is_fixed() && !y.is_fixed() && x.for_message() == y.for_message() && x == y);
-  });
+  return a.size() >= 2 && b.size() >= 2 &&
+         always_equal(a.slice(a.size() - 2, a.size()), b.slice(b.size() - 2, b.size()));
 }
 
 // From the last axis on, runs of axes with equal products stand for each other. Where x does not
-// vary within a run, it keeps broadcasting. The extents' present values only guide the search.
+// vary within a run, it keeps broadcasting.
 Value regroup(Builder& b, const Value& x, const Shape& from, const Shape& to) {
+  if (always_equal(from, to)) return x;
   Shape spread = x.dims();
   Shape result = to;
   result.push_back(x.dim(from.size()));
@@ -45,23 +54,14 @@ Value regroup(Builder& b, const Value& x, const Shape& from, const Shape& to) {
   for (int i = from.size(), j = to.size(); i > 0 || j > 0;) {
     const int from_end = i;
     const int to_end = j;
-    const bool is_pair = i > 0 && j > 0 && from[i - 1].for_message() == to[j - 1].for_message();
-    Extent have = is_pair ? from[--i] : Extent(1);
-    Extent want = is_pair ? to[--j] : Extent(1);
-    while ((i > 0 || j > 0) && ((i == from_end && j == to_end) || !always_equal(have, want))) {
-      if (i > 0 && (j == 0 || have.for_message() <= want.for_message())) {
-        have *= from[--i];
-      } else {
-        want *= to[--j];
-      }
-    }
+    std::tie(i, j) = shortest_equal_runs(from, from_end, to, to_end);
     if (std::all_of(spread.begin() + i, spread.begin() + from_end, is_one)) {
       std::fill(result.begin() + j, result.begin() + to_end, 1);
     } else {
       std::copy(from.begin() + i, from.begin() + from_end, spread.begin() + i);
     }
   }
-  return always_equal(from, to) ? x : ops::reshape(b, ops::broadcast(b, x, spread), result);
+  return ops::reshape(b, ops::broadcast(b, x, spread), result);
 }
 
 ops::ScoreProgram::Term ScoreMasks::add(ValueId id, const Shape& batch) {

@@ -10,7 +10,7 @@ namespace weft {
 
 // All but the last two axes.
 inline Shape batch_of(const Shape& dims) { return dims.slice(0, dims.size() - 2); }
-// Do both end in the same two extents? It guards no extent's value, at most that two are equal.
+// Do both always end in the same two extents?
 bool has_same_matrices(const Shape& a, const Shape& b);
 // For an x whose batch axes broadcast to `from`: the same matrices, broadcasting to `to`.
 Value regroup(Builder& b, const Value& x, const Shape& from, const Shape& to);
