@@ -202,7 +202,7 @@ std::multiset<std::string> arithmetic_of(const Graph& graph) {
 // A product's algorithm depends on which operands are constants, and on the ops around it.
 bool has_products_or_halves(const Graph& graph) {
   const auto is_product = [](const Node& node) {
-    return std::holds_alternative<MatMul>(node.op) || std::holds_alternative<Conv>(node.op);
+    return is_in(node.op, Family<MatMul, Conv, Attention>());
   };
   const auto holds_halves = [](const GraphValue& value) { return is_half(value.type.dtype); };
   return std::ranges::any_of(graph.nodes, is_product) ||
