@@ -27,7 +27,7 @@ std::string declared_shape(const Port& port) {
 }  // namespace
 
 bool stands_for_scalar(const Port& port, const Shape& given) {
-  return port.dims && port.dims->size() == 0 && given.size() == 1 && given[0] == 1;
+  return port.dims && port.dims->empty() && given.size() == 1 && given[0] == 1;
 }
 
 void bind_dim_names(const Port& port, const Shape& given, NamedExtents& extents) {
