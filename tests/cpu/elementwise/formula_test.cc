@@ -93,6 +93,16 @@ Tensor float_results(const Instruction& instruction, const Tensor& a, const Tens
   return want;
 }
 
+// 32-bit Arm flushes in its vector unit and not in its scalar one, which divides. So each element
+// has to be one of the two results.
+void allow_flushing(const Tensor& got, const Tensor& flushed, const Tensor& want) {
+  for (int64_t i = 0; i < want.count(); ++i) {
+    const double value = get(got, {i});
+    const double other = get(flushed, {i});
+    if (value == other || (std::isnan(value) && std::isnan(other))) set(want, {i}, other);
+  }
+}
+
 // Also compares the signs of zeros. accuracy_test.cc has the close bounds of the inexact ops.
 std::string float_mismatch(const Tensor& got, const Tensor& want, bool exact) {
   for (int64_t i = 0; i < want.count(); ++i) {
@@ -114,10 +124,12 @@ TEST_CASE("float ops follow their definitions on all pairs of special values") {
       if (!contains(info_of(op).dtypes, dtype)) continue;
       const Instruction instruction = instruction_of(op, dtype);
       for (const Backend& backend : backends()) {
-        const Tensor want =
-            float_results(instruction, a, b, backend.has_subnormals || dtype == DType::kF64);
         INFO(cat(info_of(op).name, " ", dtype, " on ", backend.name));
         const Tensor got = run_instruction(*backend.device, instruction, {a, b});
+        const Tensor want = float_results(instruction, a, b);
+        if (!backend.has_subnormals && dtype == DType::kF32) {
+          allow_flushing(got, float_results(instruction, a, b, false), want);
+        }
         CHECK_EQ(float_mismatch(got, want, is_exact(op)), "");
       }
     }
