@@ -55,12 +55,19 @@ LrnGeometry to_geometry(const weft_lrn_options& given) {
   return {given.below, given.above, given.bias, given.scale, given.beta};
 }
 
+// Keeps an op's options with its recorded call, since a saved model needs them at other extents.
+template <class Options>
+weft_tensor* with_origin(weft_scope& scope, const Options& options, weft_tensor* result) {
+  if (result->recording_id != 0) recording_of(scope).describe_call(options);
+  return result;
+}
+
 weft_tensor* apply_pool(weft_scope* scope, const char* op, PoolKind kind, const weft_tensor* x,
                         const weft_pool_options* options) {
   return in_scope(scope, [&] {
     const ops::PoolOptions pool = to_pool(op, options);
-    return apply(*scope, op, {{"x", x}},
-                 [=](Builder& b, Operands in) { return ops::pool(b, kind, *in[0], pool); });
+    const auto call = [=](Builder& b, Operands in) { return ops::pool(b, kind, *in[0], pool); };
+    return with_origin(*scope, pool, apply(*scope, op, {{"x", x}}, call));
   });
 }
 
@@ -75,11 +82,13 @@ weft_tensor* weft_conv2d(weft_scope* scope, const weft_tensor* x, const weft_ten
   return in_scope(scope, [&] {
     const char* op = "conv2d";
     const ops::ConvOptions conv = to_conv(op, options);
-    return apply(*scope, op, {{"x", x}, {"filter", filter}, {"bias", bias, true}},
-                 [=](Builder& b, Operands in) {
-                   ops::require_dtype(op, "x", *in[0], DTypeSet::kFloats);
-                   return ops::conv2d(b, *in[0], *in[1], *in[2], conv);
-                 });
+    const auto call = [=](Builder& b, Operands in) {
+      ops::require_dtype(op, "x", *in[0], DTypeSet::kFloats);
+      return ops::conv2d(b, *in[0], *in[1], *in[2], conv);
+    };
+    return with_origin(
+        *scope, conv,
+        apply(*scope, op, {{"x", x}, {"filter", filter}, {"bias", bias, true}}, call));
   });
 }
 
@@ -218,7 +227,8 @@ weft_tensor* weft_resize(weft_scope* scope, const weft_tensor* x, const int64_t*
   return in_scope(scope, [&] {
     const ops::ResizeOptions resize = to_resize_options("resize", options);
     const Dims dims = to_dims("resize", "shape", shape, rank);
-    return apply(*scope, "resize", {{"x", x}},
-                 [=](Builder& b, Operands in) { return ops::resize(b, *in[0], dims, resize); });
+    const auto call = [=](Builder& b, Operands in) { return ops::resize(b, *in[0], dims, resize); };
+    return with_origin(*scope, ops::ResizeTo{dims, resize},
+                       apply(*scope, "resize", {{"x", x}}, call));
   });
 }

@@ -173,8 +173,8 @@ WEFT_API weft_error* weft_variables_save(const weft_variables* variables, const 
  * changed. */
 WEFT_API weft_error* weft_variables_load(weft_variables* variables, const char* path);
 /* Writes a model as ONNX, with its dynamic dimensions, and with the present values of its variables
- * as weights. A model that assigns to variables cannot be saved, nor one with Loop, Scan, an If on
- * data, NonZero, NonMaxSuppression or random ops. */
+ * as weights. The file is right at every extent, or saving fails and says why. A loaded model keeps
+ * its control flow. A model that assigns to variables cannot be saved. */
 WEFT_API weft_error* weft_model_save(const weft_model* model, const char* path);
 
 #ifdef __cplusplus

@@ -2,8 +2,10 @@
 // Scopes record programs, and the ONNX importer reads them.
 #pragma once
 
+#include <any>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,6 +33,8 @@ struct Call {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   bool label_errors = false;  // put the label before the message of an error
+  // For the writer, what primitives cannot tell: an ONNX node, a nested model or an op's options.
+  std::shared_ptr<const std::any> origin;
 };
 
 // An input or an output, with what is declared about it.

@@ -81,6 +81,13 @@ Value pad(Builder& b, const Value& x, const Shape& before, const Shape& after, P
 
   const Value kept = slice(b, x, {kept_ranges.data(), static_cast<size_t>(x.rank())});
   if (kept.count() > 0 && kept.dims() == dims) return kept;
+  // One side may remove more than the axis holds, and then eats into the other's padding.
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (always_equal(kept.dim(axis), x.dim(axis))) continue;
+    const Extent added = dims[axis] - kept.dim(axis);
+    op.before[axis] = smaller_of(op.before[axis], added);
+    op.after[axis] = added - op.before[axis];
+  }
   if (mode != PadMode::kConstant) return b.emit(op, {&kept}, x.dtype(), dims);
   const Value value = fill ? fill : scalar(b, x.dtype(), 0);
   if (kept.count() == 0) return broadcast(b, value, dims);

@@ -179,7 +179,7 @@ struct Step {
 };
 
 Value apply_step(Builder& b, const Value& x, const Step& step) {
-  Dims dims = x.dims();
+  Shape dims = x.dims();
   dims[step.axis] = output_extent(*step.rows);
   if (step.columns) {
     dims[step.axis + 1] = output_extent(*step.columns);
@@ -190,8 +190,8 @@ Value apply_step(Builder& b, const Value& x, const Step& step) {
                     step.rows};
   if (x.rank() < kMaxRank)
     return reshape(b, apply_step(b, unsqueeze(b, x, step.axis), paired), dims);
-  const Dims folded = {dims.product(0, step.axis), 1, x.dim(step.axis),
-                       dims.product(step.axis + 1, x.rank())};
+  const Shape folded = {dims.product(0, step.axis), 1, x.dim(step.axis),
+                        dims.product(step.axis + 1, x.rank())};
   return reshape(b, apply_step(b, reshape(b, x, folded), {1, paired.rows, paired.columns}), dims);
 }
 
@@ -208,10 +208,17 @@ TapsPtr taps_of(Builder& b, const Value& x, int axis, const Sampler& sampler) {
   return share_with_charge(sampler.taps(), std::move(charge));
 }
 
+// Says so without reading the extent, which can then stay dynamic.
+bool keeps_axis(Extent extent, const ResizeAxis& axis) {
+  return always_equal(extent, axis.extent) && (axis.scale == 0 || axis.scale == 1) &&
+         axis.crop_start == 0 && axis.crop_end == 1;
+}
+
 std::vector<Step> plan_steps(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
                              const ResizeOptions& options) {
   std::vector<Step> steps;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    if (keeps_axis(x.dim(axis), axes[axis])) continue;
     TapsPtr taps = taps_of(b, x, axis, Sampler(x.dim(axis), axes[axis], options));
     if (!taps) continue;
     if (steps.empty() || steps.back().axis != axis + 1 || steps.back().columns) {
@@ -226,9 +233,10 @@ std::vector<Step> plan_steps(Builder& b, const Value& x, std::span<const ResizeA
   return steps;
 }
 
-Value fill_outside(Builder& b, Value y, const Dims& input, std::span<const ResizeAxis> axes,
+Value fill_outside(Builder& b, Value y, const Shape& input, std::span<const ResizeAxis> axes,
                    const ResizeOptions& options) {
   for (int axis = 0; axis < y.rank(); ++axis) {
+    if (keeps_axis(input[axis], axes[axis])) continue;
     const Sampler sampler(input[axis], axes[axis], options);
     // Positions run one way, so any that lie outside include an end.
     if (!sampler.is_extrapolated(0) && !sampler.is_extrapolated(y.dim(axis) - 1)) continue;
@@ -240,8 +248,8 @@ Value fill_outside(Builder& b, Value y, const Dims& input, std::span<const Resiz
   return y;
 }
 
-Dims checked_output_shape(const Value& x, std::span<const ResizeAxis> axes,
-                          const ResizeOptions& options) {
+Shape checked_output_shape(const Value& x, std::span<const ResizeAxis> axes,
+                           const ResizeOptions& options) {
   if (std::ssize(axes) != x.rank()) {
     invalid("resize: the shape has ", axes.size(), " extents, but input ", x.dims(), " has rank ",
             x.rank());
@@ -249,7 +257,7 @@ Dims checked_output_shape(const Value& x, std::span<const ResizeAxis> axes,
   if (!std::isfinite(options.cubic_coefficient)) {
     invalid("resize: cubic_coefficient is ", options.cubic_coefficient);
   }
-  Dims dims;
+  Shape dims;
   for (const ResizeAxis& axis : axes) {
     if (!std::isfinite(axis.scale) || axis.scale < 0) {
       invalid("resize: the scale of axis ", dims.size(), " is ", axis.scale);
@@ -260,7 +268,8 @@ Dims checked_output_shape(const Value& x, std::span<const ResizeAxis> axes,
     }
     dims.push_back(axis.extent);
   }
-  if (TensorDesc::row_major(x.dtype(), dims, "resize").count() > 0 && x.count() == 0) {
+  check_shape(dims, "resize");
+  if (x.count() == 0 && dims.product() > 0) {
     invalid("resize: input ", x.dims(), " is empty, so it cannot fill shape ", dims);
   }
   return dims;
@@ -270,7 +279,7 @@ Dims checked_output_shape(const Value& x, std::span<const ResizeAxis> axes,
 
 Value resize(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
              const ResizeOptions& options) {
-  const Dims dims = checked_output_shape(x, axes, options);
+  const Shape dims = checked_output_shape(x, axes, options);
   if (options.interpolation != Interpolation::kNearest) {
     require_dtype("resize", "x, unless the mode is nearest,", x, DTypeSet::kNumbers);
   }

@@ -29,8 +29,8 @@ struct ResizeOptions {
 };
 
 struct ResizeAxis {
-  int64_t extent = 0;  // of the output
-  double scale = 0;    // 0: the ratio of the extents
+  Extent extent = 0;  // of the output
+  double scale = 0;   // 0: the ratio of the extents
   double crop_start = 0;
   double crop_end = 1;
 };
@@ -40,5 +40,10 @@ Value resize(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
              const ResizeOptions& options);
 // `dims` may hold kKeepDim.
 Value resize(Builder& b, const Value& x, const Dims& dims, const ResizeOptions& options);
+// Its arguments, as the origin of a recorded call.
+struct ResizeTo {
+  Dims dims;
+  ResizeOptions options;
+};
 
 }  // namespace weft::ops

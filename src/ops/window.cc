@@ -29,6 +29,7 @@ Extent resolve_window_axis(const char* op, Extent extent, Padding padding, bool 
                            WindowAxis& axis) {
   check_window_axis(op, padding, axis);
   const int64_t span = checked_add(checked_mul(axis.size - 1, axis.dilation, op), 1, op);
+  const int64_t stride = axis.stride;
   const bool same = padding == Padding::kSame || padding == Padding::kSameLower;
   if (same) {
     if (extent == 0) return 0;
@@ -57,7 +58,8 @@ Extent resolve_window_axis(const char* op, Extent extent, Padding padding, bool 
   if (axis.size == 1) axis.dilation = 1;
 
   if (hangs_over) return 1;
-  if (!ceil_mode || same) return (padded - span) / axis.stride + 1;
+  if (same) return ceil_div(extent, stride);
+  if (!ceil_mode) return (padded - span) / axis.stride + 1;
   const Extent last = ceil_div(padded - span, axis.stride);
   return last + is_less(last * axis.stride, extent + axis.pad_before);
 }

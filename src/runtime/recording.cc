@@ -131,6 +131,10 @@ std::vector<Slot> Recording::add_call(const char* label, ReplayFn replay, std::v
   return program_.calls.emplace_back(std::move(call)).outputs;
 }
 
+void Recording::describe_call(std::any origin) {
+  program_.calls.back().origin = std::make_shared<const std::any>(std::move(origin));
+}
+
 // A model whose shapes depend on its data gives its example shapes only by running.
 void Recording::replay_on_zeros(const Call& call) {
   EagerBuilder eager(engine_);
@@ -150,6 +154,9 @@ std::vector<Slot> Recording::add_model(const char* op, const ModelPtr& model,
   for (const size_t index : uses.read) inputs.push_back(read_variable(op, uses.set, index));
   std::vector<Slot> outputs =
       add_call(op, as_call(model), std::move(inputs), model->program().outputs.size());
+  AppliedModel applied{model, {}};
+  for (const Slot slot : outputs) applied.example_outputs.push_back(desc(slot));
+  describe_call(std::move(applied));
   const size_t visible = model->outputs().size();
   for (size_t i = 0; i < uses.assigned.size(); ++i) {
     assign_variable(op, uses.set, uses.assigned[i], outputs[visible + i]);

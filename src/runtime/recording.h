@@ -12,6 +12,12 @@
 
 namespace weft {
 
+// The origin of a call that applies a model.
+struct AppliedModel {
+  ModelPtr model;
+  std::vector<TensorDesc> example_outputs;
+};
+
 class Recording {
  public:
   explicit Recording(const Engine& engine);
@@ -28,6 +34,8 @@ class Recording {
   // `label` must live for ever.
   std::vector<Slot> add_call(const char* label, ReplayFn replay, std::vector<Slot> inputs,
                              size_t output_count);
+  // Sets the origin of the call that was added last.
+  void describe_call(std::any origin);
 
   // Gives the slots of the model's outputs. Its variables become this recording's.
   std::vector<Slot> add_model(const char* op, const ModelPtr& model, std::vector<Slot> inputs);

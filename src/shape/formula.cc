@@ -130,6 +130,14 @@ bool Formulas::admits_one_shape() const {
   });
 }
 
+void Formulas::drop_guards() {
+  for (Formula& formula : formulas_) {
+    formula.is_guarded = false;
+    formula.earlier_equal = nullptr;
+  }
+  applied_.clear();
+}
+
 std::optional<std::vector<int64_t>> Formulas::evaluate(std::span<const int64_t> dimensions) const {
   std::vector<int64_t> values(formulas_.size());
   const auto value_of = [&](const Formula& operand) { return values[operand.index]; };

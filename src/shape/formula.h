@@ -76,6 +76,11 @@ class Formulas {
     return extent.formula_ != nullptr ? values[extent.formula_->index] : extent.value_;
   }
 
+  // Each comes after its operands.
+  const std::deque<Formula>& all() const { return formulas_; }
+  // For one who has shown that the trace holds on both sides of every guard.
+  void drop_guards();
+
   // ---- For extent.cc ----
 
   // Null for a fixed extent.

@@ -18,6 +18,7 @@ train_test = executable(
   'precision_test.cc',
   'race_test.cc',
   'save_test.cc',
+  'saved.cc',
   'step_test.cc',
   'support.cc',
   'variables_test.cc',
@@ -27,18 +28,27 @@ train_test = executable(
   override_options: test_options,
   build_by_default: false,
 )
-# Apart, because it writes its own ONNX files.
+# Apart, because they write their own ONNX files.
 test_programs += {
   'parameters': {'sources': files('parameters_test.cc'), 'dependencies': [api_fixture_dep]},
 }
+save_extents_test = executable(
+  'save_extents_test',
+  'save_extents_test.cc',
+  'saved.cc',
+  dependencies: api_fixture_dep,
+  override_options: test_options,
+  build_by_default: false,
+)
+test('save_extents', save_extents_test, suite: 'train', timeout: 900)
 test('train', train_test, args: ['--test-suite-exclude=slow'], suite: 'train', timeout: 900)
 test('train_slow', train_test, args: ['--test-suite=slow'], suite: 'slow', timeout: 3600)
 test(
   'train_peers',
   find_program('../onnx/with_packages.sh'),
   args: files('peers_test.py'),
-  env: {'TRAIN_TEST': train_test.full_path()},
-  depends: train_test,
+  env: {'TRAIN_TEST': train_test.full_path(), 'EXTENTS_TEST': save_extents_test.full_path()},
+  depends: [train_test, save_extents_test],
   suite: 'slow',
   is_parallel: false,
   timeout: 3600,

@@ -1,6 +1,6 @@
 """Gives what weft saved to ONNX's checker, to ONNX Runtime and to Python's safetensors.
 
-TRAIN_TEST is the program whose save_test.cc writes the files.
+TRAIN_TEST and EXTENTS_TEST are the programs that write the files.
 """
 
 import os
@@ -24,8 +24,9 @@ class Saved(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        command = [os.environ["TRAIN_TEST"], "--source-file=*save_test.cc", "--minimal"]
-        subprocess.run(command, env={**os.environ, "WEFT_TEST_SAVED": cls.folder}, check=True)
+        for program in ("TRAIN_TEST", "EXTENTS_TEST"):
+            command = [os.environ[program], "--source-file=*save_*test.cc", "--minimal"]
+            subprocess.run(command, env={**os.environ, "WEFT_TEST_SAVED": cls.folder}, check=True)
         cls.models = sorted(cls.folder.glob("*.onnx"))
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(4)
@@ -60,6 +61,8 @@ class Saved(unittest.TestCase):
 
     def test_onnx_runtime_gives_the_same_outputs(self):
         for model in self.models:
+            if model.stem.startswith("test_") and model.stem.endswith("_nodes"):
+                continue  # ONNX's own nodes, not all of which it implements.
             with self.subTest(model.stem):
                 self.check_runs(model)
 

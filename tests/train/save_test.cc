@@ -1,48 +1,22 @@
 // The ONNX writer: a saved model, loaded again, must give what the model gave, at any extents.
-//
-// If WEFT_TEST_SAVED names a folder, each model stays there as NAME.onnx, with its inputs and
-// outputs in the checkpoints NAME.RUN.safetensors. peers_test.py gives them to other programs.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
+#include "tests/train/saved.h"
 #include "tests/train/support.h"
 
 namespace weft_test {
 namespace {
 
-void keep_run(const std::string& path, const Inputs& inputs, const Inputs& outputs) {
-  weft::Variables values(main_context(), 0);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    values.add("input_" + std::to_string(i), upload(main_context(), inputs[i]), false);
-  }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    values.add("output_" + std::to_string(i), upload(main_context(), outputs[i]), false);
-  }
-  values.save(path);
-}
-
 // Gives the model that was read back.
 weft::Model check_saved(const std::string& name, const weft::Model& model,
-                        const std::vector<Inputs>& runs,
-                        Tolerance tolerance = {1e-5, 1e-4, false}) {
-  INFO(name);
+                        const std::vector<Inputs>& inputs, Tolerance tolerance = kSavedTolerance) {
   static const TemporaryFolder temporary;
-  const char* kept = std::getenv("WEFT_TEST_SAVED");
-  const std::string stem = kept != nullptr ? kept + ("/" + name) : temporary / "model";
-  weft::save(model, stem + ".onnx");
-  const weft::Model loaded = weft::Model::load(main_context(), stem + ".onnx");
-  for (size_t index = 0; index < runs.size(); ++index) {
-    INFO("run ", index);
-    const Inputs want = download_all(model.run(upload_all(main_context(), runs[index])));
-    const Inputs got = download_all(loaded.run(upload_all(main_context(), runs[index])));
-    REQUIRE_EQ(got.size(), want.size());
-    for (size_t i = 0; i < want.size(); ++i) {
-      CHECK_EQ(mismatch(got[i], want[i], widened(tolerance, want[i].dtype)), "");
-    }
-    if (kept == nullptr) continue;
-    keep_run(stem + "." + std::to_string(index) + ".safetensors", runs[index], want);
-  }
-  return loaded;
+  std::vector<Run> runs;
+  runs.reserve(inputs.size());
+  for (const Inputs& each : inputs) runs.push_back(run_of(model, each));
+  return check_saved_runs(name, temporary / "model", model, runs, tolerance);
 }
 
 void check_fixed(const std::string& name, const Inputs& inputs, const Op& op) {
@@ -71,6 +45,21 @@ void check_dynamic(const std::string& name, const Op& op, bool any_size = true) 
 
 weft_tensor* weights(Scope s, const Shape& shape) {
   return constant(s, Random(3).values(WEFT_F32, shape));
+}
+
+// A last input that is dynamic makes the writer keep the model's own nodes.
+std::optional<weft::Model> beside_dynamic_input(const OnnxCase& c) {
+  weft::Scope s(main_context());
+  std::vector<weft::Tensor> inputs;
+  for (const Data& each : c.inputs) {
+    inputs.push_back(s.input("x" + std::to_string(inputs.size()), each.dtype, each.shape));
+  }
+  input(s, "unused", f32({1}, {0}), "n");
+  try {
+    return weft::Model::compile(s, c.model.apply(s, inputs));
+  } catch (const weft::Error&) {
+    return std::nullopt;  // recording runs a model that depends on its data on zeros
+  }
 }
 
 }  // namespace
@@ -207,6 +196,14 @@ TEST_CASE("reductions, products and windows are saved with their dynamic dimensi
     check_dynamic("avg_pool_" + suffix,
                   [&](Scope s, In in) { return weft_avg_pool(s, in[0], &pool); });
   }
+  check_dynamic("pad_before_same", [](Scope s, In in) {
+    const int64_t paddings[] = {0, 0, 0, 1, 1, 1, 0, 0};
+    weft_conv_options conv = weft::conv_options();
+    conv.padding = WEFT_PADDING_SAME;
+    conv.strides[0] = conv.strides[1] = 2;
+    weft_tensor* y = weft_pad(s, in[0], paddings, 4, WEFT_PAD_CONSTANT, nullptr);
+    return weft_conv2d(s, y, weights(s, {2, 3, 4, 6}), nullptr, &conv);
+  });
   // It takes the heights 0 and 7 modulo 8, and pads them differently.
   const weft::Model some_heights = image_model(
       [](Scope s, In in) {
@@ -248,6 +245,16 @@ TEST_CASE("gradients are saved") {
     return y;
   };
   check_dynamic("input_gradient", for_input, false);
+  // Its sums over the batch are skipped for a batch of 1.
+  const Op for_bias = [](Scope s, In in) {
+    const int32_t axes[] = {0, 1, 2};
+    weft_tensor* bias = weft_reduce(s, WEFT_REDUCE_MEAN, in[0], axes, 3, 0);
+    weft_tensor* x = weft_reduce(s, WEFT_REDUCE_MEAN, in[0], axes + 1, 2, 0);
+    weft_tensor* y = weft_binary(s, WEFT_ADD, weft_matmul(s, x, weights(s, {4, 4})), bias);
+    weft_gradients(s, weft_squared_error(s, weft_softmax(s, y, 1), x), &bias, 1, &y);
+    return y;
+  };
+  check_dynamic("bias_gradient", for_bias, false);
   const Op for_filter = [&](Scope s, In in) {
     const int64_t shape[] = {3, 3, 4, 6};
     weft_tensor* y = weft_conv2d(s, in[0], weights(s, {3, 3, 4, 6}), nullptr, &conv);
@@ -270,36 +277,6 @@ TEST_CASE("a model that cannot be saved says why, and leaves no file") {
   CHECK_EQ(folder.file_count(), 0);
 }
 
-TEST_CASE("an extent that stops growing at a bound is not saved as that bound") {
-  const TemporaryFolder folder;
-  for (const int64_t bound : {4, 64, 100, 1000}) {
-    INFO(bound);
-    weft::Scope s(main_context());
-    const int64_t start = 0;
-    const int64_t flat = WEFT_DIM_INFER;
-    weft_tensor* x = input(s, "x", Data(WEFT_F32, {8, 4}), "n");
-    weft_tensor* y =
-        weft_reshape(s, weft_slice(s, x, nullptr, &start, &bound, nullptr, 1), &flat, 1);
-    const weft::Model model = weft::Model::compile(s, {s.keep(y)});
-    check_throws([&] { weft::save(model, folder / "model"); }, {"dynamic dimension"},
-                 WEFT_ERROR_UNSUPPORTED);
-  }
-  // Here the slice is there at every extent, and only a number saturates.
-  const Op bounded = [](Scope s, In in) {
-    const int64_t starts[] = {0, 1};
-    const int64_t stops[] = {64, 3};
-    const int64_t flat = WEFT_DIM_INFER;
-    return weft_reshape(s, weft_slice(s, in[0], nullptr, starts, stops, nullptr, 2), &flat, 1);
-  };
-  try {
-    const Inputs small{Random(1).values(WEFT_F32, {3, 8, 12, 4})};
-    const Inputs large{Random(1).values(WEFT_F32, {70, 8, 12, 4})};
-    check_saved("bounded", image_model(bounded, false), {small, large});
-  } catch (const weft::Error& error) {
-    CHECK_MESSAGE(error.code() == WEFT_ERROR_UNSUPPORTED, std::string(error.what()));
-  }
-}
-
 TEST_CASE("ONNX's test cases are saved again") {
   const std::vector<std::filesystem::path> folders = conformance_folders();
   int saved = 0;
@@ -311,22 +288,42 @@ TEST_CASE("ONNX's test cases are saved again") {
       continue;  // tests/onnx says which cases must run
     }
     const std::string name = folder.filename();
+    if (name.starts_with("test_bernoulli") || name.starts_with("test_training_dropout")) {
+      continue;  // no two runs are alike
+    }
     try {
       check_saved(name, c.model, {c.inputs});
+      Inputs inputs = c.inputs;
+      inputs.push_back(f32({1}, {0}));
+      if (const auto whole = beside_dynamic_input(c))
+        check_saved(name + "_nodes", *whole, {inputs});
       ++saved;
     } catch (const weft::Error& error) {
       const std::string message = error.what();
-      const char* reason = name.starts_with("test_det_") ? "determinant" : "depend on the data";
-      CHECK_MESSAGE(message.find(reason) != std::string::npos, name, ": ", message);
+      CHECK_MESSAGE(message.find("later opsets lack") != std::string::npos, name, ": ", message);
     }
   }
-  CHECK((folders.empty() || saved > 700));
+  CHECK((folders.empty() || saved > 850));
+}
+
+TEST_CASE("real models are saved right for other sizes" * doctest::test_suite("slow")) {
+  for (const char* name : {"yunet_n_dynamic", "ppocr_v3_det"}) {
+    const std::string folder = test_model_folder(name);
+    if (folder.empty()) continue;
+    std::vector<Inputs> runs;
+    for (const Shape& shape : {Shape{1, 3, 32, 32}, Shape{1, 3, 96, 160}}) {
+      runs.push_back({Random(1).values(WEFT_F32, shape, 0, 1)});
+    }
+    check_saved(name + std::string("_sizes"), load_case(main_context(), folder).model, runs,
+                {1e-4, 1e-3, false});
+  }
 }
 
 TEST_CASE("real models are saved again" * doctest::test_suite("slow")) {
-  for (const char* name : {"mnist_cntk", "mnist_external", "mnist_int8_qdq", "ultraface_rfb_320",
-                           "yunet_n_dynamic", "squeezenet_fp16", "ppocr_cls", "ppocr_v3_det",
-                           "vittrack", "gtcrn_stream", "basic_pitch", "magika_v3_3"}) {
+  for (const char* name :
+       {"mnist_cntk", "mnist_external", "mnist_int8_qdq", "ultraface_rfb_320", "yunet_n_dynamic",
+        "squeezenet_fp16", "ppocr_cls", "ppocr_v3_det", "vittrack", "gtcrn_stream", "basic_pitch",
+        "magika_v3_3", "silero_vad_16k_op15"}) {
     const std::string folder = test_model_folder(name);
     if (folder.empty()) continue;
     const OnnxCase c = load_case(main_context(), folder);

@@ -69,7 +69,7 @@ Value lrn_gradient(Builder& b, const LrnGrad& op, const Value& x, const Value& y
 // A convolution of x by dy, in which the batch and the channels swap roles, and so do the stride
 // and the dilation.
 Value filter_gradient(Builder& b, const ConvGeometry& op, const Value& x, const Value& dy,
-                      const Dims& filter) {
+                      const Shape& filter) {
   const WindowAxis& rows = op.window.height;
   const WindowAxis& columns = op.window.width;
   ConvOptions options;
@@ -88,7 +88,7 @@ Value filter_gradient(Builder& b, const ConvGeometry& op, const Value& x, const 
 // The taps of a pool, one at a time, as tensors shaped like its output.
 class PoolTaps {
  public:
-  PoolTaps(Builder& b, const Window& window, const Dims& input, const Dims& output)
+  PoolTaps(Builder& b, const Window& window, const Shape& input, const Shape& output)
       : b_(b), axes_{window.height, window.width}, input_(input), output_(output) {}
 
   int64_t count() const { return axes_[0].size * axes_[1].size; }
@@ -97,7 +97,7 @@ class PoolTaps {
   Value read(Value x, int64_t tap, double fill) const {
     for (const int i : {0, 1}) {
       const int64_t start = start_of(tap, i);
-      const int64_t reach = (output_[i + 1] - 1) * axes_[i].stride + 1;
+      const Extent reach = (output_[i + 1] - 1) * axes_[i].stride + 1;
       x = pad_axis(b_, x, i + 1, -start, start + reach - input_[i + 1], fill);
       x = slice(b_, x, {i + 1, 0, INT64_MAX, axes_[i].stride});
     }
@@ -123,7 +123,7 @@ class PoolTaps {
       const Value steps = mul(b_, positions(b_, output_[i + 1], i + 1, 4), axes_[i].stride);
       const Value at = add(b_, steps, start_of(tap, i));
       const int64_t first = or_padding ? -axes_[i].pad_before : 0;
-      const int64_t end = input_[i + 1] + (or_padding ? axes_[i].pad_after : 0);
+      const Extent end = input_[i + 1] + (or_padding ? axes_[i].pad_after : 0);
       mask = mul(b_, mask, cast(b_, binary(b_, ElementOp::kGreaterEqual, at, first), dtype));
       mask = mul(b_, mask, cast(b_, binary(b_, ElementOp::kLess, at, end), dtype));
     }
@@ -138,11 +138,11 @@ class PoolTaps {
 
   Builder& b_;
   std::array<WindowAxis, 2> axes_;
-  Dims input_;
-  Dims output_;
+  Shape input_;
+  Shape output_;
 };
 
-Value average_pool_gradient(Builder& b, const PoolGrad& op, const Value& dy, const Dims& input) {
+Value average_pool_gradient(Builder& b, const PoolGrad& op, const Value& dy, const Shape& input) {
   const PoolTaps taps(b, op.window, input, dy.dims());
   Value divisor = taps.inside(dy.dtype(), 0, op.count_include_pad);
   for (int64_t tap = 1; tap < taps.count(); ++tap) {
@@ -173,7 +173,7 @@ Value max_pool_gradient(Builder& b, const PoolGrad& op, const Value& dy, const V
   return dx;
 }
 
-Value rewrite(Builder& b, const Primitive& op, std::span<const Value> in, const Dims& output) {
+Value rewrite(Builder& b, const Primitive& op, std::span<const Value> in, const Shape& output) {
   if (const auto* padding = std::get_if<Pad>(&op)) return pad_symmetric(b, *padding, in[0]);
   if (const auto* shuffle = std::get_if<BlockShuffle>(&op))
     return shuffle_blocks(b, *shuffle, in[0]);
@@ -192,7 +192,7 @@ Value rewrite(Builder& b, const Primitive& op, std::span<const Value> in, const 
 
 }  // namespace
 
-bool needs_decomposing(const Primitive& op, const TensorDesc& output) {
+bool needs_decomposing(const Primitive& op, const ValueType& output) {
   if (const auto* padding = std::get_if<Pad>(&op)) return padding->mode == PadMode::kSymmetric;
   if (const auto* lrn = std::get_if<Lrn>(&op)) {
     // The standard allows more than this, but runtimes do not.
@@ -204,11 +204,12 @@ bool needs_decomposing(const Primitive& op, const TensorDesc& output) {
 }
 
 Graph decompose(const Graph& graph, const Engine& engine) {
-  return replace_nodes(graph, engine, [&](Builder& b, const Node& node, std::span<const Value> in) {
-    const TensorDesc output = graph.values[node.outputs[0]].type.row_major();
-    if (!needs_decomposing(node.op, output)) return std::vector<Value>();
-    return std::vector{rewrite(b, node.op, in, output.dims)};
-  });
+  return replace_nodes(graph, engine,
+                       [&](Builder& b, const weft::Node& node, std::span<const Value> in) {
+                         const ValueType& output = graph.values[node.outputs[0]].type;
+                         if (!needs_decomposing(node.op, output)) return std::vector<Value>();
+                         return std::vector{rewrite(b, node.op, in, output.dims)};
+                       });
 }
 
 }  // namespace weft::onnx::exporting

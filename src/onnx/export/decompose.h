@@ -6,7 +6,7 @@
 namespace weft::onnx::exporting {
 
 // Block ops, symmetric pads, most gradients, and each LRN that is not of ONNX's common form.
-bool needs_decomposing(const Primitive& op, const TensorDesc& output);
+bool needs_decomposing(const Primitive& op, const ValueType& output);
 Graph decompose(const Graph& graph, const Engine& engine);
 
 }  // namespace weft::onnx::exporting

@@ -1,12 +1,14 @@
 // Writes a model as an ONNX file.
 //
-// It works on primitives, so every composite op and every imported node is saved without a rule of
-// its own. Primitives have static shapes, so the steps are:
-//   probes      trace the program at many extents of its dynamic dimensions
-//   decompose   rewrite the primitives that ONNX has nothing like
-//   net         merge the traces into one graph, in which each number has a value per probe
-//   translator  turn that into ONNX nodes; `extents` finds the formula for a number that varies
-//   writer      encode them
+// Recorded calls are written from their primitives, so every composite op is saved without a rule
+// of its own. The steps are:
+//   trace         trace the program, with a formula for each dynamic extent
+//   guards        show, by `agreement`, that the trace holds on both sides of each guard
+//   decompose     rewrite the primitives that ONNX has nothing like
+//   net           decide which constants are stored, and which are computed
+//   translator    turn that into ONNX nodes, with `sizes` for the formulas
+//   writer        encode them
+// A loaded model with dynamic shapes or control flow is not traced: `source_nodes` writes it back.
 #pragma once
 
 #include <string>

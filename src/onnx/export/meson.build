@@ -1,13 +1,16 @@
 weft_sources += files(
+  'agreement.cc',
   'decompose.cc',
   'export.cc',
-  'extents.cc',
+  'guards.cc',
   'net.cc',
-  'probes.cc',
   'rules_elementwise.cc',
   'rules_math.cc',
   'rules_movement.cc',
   'rules_resize.cc',
+  'sizes.cc',
+  'source_nodes.cc',
+  'trace.cc',
   'translator.cc',
   'writer.cc',
 )

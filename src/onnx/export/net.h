@@ -1,38 +1,20 @@
-// The probes' graphs as one, in which each extent and each attribute has a value per probe.
+// A graph in the form that the translator reads: one value for each constant, and steps for the
+// constants that are better computed than stored.
 #pragma once
-
-#include <algorithm>
 
 #include "src/passes/graph.h"
 
 namespace weft::onnx::exporting {
 
-// A number in each probe.
-using Series = std::vector<int64_t>;
-
-inline bool is_fixed(const Series& series) {
-  return std::ranges::all_of(series, [&](int64_t value) { return value == series[0]; });
-}
-
-struct NetValue {
-  DType dtype = DType::kF32;
-  std::vector<Dims> dims;  // by probe
-  // None if it is computed, and one if it is the same in all probes. Otherwise one per probe, for
-  // a table that was made from extents.
-  std::vector<ConstantPtr> constants;
-
-  int rank() const { return dims[0].size(); }
-  Series extents(int64_t axis) const;
+struct NetValue : ValueType {
+  ConstantPtr constant;
 };
 
 struct Step {
-  // By probe. They differ at most in the starts of a slice, in pads, in a window's size and in the
-  // taps of a resize.
-  std::vector<const Primitive*> ops;
+  const Primitive* op = nullptr;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::string_view label;
-  size_t position = 0;  // among the nodes of the first probe
 };
 
 struct Net {
@@ -42,7 +24,7 @@ struct Net {
   std::vector<ValueId> outputs;
 };
 
-// The result points into the graphs.
-Net merge(const std::vector<Graph>& graphs, const Engine& engine);
+// The result points into the graph.
+Net net_of(const Graph& graph);
 
 }  // namespace weft::onnx::exporting

@@ -206,12 +206,6 @@ class Formulas {
   DType dtype_;
 };
 
-Ref write_cast(Writer& w, Ref x, DType source, DType target) {
-  if (!is_float(source) || !is_integer(target)) return w.cast(x, target);
-  if (is_half(source)) return write_cast(w, w.cast(x, DType::kF32), DType::kF32, target);
-  return Formulas(w, source).float_to_integer(x, target);
-}
-
 // `b` is absent for an op of one operand.
 Ref write_integer_op(Writer& w, const Instruction& step, DType dtype, Ref a, Ref b) {
   if (dtype == DType::kBool) {
@@ -231,6 +225,12 @@ Ref write_integer_op(Writer& w, const Instruction& step, DType dtype, Ref a, Ref
 
 }  // namespace
 
+Ref write_cast(Writer& w, Ref x, DType source, DType target) {
+  if (!is_float(source) || !is_integer(target)) return w.cast(x, target);
+  if (is_half(source)) return write_cast(w, w.cast(x, DType::kF32), DType::kF32, target);
+  return Formulas(w, source).float_to_integer(x, target);
+}
+
 Ref float_unary(Writer& writer, const Instruction& step, DType dtype, Ref x) {
   return Formulas(writer, dtype).float_unary(step, x);
 }
@@ -248,7 +248,7 @@ void translate(Translator& t, const Elementwise& op) {
   if (step.op == kCast) return t.give(write_cast(w, in[0], dtype, step.dtype), order);
   if (step.op == kSelect) return t.give(formulas.select(in[0], in[1], in[2]), order);
   if (!is_float(dtype)) return t.give(write_integer_op(w, step, dtype, in[0], in[1]), order);
-  if (step.op == kPrelu && t.input(step.operands[0]).dims == t.result().dims) {
+  if (step.op == kPrelu && always_equal(t.input(step.operands[0]).dims, t.result().dims)) {
     return t.give(w.node("PRelu", {in[0], in[1]}), order);
   }
   t.give(

@@ -1,6 +1,7 @@
 // ONNX for products, windows and reductions.
 #include "src/onnx/export/translator.h"
-#include "src/ops/window.h"
+#include "src/ops/conv.h"
+#include "src/ops/pool.h"
 
 namespace weft::onnx::exporting {
 namespace {
@@ -14,63 +15,41 @@ Dims pads_of(const Window& window) {
           window.width.pad_after};
 }
 
-Window window_of(const Primitive& op) {
-  const auto* conv = std::get_if<Conv>(&op);
-  return conv != nullptr ? conv->window : std::get<Pool>(op).window;
-}
-
-// Do these options give each probe's pads and extents? Explicit pads are those of the first probe.
-bool explains(const Translator& t, Padding padding, bool ceil_mode) {
-  const Window first = window_of(*t.step().ops[0]);
-  for (size_t probe = 0; probe < t.probe_count(); ++probe) {
-    const Window given = window_of(*t.step().ops[probe]);
-    if (padding == Padding::kExplicit && pads_of(given) != pads_of(first)) return false;
-    Window found = given;
-    for (const int i : {1, 2}) {
-      WindowAxis& axis = i == 1 ? found.height : found.width;
-      if (padding != Padding::kExplicit) axis.pad_before = axis.pad_after = 0;
-      const int64_t extent = t.input(0).dims[probe][i];
-      if (ops::resolve_window_axis("window", extent, padding, ceil_mode, axis) !=
-          t.result().dims[probe][i]) {
-        return false;
-      }
-    }
-    if (pads_of(found) != pads_of(given)) return false;
-  }
-  return true;
-}
-
-bool has_fixed_size(const Translator& t) {
-  const Window first = window_of(*t.step().ops[0]);
-  return std::ranges::all_of(t.step().ops, [&](const Primitive* op) {
-    const Window other = window_of(*op);
-    return other.height.size == first.height.size && other.width.size == first.width.size;
+// Are the result's extents those of whole windows only?
+bool rounds_down(const Translator& t, const Window& window) {
+  return std::ranges::all_of(std::array{1, 2}, [&](int i) {
+    const WindowAxis& axis = i == 1 ? window.height : window.width;
+    const int64_t span = (axis.size - 1) * axis.dilation + 1;
+    const Extent padded = t.input(0).dims[i] + axis.pad_before + axis.pad_after;
+    return always_equal(floor_div(padded - span, axis.stride) + 1, t.result().dims[i]);
   });
 }
 
-std::vector<Attribute> spacing_of(const Window& window, bool with_size) {
-  std::vector<Attribute> attributes = {
-      {"strides", Dims{window.height.stride, window.width.stride}},
-      {"dilations", Dims{window.height.dilation, window.width.dilation}}};
-  if (with_size) {
-    attributes.emplace_back("kernel_shape", Dims{window.height.size, window.width.size});
-  }
-  return attributes;
+std::vector<Attribute> spacing_of(const Window& window) {
+  return {{"strides", Dims{window.height.stride, window.width.stride}},
+          {"dilations", Dims{window.height.dilation, window.width.dilation}},
+          {"kernel_shape", Dims{window.height.size, window.width.size}}};
 }
 
+// The window is that of the traced extents. For others it takes the call's options.
 std::vector<Attribute> window_attributes(const Translator& t, const Window& window) {
-  std::vector<Attribute> attributes = spacing_of(window, has_fixed_size(t));
-  if (explains(t, Padding::kExplicit, false)) {
-    attributes.emplace_back("pads", pads_of(window));
-  } else if (explains(t, Padding::kExplicit, true)) {
-    attributes.emplace_back("pads", pads_of(window));
-    attributes.emplace_back("ceil_mode", 1);
-  } else if (explains(t, Padding::kSame, false)) {
-    attributes.emplace_back("auto_pad", "SAME_UPPER");
-  } else if (explains(t, Padding::kSameLower, false)) {
-    attributes.emplace_back("auto_pad", "SAME_LOWER");
-  } else {
-    t.refuse("its padding depends on a dynamic dimension in a way that cannot be saved");
+  const bool is_pool = std::holds_alternative<Pool>(*t.step().op);
+  const bool is_dynamic = !is_fixed(t.input(0).dims.slice(1, 3));
+  if (!is_pool && !is_fixed(t.input(1).dims.slice(0, 2)))
+    t.refuse("its filter's size depends on a dynamic dimension");
+  std::vector<Attribute> attributes = spacing_of(window);
+  const ops::WindowOptions* options = window_options_of(t.origins(), t.step().label);
+  if (has_varying_pads(options, t.input(0).dims)) {
+    attributes.emplace_back("auto_pad",
+                            options->padding == Padding::kSame ? "SAME_UPPER" : "SAME_LOWER");
+    return attributes;
+  }
+  attributes.emplace_back("pads", pads_of(window));
+  const bool has_strides = window.height.stride > 1 || window.width.stride > 1;
+  if (is_pool && has_strides && !rounds_down(t, window)) {
+    const auto* pool = origin_as<ops::PoolOptions>(t.origins(), t.step().label);
+    if (is_dynamic && pool == nullptr) t.refuse("its rounding at a dynamic extent is not known");
+    if (pool == nullptr || pool->ceil_mode) attributes.emplace_back("ceil_mode", 1);
   }
   return attributes;
 }
@@ -99,6 +78,19 @@ void along_axis(Translator& t, const char* op, std::initializer_list<Attribute> 
 
 }  // namespace
 
+const ops::WindowOptions* window_options_of(const Origins& origins, std::string_view label) {
+  if (const auto* conv = origin_as<ops::ConvOptions>(origins, label)) return conv;
+  return origin_as<ops::PoolOptions>(origins, label);
+}
+
+bool has_varying_pads(const ops::WindowOptions* options, const Shape& images) {
+  if (options == nullptr) return false;
+  const bool is_same =
+      options->padding == Padding::kSame || options->padding == Padding::kSameLower;
+  const auto varies = [&](int i) { return options->strides[i] > 1 && !images[i + 1].is_fixed(); };
+  return is_same && (varies(0) || varies(1));
+}
+
 void translate(Translator& t, const Conv& op) {
   if (!is_float(t.result().dtype)) t.refuse("ONNX has no convolution of 32-bit integers");
   std::vector<Attribute> attributes = window_attributes(t, op.window);
@@ -113,18 +105,14 @@ void translate(Translator& t, const ConvBackpropInput& op) {
   Dims untouched;
   for (const int i : {1, 2}) {
     const WindowAxis& axis = i == 1 ? op.window.height : op.window.width;
-    Series rest;
-    for (size_t probe = 0; probe < t.probe_count(); ++probe) {
-      const int64_t reach =
-          (t.input(0).dims[probe][i] - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1;
-      rest.push_back(axis.pad_before + t.result().dims[probe][i] + axis.pad_after - reach);
-    }
-    if (!is_fixed(rest)) {
-      t.refuse("its output's shape depends on a dynamic dimension in a way that cannot be saved");
-    }
-    untouched.push_back(rest[0]);
+    const Extent reach =
+        (t.input(0).dims[i] - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1;
+    const Extent rest = axis.pad_before + t.result().dims[i] + axis.pad_after - reach;
+    if (!rest.is_fixed())
+      t.refuse("the pixels that no window reaches depend on a dynamic dimension");
+    untouched.push_back(rest);
   }
-  std::vector<Attribute> attributes = spacing_of(op.window, true);
+  std::vector<Attribute> attributes = spacing_of(op.window);
   attributes.emplace_back("pads", pads_of(op.window));
   attributes.emplace_back("output_padding", untouched);
   attributes.emplace_back("group", op.groups);
@@ -146,7 +134,6 @@ void translate(Translator& t, const MatMul& op) {
 }
 
 void translate(Translator& t, const Pool& op) {
-  if (!has_fixed_size(t)) t.refuse("its window's size depends on a dynamic dimension");
   std::vector<Attribute> attributes = window_attributes(t, op.window);
   const bool is_max = op.kind == PoolKind::kMax;
   if (!is_max) attributes.emplace_back("count_include_pad", op.count_include_pad);
@@ -155,7 +142,6 @@ void translate(Translator& t, const Pool& op) {
 }
 
 void translate(Translator& t, const Lrn& op) {
-  if (op.below != op.above) t.refuse("ONNX's LRN has no such window");
   const int64_t size = op.below + op.above + 1;
   const Ref y = t.writer().node("LRN", {t.read(0, nchw_order())},
                                 {{"size", size},
@@ -171,10 +157,19 @@ void translate(Translator& t, const Reduce& op) {
                                          "ReduceProd", "ReduceMax", "ReduceMin"};
   const Dims order = t.order_of(0);
   Dims axes;
+  Extent count = 1;
   for (int stored = 0; stored < order.size(); ++stored) {
-    if (has_axis(op.axes, order[stored])) axes.push_back(stored);
+    if (!has_axis(op.axes, order[stored])) continue;
+    axes.push_back(stored);
+    count *= t.input(0).dims[order[stored]];
   }
   Writer& w = t.writer();
+  // ONNX leaves the mean of no elements open.
+  if (op.op == ReduceOp::kMean && !count.is_fixed()) {
+    const Ref sum = w.node("ReduceSum", {t.read(0, order), w.integers(axes)});
+    const Ref divisor = w.cast(t.sizes().vector_of(Shape{count}), t.result().dtype);
+    return t.give(w.node("Div", {sum, divisor}), order);
+  }
   t.give(w.node(kOps[static_cast<size_t>(op.op)], {t.read(0, order), w.integers(axes)}), order);
 }
 
@@ -200,7 +195,7 @@ void translate(Translator& t, const TopK& op) {
   const Dims order = t.order_of(0);
   const Ref x = t.read(0, order);
   const Ref values =
-      t.writer().node("TopK", {x, t.numbers("its k", {t.result().extents(op.axis)})},
+      t.writer().node("TopK", {x, t.sizes().vector_of(Shape{t.result().dims[op.axis]})},
                       {{"axis", stored_axis(t, op.axis)}, {"largest", op.largest}}, 2);
   t.give(values, order);
   t.give(later_output(values, 1), order, 1);

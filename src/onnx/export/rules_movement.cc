@@ -4,125 +4,121 @@
 namespace weft::onnx::exporting {
 namespace {
 
-Series repeated(const Translator& t, int64_t value) { return Series(t.probe_count(), value); }
-
-Series minus(Series a, const Series& b) {
-  for (size_t probe = 0; probe < a.size(); ++probe) a[probe] -= b[probe];
-  return a;
-}
-
 // Does the order move only axes of extent 1, and so no elements?
-bool is_row_major(const Translator& t, const NetValue& x, const Dims& order) {
+bool is_row_major(const NetValue& x, const Dims& order) {
   int64_t last = -1;
   for (const int64_t axis : order) {
-    if (x.extents(axis) == repeated(t, 1)) continue;
+    if (always_equal(x.dims[axis], 1)) continue;
     if (axis < last) return false;
     last = axis;
   }
   return true;
 }
 
-// A position on an axis, counted from its end where that makes it fixed.
-Series position_on(const Series& extents, const Series& position) {
-  const Series from_end = minus(position, extents);
-  return !is_fixed(position) && is_fixed(from_end) ? from_end : position;
+// The shape for a Reshape without formulas, if there is one: 0 keeps an extent, and -1 stands for
+// the rest. Both at once would leave that rest open for an empty tensor.
+std::optional<Dims> plain_shape(const Shape& from, const Shape& to) {
+  Dims kept;
+  Dims inferred;
+  bool keeps_all = true;
+  for (int axis = 0; axis < to.size(); ++axis) {
+    if (always_equal(to[axis], 0)) return std::nullopt;
+    const bool is_fixed = to[axis].is_fixed();
+    keeps_all &= is_fixed || (axis < from.size() && always_equal(to[axis], from[axis]));
+    kept.push_back(is_fixed ? int64_t{to[axis]} : 0);
+    inferred.push_back(is_fixed ? int64_t{to[axis]} : -1);
+  }
+  if (keeps_all) return kept;
+  return std::ranges::count(inferred, -1) == 1 ? std::optional(inferred) : std::nullopt;
 }
 
-// Where a slice stops. With a step above 1 several places give the same elements at one extent, but
-// only one of them does at every extent.
-Series stop_of(Translator& t, const Series& extents, const Series& last, int64_t step) {
-  const bool forward = step > 0;
-  const Series gaps = forward ? minus(minus(extents, last), repeated(t, 1)) : last;
-  const int64_t least_gap = std::ranges::min(gaps);
-  const int64_t spread = std::ranges::max(gaps) - least_gap;
-  if (spread == 0 || spread == std::abs(step) - 1) {
-    if (least_gap == 0 || (spread == 0 && least_gap < std::abs(step))) {
-      return repeated(t, forward ? INT64_MAX : INT64_MIN);
-    }
-    if (!forward || !is_fixed(last)) return repeated(t, forward ? -least_gap : least_gap - 1);
+Ref reshape_to(Translator& t, Ref x, const Shape& from, const Shape& to) {
+  Writer& w = t.writer();
+  if (const std::optional<Dims> shape = plain_shape(from, to)) {
+    return w.node("Reshape", {x, w.integers(*shape)});
   }
-  return position_on(extents, minus(last, repeated(t, forward ? -1 : 1)));
+  return w.node("Reshape", {x, t.sizes().vector_of(to)}, {{"allowzero", 1}});
 }
 
 }  // namespace
 
+ops::SliceRange range_of(const Slice& op, int axis, Extent count) {
+  const int64_t step = op.steps[axis];
+  const Extent start = larger_of(op.starts[axis], 0);
+  const Extent stop = start + count * step;
+  // A negative position would count from the end.
+  return {axis, start, step > 0 ? stop : choose(is_less(stop, 0), INT64_MIN, stop), step};
+}
+
+void translate(Translator& t, const Sizes& op) {
+  const NetValue& result = t.result();
+  Ref values = t.sizes().vector_of(op.values);
+  const Shape flat = {Extent(op.values.size())};
+  if (!always_equal(flat, result.dims)) {
+    values =
+        t.writer().node("Reshape", {values, t.sizes().vector_of(result.dims)}, {{"allowzero", 1}});
+  }
+  t.give(result.dtype == DType::kI64 ? values : t.writer().cast(values, result.dtype));
+}
+
+void translate(Translator& t, const Iota& /*op*/) {
+  Writer& w = t.writer();
+  const Ref count = w.node("Squeeze", {t.sizes().vector_of(t.result().dims), w.integer(0)});
+  t.give(w.node("Range", {w.scalar(DType::kI64, 0), count, w.scalar(DType::kI64, 1)}));
+}
+
 void translate(Translator& t, const Transpose& op) { t.give_transposed(op.permutation); }
 
-// 0 keeps an extent, and -1 stands for the rest.
 void translate(Translator& t, const Reshape& /*op*/) {
   const NetValue& x = t.input(0);
-  const Dims order = is_row_major(t, x, t.order_of(0)) ? t.order_of(0) : Dims::iota(x.rank());
-  std::vector<Series> shape;
-  int inferred = -1;
-  for (int axis = 0; axis < t.result().rank(); ++axis) {
-    Series& extents = shape.emplace_back(t.result().extents(axis));
-    if (is_fixed(extents)) continue;
-    if (axis < x.rank() && extents == x.extents(order[axis])) {
-      extents = repeated(t, 0);
-    } else if (inferred < 0 || t.solver().can_compute(shape[inferred])) {
-      inferred = axis;
-    }
-  }
-  if (inferred >= 0) shape[inferred] = repeated(t, -1);
-  t.give(t.writer().node("Reshape", {t.read(0, order), t.numbers("its shape", shape)}));
+  const Dims order = is_row_major(x, t.order_of(0)) ? t.order_of(0) : Dims::iota(x.rank());
+  t.give(reshape_to(t, t.read(0, order), x.dims.permuted(order), t.result().dims));
 }
 
 void translate(Translator& t, const Broadcast& /*op*/) {
   const Dims order = t.order_of(0);
-  std::vector<Series> shape;
+  Shape shape;
   for (const int64_t axis : order) {
-    const Series extents = t.result().extents(axis);
-    shape.push_back(extents == t.input(0).extents(axis) ? repeated(t, 1) : extents);
+    const Extent extent = t.result().dims[axis];
+    shape.push_back(always_equal(extent, t.input(0).dims[axis]) ? Extent(1) : extent);
   }
-  t.give(t.writer().node("Expand", {t.read(0, order), t.numbers("its shape", shape)}), order);
+  t.give(t.writer().node("Expand", {t.read(0, order), t.sizes().vector_of(shape)}), order);
 }
 
 void translate(Translator& t, const Slice& op) {
   const Dims order = t.order_of(0);
   const Ref x = t.read(0, order);
-  std::vector<Series> starts;
-  std::vector<Series> stops;
+  Shape starts;
+  Shape stops;
   Dims axes;
   Dims steps;
   for (int stored = 0; stored < order.size(); ++stored) {
-    const int64_t axis = order[stored];
-    const int64_t step = op.steps[axis];
-    const Series extents = t.input(0).extents(axis);
-    const Series counts = t.result().extents(axis);
-    if (step == 1 && counts == extents) continue;
-    Series first;
-    Series last;
-    for (size_t probe = 0; probe < t.probe_count(); ++probe) {
-      first.push_back(t.op<Slice>(probe).starts[axis]);
-      last.push_back(first.back() + (counts[probe] - 1) * step);
-    }
-    starts.push_back(position_on(extents, first));
-    stops.push_back(stop_of(t, extents, last, step));
+    const auto axis = static_cast<int>(order[stored]);
+    const Extent count = t.result().dims[axis];
+    if (op.steps[axis] == 1 && always_equal(count, t.input(0).dims[axis])) continue;
+    const ops::SliceRange range = range_of(op, axis, count);
+    starts.push_back(range.start);
+    stops.push_back(range.stop);
     axes.push_back(stored);
-    steps.push_back(step);
+    steps.push_back(range.step);
   }
+  if (axes.empty()) return t.give(x, order);
   Writer& w = t.writer();
-  t.give(w.node("Slice", {x, t.numbers("its start", starts), t.numbers("its stop", stops),
+  t.give(w.node("Slice", {x, t.sizes().vector_of(starts), t.sizes().vector_of(stops),
                           w.integers(axes), w.integers(steps)}),
          order);
 }
 
 void translate(Translator& t, const Pad& op) {
-  // In the order of PadMode.
+  // In the order of PadMode. A symmetric pad has been decomposed.
   static constexpr const char* kModes[] = {"constant", "reflect", nullptr, "edge", "wrap"};
-  if (op.mode == PadMode::kSymmetric) t.refuse("ONNX has no symmetric pad");
   const Dims order = t.order_of(0);
   std::vector<Ref> inputs = {t.read(0, order)};
-  std::vector<Series> amounts;
-  for (const Shape Pad::* side : {&Pad::before, &Pad::after}) {
-    for (const int64_t axis : order) {
-      Series& amount = amounts.emplace_back();
-      for (size_t probe = 0; probe < t.probe_count(); ++probe) {
-        amount.push_back((t.op<Pad>(probe).*side)[axis]);
-      }
-    }
+  std::vector<Extent> amounts;
+  for (const Shape* side : {&op.before, &op.after}) {
+    for (const int64_t axis : order) amounts.push_back((*side)[axis]);
   }
-  inputs.push_back(t.numbers("its padding", amounts));
+  inputs.push_back(t.sizes().vector_of(amounts));
   if (op.mode == PadMode::kConstant) inputs.push_back(t.read(1));
   const Attribute mode[] = {{"mode", kModes[static_cast<size_t>(op.mode)]}};
   t.give(t.writer().node("Pad", inputs, mode), order);

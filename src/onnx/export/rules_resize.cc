@@ -1,6 +1,6 @@
-// ONNX for a resize. The primitive holds only tables of taps, so the rule looks for the options of
-// ONNX's Resize that give the same tables in every probe. For fixed extents it can also write the
-// tables themselves, which any runtime follows exactly.
+// ONNX for a resize. The primitive holds only tables of taps, for fixed extents. The rule looks for
+// the options of ONNX's Resize that give the same tables, or else writes the tables themselves,
+// which any runtime follows exactly. A resize of a dynamic axis comes with its options.
 #include <cmath>
 
 #include "src/onnx/export/translator.h"
@@ -31,7 +31,7 @@ bool gives_taps(const Translator& t, int64_t extent, const ops::ResizeAxis& axis
   Graph graph;
   GraphBuilder b(graph, t.engine());
   ops::resize(b, b.add_input({DType::kF32, {extent}}), {&axis, 1}, options);
-  for (const Node& node : graph.nodes) {
+  for (const weft::Node& node : graph.nodes) {
     const auto* resize = std::get_if<Resize>(&node.op);
     if (resize == nullptr) continue;
     const ResizeTaps& taps = *resize->columns;
@@ -43,15 +43,11 @@ bool gives_taps(const Translator& t, int64_t extent, const ops::ResizeAxis& axis
 }
 
 bool matches(const Translator& t, const ResizeOptions& options, const Scales& scales) {
-  for (size_t probe = 0; probe < t.probe_count(); ++probe) {
-    const auto& op = t.op<Resize>(probe);
-    for (const int i : {0, 1}) {
-      const int64_t extent = t.input(0).dims[probe][op.axis + i];
-      const ops::ResizeAxis axis{t.result().dims[probe][op.axis + i], scales[i]};
-      if (!gives_taps(t, extent, axis, options, taps_of(op, i))) return false;
-    }
-  }
-  return true;
+  const auto& op = std::get<Resize>(*t.step().op);
+  return std::ranges::all_of(std::array{0, 1}, [&](int i) {
+    const ops::ResizeAxis axis{t.result().dims[op.axis + i], scales[i]};
+    return gives_taps(t, t.input(0).dims[op.axis + i], axis, options, taps_of(op, i));
+  });
 }
 
 // The commonest come first.
@@ -77,17 +73,15 @@ std::optional<ResizeOptions> find_options(const Translator& t, const Scales& sca
   return std::nullopt;
 }
 
-// A multiple of 1/16 that gives the output's extent in every probe; or 0.
-double common_scale(const Series& inputs, const Series& outputs) {
-  const size_t largest = std::ranges::max_element(inputs) - inputs.begin();
-  const int64_t sixteenths = ceil_div(16 * outputs[largest], inputs[largest]);
-  for (size_t probe = 0; probe < inputs.size(); ++probe) {
-    if (inputs[probe] * sixteenths / 16 != outputs[probe]) return 0;
-  }
-  return static_cast<double>(sixteenths) / 16;
+// A multiple of 1/16 that gives the output's extent; or 0.
+double scale_between(int64_t input, int64_t output) {
+  const int64_t sixteenths = ceil_div(16 * output, input);
+  return input * sixteenths / 16 == output ? static_cast<double>(sixteenths) / 16 : 0;
 }
 
-void write_resize(Translator& t, int axis, const ResizeOptions& options, const Scales& scales) {
+// `dims` are the result's as it is stored. `scales` are for its last two axes.
+Ref write_resize(Translator& t, Ref x, Shape dims, const ResizeOptions& options,
+                 const Scales& scales) {
   // In the orders of the enums.
   static constexpr const char* kModes[] = {"linear", "nearest", "cubic"};
   static constexpr const char* kCoordinates[] = {"half_pixel", "asymmetric", "align_corners",
@@ -102,27 +96,34 @@ void write_resize(Translator& t, int axis, const ResizeOptions& options, const S
       {"exclude_outside", options.exclude_outside},
       {"cubic_coeff_a", static_cast<float>(options.cubic_coefficient)}};
 
-  // Runtimes expect the resized axes last, and most of them four axes.
+  // Most runtimes expect four axes.
   Writer& w = t.writer();
-  Dims order = Dims::iota(t.result().rank());
-  std::rotate(order.begin() + axis, order.begin() + axis + 2, order.end());
-  const bool adds_axis = order.size() == 3;
-  const int rank = adds_axis ? 4 : order.size();
-  const Ref x = t.read(0, order);
-  std::vector<Ref> inputs = {adds_axis ? w.node("Unsqueeze", {x, w.integer(0)}) : x, Ref::kAbsent};
+  const Dims added = Dims::iota(std::max(4 - dims.size(), 0));
+  while (dims.size() < 4) dims.insert(0, 1);
+  if (!added.empty()) x = w.node("Unsqueeze", {x, w.integers(added)});
+  std::vector<Ref> inputs = {x, Ref::kAbsent};
   if (scales[0] > 0) {
-    std::vector<float> factors(static_cast<size_t>(rank), 1);
-    for (const int i : {0, 1}) factors[rank - 2 + i] = static_cast<float>(scales[i]);
-    inputs.push_back(w.literal(DType::kF32, {rank}, factors.data()));
+    std::vector<float> factors(static_cast<size_t>(dims.size()), 1);
+    for (const int i : {0, 1}) factors[dims.size() - 2 + i] = static_cast<float>(scales[i]);
+    inputs.push_back(w.literal(DType::kF32, {dims.size()}, factors.data()));
   } else {
     inputs.push_back(Ref::kAbsent);
     // Every extent: ONNX Runtime's optimiser breaks a Resize that lists its `axes`.
-    std::vector<Series> sizes(adds_axis ? 1 : 0, Series(t.probe_count(), 1));
-    for (const int64_t each : order) sizes.push_back(t.result().extents(each));
-    inputs.push_back(t.numbers("its size", sizes));
+    inputs.push_back(t.sizes().vector_of(dims));
   }
   const Ref y = w.node("Resize", inputs, attributes);
-  t.give(adds_axis ? w.node("Squeeze", {y, w.integer(0)}) : y, order);
+  return added.empty() ? y : w.node("Squeeze", {y, w.integers(added)});
+}
+
+// Runtimes expect the resized axes last.
+Dims resized_last(int rank, AxisMask resized) {
+  Dims order;
+  for (const bool wanted : {false, true}) {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (has_axis(resized, axis) == wanted) order.push_back(axis);
+    }
+  }
+  return order;
 }
 
 // Gathers each output's taps, and sums them by weight. Short lists are filled with weights of 0.
@@ -160,7 +161,7 @@ void write_tables(Translator& t, const Resize& op) {
   const Dims order = t.order_of(0);
   Ref x = t.read(0, order);
   for (const int i : {0, 1}) {
-    if (changes_nothing(taps_of(op, i), t.input(0).dims[0][op.axis + i])) continue;
+    if (changes_nothing(taps_of(op, i), t.input(0).dims[op.axis + i])) continue;
     const auto stored = static_cast<int>(inverse_permutation(order)[op.axis + i]);
     x = write_table(t.writer(), x, t.result(), stored, taps_of(op, i), op.picks_only);
   }
@@ -170,15 +171,12 @@ void write_tables(Translator& t, const Resize& op) {
 }  // namespace
 
 void translate(Translator& t, const Resize& op) {
-  const bool has_fixed_taps = std::ranges::all_of(t.step().ops, [&](const Primitive* other) {
-    return hash_of(*other) == hash_of(*t.step().ops[0]);
-  });
   Scales scales{};
-  bool is_static = has_fixed_taps;
   for (const int i : {0, 1}) {
-    const Series inputs = t.input(0).extents(op.axis + i);
-    scales[i] = common_scale(inputs, t.result().extents(op.axis + i));
-    is_static = is_static && is_fixed(inputs);
+    const Extent extent = t.input(0).dims[op.axis + i];
+    if (!extent.is_fixed())
+      t.refuse("it resizes a dynamic axis, which is saved only without gradients");
+    scales[i] = scale_between(extent, t.result().dims[op.axis + i]);
   }
   std::optional<ResizeOptions> options;
   if (scales[0] > 0 && scales[1] > 0) options = find_options(t, scales);
@@ -190,9 +188,32 @@ void translate(Translator& t, const Resize& op) {
   const bool is_portable = options && t.result().dtype == DType::kF32 && t.result().rank() == 4 &&
                            !options->antialias &&
                            (options->interpolation != Interpolation::kNearest || whole_scales);
-  if (is_static && !is_portable) return write_tables(t, op);
-  if (!options) t.refuse("ONNX's Resize has no such mode for a dynamic dimension");
-  write_resize(t, op.axis, *options, scales);
+  if (!is_portable) return write_tables(t, op);
+  const Dims order = resized_last(4, axis_bit(op.axis) | axis_bit(op.axis + 1));
+  t.give(write_resize(t, t.read(0, order), t.result().dims.permuted(order), *options, scales),
+         order);
+}
+
+// As ops::resize, it computes in f32, or in f64 for what that cannot hold.
+void translate_resize(Translator& t, ValueId input, ValueId result, const ops::ResizeTo& resize) {
+  const NetValue& type = t.value(result);
+  AxisMask resized = 0;
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    if (!always_equal(type.dims[axis], t.value(input).dims[axis])) resized |= axis_bit(axis);
+  }
+  const Dims order = resized_last(type.rank(), resized);
+  const Shape dims = type.dims.permuted(order);
+  const Ref x = t.in_order(input, order);
+  const bool picks = resize.options.interpolation == Interpolation::kNearest;
+  const bool needs_f64 = size_of(type.dtype) >= (is_float(type.dtype) ? 8 : 4);
+  const DType wide = needs_f64 ? DType::kF64 : DType::kF32;
+  if (type.dtype == wide || (picks && type.dtype != DType::kBool)) {
+    return t.define(result, write_resize(t, x, dims, resize.options, {}), order);
+  }
+  Writer& w = t.writer();
+  Ref y = write_resize(t, w.cast(x, wide), dims, resize.options, {});
+  if (is_integer(type.dtype)) y = w.node("Round", {y});
+  t.define(result, write_cast(w, y, wide, type.dtype), order);
 }
 
 }  // namespace weft::onnx::exporting

@@ -6,7 +6,11 @@
 #pragma once
 
 #include "src/core/error.h"
-#include "src/onnx/export/extents.h"
+#include "src/onnx/export/net.h"
+#include "src/onnx/export/sizes.h"
+#include "src/onnx/export/trace.h"
+#include "src/ops/views.h"
+#include "src/ops/window.h"
 
 namespace weft::onnx::exporting {
 
@@ -17,23 +21,24 @@ inline Dims nchw_order() { return {0, 3, 1, 2}; }
 
 class Translator {
  public:
-  Translator(const Net& net, Writer& writer, const Engine& engine, const WeightNames& names);
+  Translator(const Net& net, const Origins& origins, Writer& writer, const Engine& engine,
+             const WeightNames& names);
 
   void translate(const Step& step);
   Ref output(ValueId id);
   void define(ValueId id, Ref tensor) { define(id, tensor, Dims::iota(value(id).rank())); }
+  void define(ValueId id, Ref tensor, const Dims& order) { forms_[id].push_back({tensor, order}); }
+  bool is_defined(ValueId id) const { return value(id).constant || !forms_[id].empty(); }
+  Ref in_order(ValueId id, const Dims& order);
+  const NetValue& value(ValueId id) const { return net_.values[id]; }
 
   // For the rules. `input` counts the inputs of the step that is being translated.
 
   const Step& step() const { return *step_; }
   Writer& writer() { return writer_; }
-  ExtentSolver& solver() { return solver_; }
+  SizeWriter& sizes() { return sizes_; }
+  const Origins& origins() const { return origins_; }
   const Engine& engine() const { return engine_; }
-  size_t probe_count() const { return step_->ops.size(); }
-  template <class Op>
-  const Op& op(size_t probe) const {
-    return std::get<Op>(*step_->ops[probe]);
-  }
   const NetValue& input(size_t input) const { return value(step_->inputs[input]); }
   const NetValue& result() const { return value(step_->outputs[0]); }
 
@@ -54,8 +59,6 @@ class Translator {
   // The result is the first input, with its axes in another order.
   void give_transposed(const Dims& permutation);
 
-  // A vector of i64. `what` names the numbers if they follow no extent.
-  Ref numbers(const char* what, const std::vector<Series>& entries);
   [[noreturn]] void refuse(const std::string& reason) const;
 
  private:
@@ -64,20 +67,15 @@ class Translator {
     Dims order;
   };
 
-  const NetValue& value(ValueId id) const { return net_.values[id]; }
-  void define(ValueId id, Ref tensor, const Dims& order);
-  Ref in_order(ValueId id, const Dims& order);
   std::string weight_name(const Constant& constant) const;
   Ref weight(const ConstantPtr& original, const Value& arranged);
-  Ref compute_table(const NetValue& table);
-  Ref compute_entries(const NetValue& table, const std::vector<std::vector<double>>& contents);
-  Ref compute_range(const NetValue& table, const std::vector<std::vector<double>>& contents);
 
   const Net& net_;
+  const Origins& origins_;
   Writer& writer_;
   const Engine& engine_;
   const WeightNames& names_;
-  ExtentSolver solver_;
+  SizeWriter sizes_;
   Graph unused_graph_;
   GraphBuilder constants_;                // arranges weights, which adds no nodes
   std::vector<std::vector<Form>> forms_;  // by value; the first is the one it was made in
@@ -85,6 +83,10 @@ class Translator {
 };
 
 // rules_movement.cc
+// One axis of a slice that takes `count` elements there, as ONNX and ops::slice read it.
+ops::SliceRange range_of(const Slice& op, int axis, Extent count);
+void translate(Translator& t, const Sizes& op);
+void translate(Translator& t, const Iota& op);
 void translate(Translator& t, const Transpose& op);
 void translate(Translator& t, const Reshape& op);
 void translate(Translator& t, const Broadcast& op);
@@ -96,8 +98,14 @@ void translate(Translator& t, const Scatter& op);
 
 // rules_resize.cc
 void translate(Translator& t, const Resize& op);
+// A resize that was cut out of the graph.
+void translate_resize(Translator& t, ValueId input, ValueId result, const ops::ResizeTo& resize);
 
 // rules_math.cc
+// Those that the call with this label was recorded with; null if it is no convolution or pool.
+const ops::WindowOptions* window_options_of(const Origins& origins, std::string_view label);
+// True if they are "same" pads that change with the extents of these NHWC images.
+bool has_varying_pads(const ops::WindowOptions* options, const Shape& images);
 void translate(Translator& t, const Conv& op);
 void translate(Translator& t, const ConvBackpropInput& op);
 void translate(Translator& t, const MatMul& op);
@@ -111,6 +119,7 @@ void translate(Translator& t, const TopK& op);
 
 // rules_elementwise.cc
 void translate(Translator& t, const Elementwise& op);
+Ref write_cast(Writer& w, Ref x, DType source, DType target);
 // An op of one operand on f32 or f64.
 Ref float_unary(Writer& writer, const Instruction& step, DType dtype, Ref x);
 

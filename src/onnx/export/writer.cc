@@ -14,24 +14,22 @@ namespace {
 
 using protozero::pbf_writer;
 
-constexpr int64_t kOpset = 19;
-constexpr int64_t kIrVersion = 9;
 constexpr int64_t kMaxFileBytes = INT32_MAX;  // protobuf's
 
 // Field numbers and constants of onnx.proto.
 namespace model {
 enum : uint8_t { kIr = 1, kProducer = 2, kGraph = 7, kOpsetImport = 8, kMetadata = 14 };
-enum : uint8_t { kOpsetVersion = 2, kKey = 1, kValue = 2 };
+enum : uint8_t { kOpsetDomain = 1, kOpsetVersion = 2, kKey = 1, kValue = 2 };
 }  // namespace model
 namespace graph {
 enum : uint8_t { kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12 };
 }
 namespace node_proto {
-enum : uint8_t { kInput = 1, kOutput = 2, kOpType = 4, kAttribute = 5 };
+enum : uint8_t { kInput = 1, kOutput = 2, kOpType = 4, kAttribute = 5, kDomain = 7 };
 }
 namespace attribute {
-enum : uint8_t { kName = 1, kFloat = 2, kInt = 3, kString = 4, kInts = 8, kType = 20 };
-enum : uint8_t { kFloatType = 1, kIntType = 2, kStringType = 3, kIntsType = 7 };
+enum : uint8_t { kName = 1, kTensor = 5, kGraph = 6, kType = 20 };
+enum : uint8_t { kFloat = 2, kInt = 3, kString = 4, kFloats = 7, kInts = 8, kStrings = 9 };
 }  // namespace attribute
 namespace tensor {
 enum : uint8_t { kDims = 1, kDataType = 2, kName = 8, kRawData = 9 };
@@ -40,6 +38,13 @@ namespace value_info {
 enum : uint8_t { kName = 1, kType = 2, kTensorType = 1, kElementType = 1, kShape = 2 };
 enum : uint8_t { kDim = 1, kDimValue = 1, kDimParam = 2 };
 }  // namespace value_info
+
+// The first that knows the opset.
+int64_t ir_version_of(int64_t opset) {
+  if (opset <= 20) return 9;
+  if (opset <= 22) return 10;
+  return std::min<int64_t>(opset - 12, 13);
+}
 
 int64_t data_type_of(DType dtype) {
   int64_t data_type = 1;
@@ -69,11 +74,12 @@ std::string message_of(uint32_t field, const Value& value) {
   return message;
 }
 
-std::string start_attribute(const char* name, int64_t type) {
-  return message_of(attribute::kName, name) + message_of(attribute::kType, type);
+std::string start_attribute(std::string_view name, AttributeType type) {
+  return message_of(attribute::kName, name) +
+         message_of(attribute::kType, static_cast<int64_t>(type));
 }
 
-std::string encode_port(const Port& port) {
+std::string encode_shape(const Port& port) {
   std::string shape;
   for (int axis = 0; axis < port.dims->size(); ++axis) {
     std::string dim;
@@ -84,33 +90,69 @@ std::string encode_port(const Port& port) {
     }
     put(shape, value_info::kDim, dim);
   }
+  return shape;
+}
+
+std::string encode_port(std::string_view name, const Port& port) {
+  if (!port.dtype) return message_of(value_info::kName, name);
   std::string type = message_of(value_info::kElementType, data_type_of(*port.dtype));
-  put(type, value_info::kShape, shape);
-  return message_of(value_info::kName, port.name) +
+  if (port.dims) put(type, value_info::kShape, encode_shape(port));
+  return message_of(value_info::kName, name) +
          message_of(value_info::kType, message_of(value_info::kTensorType, type));
+}
+
+// All of a TensorProto but its name and its values.
+std::string encode_type(const TensorDesc& desc) {
+  std::string fields;
+  for (const int64_t extent : desc.dims) put(fields, tensor::kDims, extent);
+  put(fields, tensor::kDataType, data_type_of(desc.dtype));
+  return fields;
 }
 
 }  // namespace
 
 Attribute::Attribute(const char* name, int64_t value)
-    : bytes(start_attribute(name, attribute::kIntType)) {
+    : bytes(start_attribute(name, AttributeType::kInt)) {
   put(bytes, attribute::kInt, value);
 }
 
 Attribute::Attribute(const char* name, float value)
-    : bytes(start_attribute(name, attribute::kFloatType)) {
+    : bytes(start_attribute(name, AttributeType::kFloat)) {
   pbf_writer(bytes).add_float(attribute::kFloat, value);
 }
 
 Attribute::Attribute(const char* name, const char* value)
-    : bytes(start_attribute(name, attribute::kStringType)) {
+    : bytes(start_attribute(name, AttributeType::kString)) {
   put(bytes, attribute::kString, value);
 }
 
 Attribute::Attribute(const char* name, const Dims& values)
-    : bytes(start_attribute(name, attribute::kIntsType)) {
+    : bytes(start_attribute(name, AttributeType::kInts)) {
   for (const int64_t value : values) put(bytes, attribute::kInts, value);
 }
+
+Attribute::Attribute(const std::string& name, const Tensor& row_major)
+    : bytes(start_attribute(name, AttributeType::kTensor)) {
+  const std::string_view values(row_major.data<char>(),
+                                static_cast<size_t>(row_major.desc.bytes()));
+  put(bytes, attribute::kTensor,
+      encode_type(row_major.desc) + message_of(tensor::kRawData, values));
+}
+
+Attribute::Attribute(const AttributeProto& proto) : bytes(start_attribute(proto.name, proto.type)) {
+  const bool is_list = proto.type >= AttributeType::kFloats;
+  for (const int64_t value : proto.ints)
+    put(bytes, is_list ? attribute::kInts : attribute::kInt, value);
+  for (const float value : proto.floats) {
+    pbf_writer(bytes).add_float(is_list ? attribute::kFloats : attribute::kFloat, value);
+  }
+  for (const std::string& value : proto.strings) {
+    put(bytes, is_list ? attribute::kStrings : attribute::kString, value);
+  }
+}
+
+Attribute::Attribute(const std::string& name, std::shared_ptr<const Body> graph)
+    : bytes(start_attribute(name, AttributeType::kGraph)), body(std::move(graph)) {}
 
 Ref Writer::new_tensor(std::string_view name) {
   names_.push_back({std::string(name)});
@@ -128,27 +170,54 @@ void Writer::claim(Ref ref, const Port& port) {
 Ref Writer::add_input(const Port& port) {
   const Ref ref = new_tensor("");
   claim(ref, port);
-  inputs_.push_back(port);
+  body_.inputs.emplace_back(ref, port);
   return ref;
 }
 
 void Writer::add_output(const Port& port, Ref value) {
-  outputs_.push_back(port);
-  if (name(value).is_final && name(value).text == port.name) return;
-  const bool is_constant = std::ranges::count(initializers_, value, &Initializer::ref) > 0;
-  claim(name(value).is_final || is_constant ? node("Identity", {value}) : value, port);
+  if (!name(value).is_final || name(value).text != port.name) {
+    const bool is_constant = std::ranges::count(initializers_, value, &Initializer::ref) > 0;
+    if (name(value).is_final || is_constant) value = node("Identity", {value});
+    claim(value, port);
+  }
+  body_.outputs.emplace_back(value, port);
 }
 
-Ref Writer::node(const char* op, std::span<const Ref> inputs, std::span<const Attribute> attributes,
-                 int output_count) {
+void Writer::require_opset(std::string_view label, int64_t first, int64_t last) {
+  opset_ = std::max(opset_, first);
+  last_opset_ = std::min(last_opset_, last);
+  if (opset_ <= last_opset_) return;
+  fail(Code::kUnsupported, label, ": a file has one opset, but one node needs at least ", opset_,
+       " and another at most ", last_opset_);
+}
+
+Ref Writer::node(std::string_view op, std::span<const Ref> inputs,
+                 std::span<const Attribute> attributes, int output_count, std::string_view domain) {
   const auto first = static_cast<Ref>(names_.size());
-  for (int i = 0; i < output_count; ++i) new_tensor(cat(op, "_", nodes_.size()));
-  nodes_.push_back({op,
-                    {inputs.begin(), inputs.end()},
-                    {attributes.begin(), attributes.end()},
-                    first,
-                    output_count});
+  for (int i = 0; i < output_count; ++i) new_tensor(cat(op, "_", body_.nodes.size()));
+  body_.nodes.push_back({std::string(op),
+                         std::string(domain),
+                         {inputs.begin(), inputs.end()},
+                         {attributes.begin(), attributes.end()},
+                         first,
+                         output_count});
   return first;
+}
+
+Attribute Writer::subgraph(const std::string& name, std::span<const Port> inputs,
+                           std::span<const Port> outputs,
+                           FunctionRef<std::vector<Ref>(std::vector<Ref>)> fill) {
+  Body outer = std::exchange(body_, {});
+  std::vector<Ref> arguments;
+  for (const Port& port : inputs) {
+    body_.inputs.emplace_back(arguments.emplace_back(new_tensor(port.name)), port);
+  }
+  const std::vector<Ref> results = fill(arguments);
+  // Each output has to be a tensor of its own, from a node of the subgraph.
+  for (size_t i = 0; i < results.size(); ++i) {
+    body_.outputs.emplace_back(node("Identity", {results[i]}), outputs[i]);
+  }
+  return {name, std::make_shared<const Body>(std::exchange(body_, std::move(outer)))};
 }
 
 Ref Writer::cast(Ref x, DType dtype) { return node("Cast", {x}, {{"to", data_type_of(dtype)}}); }
@@ -192,32 +261,39 @@ void Writer::make_names_unique() {
   }
 }
 
-// All of it but the initializers.
-std::string Writer::encode_graph() {
-  std::string message = message_of(graph::kName, "main");
-  for (const Node& step : nodes_) {
-    std::string fields;
-    for (const Ref input : step.inputs) {
-      put(fields, node_proto::kInput, input == Ref::kAbsent ? "" : name(input).text);
-    }
-    for (int i = 0; i < step.output_count; ++i) {
-      put(fields, node_proto::kOutput, name(later_output(step.first_output, i)).text);
-    }
-    put(fields, node_proto::kOpType, step.op);
-    for (const Attribute& each : step.attributes) put(fields, node_proto::kAttribute, each.bytes);
-    put(message, graph::kNode, fields);
+std::string Writer::encode_node(const Body::Node& step) {
+  std::string fields;
+  for (const Ref input : step.inputs) {
+    put(fields, node_proto::kInput, input == Ref::kAbsent ? "" : name(input).text);
   }
-  for (const Port& port : inputs_) put(message, graph::kInput, encode_port(port));
-  for (const Port& port : outputs_) put(message, graph::kOutput, encode_port(port));
+  for (int i = 0; i < step.output_count; ++i) {
+    put(fields, node_proto::kOutput, name(later_output(step.first_output, i)).text);
+  }
+  put(fields, node_proto::kOpType, step.op);
+  if (!step.domain.empty()) put(fields, node_proto::kDomain, step.domain);
+  for (const Attribute& each : step.attributes) {
+    std::string bytes = each.bytes;
+    if (each.body) put(bytes, attribute::kGraph, encode_graph(*each.body, "body"));
+    put(fields, node_proto::kAttribute, bytes);
+  }
+  return fields;
+}
+
+// All of it but the initializers.
+std::string Writer::encode_graph(const Body& body, std::string_view title) {
+  std::string message = message_of(graph::kName, title);
+  for (const Body::Node& step : body.nodes) put(message, graph::kNode, encode_node(step));
+  for (const auto& [ref, port] : body.inputs)
+    put(message, graph::kInput, encode_port(name(ref).text, port));
+  for (const auto& [ref, port] : body.outputs)
+    put(message, graph::kOutput, encode_port(name(ref).text, port));
   return message;
 }
 
 // All of it but the values.
 std::string Writer::encode_start(const Initializer& initializer) {
   const TensorDesc& desc = initializer.desc;
-  std::string fields;
-  for (const int64_t extent : desc.dims) put(fields, tensor::kDims, extent);
-  put(fields, tensor::kDataType, data_type_of(desc.dtype));
+  std::string fields = encode_type(desc);
   put(fields, tensor::kName, name(initializer.ref).text);
   put_length(fields, tensor::kRawData, desc.bytes());
   std::string start;
@@ -227,13 +303,17 @@ std::string Writer::encode_start(const Initializer& initializer) {
 
 void Writer::write(const char* op, const std::string& path, const Engine& engine) {
   make_names_unique();
-  std::string start = message_of(model::kIr, kIrVersion);
+  std::string start = message_of(model::kIr, ir_version_of(opset_));
   put(start, model::kProducer, "weft");
-  put(start, model::kOpsetImport, message_of(model::kOpsetVersion, kOpset));
+  put(start, model::kOpsetImport, message_of(model::kOpsetVersion, opset_));
+  for (const auto& [domain, version] : domains_) {
+    put(start, model::kOpsetImport,
+        message_of(model::kOpsetDomain, domain) + message_of(model::kOpsetVersion, version));
+  }
   for (const auto& [key, value] : metadata_) {
     put(start, model::kMetadata, message_of(model::kKey, key) + message_of(model::kValue, value));
   }
-  const std::string nodes = encode_graph();
+  const std::string nodes = encode_graph(body_, "main");
   int64_t graph_bytes = std::ssize(nodes);
   for (const Initializer& initializer : initializers_) {
     graph_bytes = checked_add(graph_bytes + std::ssize(encode_start(initializer)),

@@ -9,6 +9,7 @@
 #include "src/onnx/import/narrowest_type.h"
 #include "src/onnx/import/rules.h"
 #include "src/onnx/import/schedule.h"
+#include "src/onnx/import/source_node.h"
 
 namespace weft::onnx {
 namespace {
@@ -19,6 +20,7 @@ struct ModelState {
   TensorStore& tensors;
   std::set<std::string> missing_ops;
   std::string first_refusal;  // of something other than an op
+  std::map<Hash, std::shared_ptr<const std::any>> origins;
 };
 
 // A program that is being built: the model's, or a subgraph's.
@@ -95,6 +97,20 @@ ReplayFn for_tensors_only(ReplayFn replay, const Rule& rule, bool broadcasts) {
   };
 }
 
+// Nothing if an attribute is a tensor or a graph.
+std::optional<Hash> key_of(const SourceNode& source, std::span<const BoundAttribute> attributes) {
+  Hash key;
+  key.add(source.op_type).add(source.domain).add(source.opset).add(source.input_count);
+  for (const bool is_named : source.named) key.add(is_named ? 1 : 0);
+  for (const auto& [name, value, is_consumed] : attributes) {
+    if (value->tensor || value->graph) return std::nullopt;
+    key.add(name).add(value->ints);
+    key.add_bytes(value->floats.data(), value->floats.size() * sizeof(float));
+    for (const std::string& text : value->strings) key.add(text);
+  }
+  return key;
+}
+
 // The names of one graph, or of one call of a function.
 class Scope final : public Surroundings {
  public:
@@ -135,6 +151,8 @@ class Scope final : public Surroundings {
   void import_nodes(std::span<const NodeProto> nodes, std::span<const std::string_view> results);
   void import_node(const NodeProto& proto, const std::vector<bool>& wanted);
   void apply_rule(const FoundRule& found, const NodeProto& proto, std::vector<bool> wanted);
+  std::shared_ptr<const std::any> origin_of(const NodeProto& proto, size_t input_count,
+                                            size_t output_count);
   void inline_function(const FunctionProto& function, const NodeProto& proto,
                        const std::vector<bool>& wanted);
   void define_placeholders(const NodeProto& proto);
@@ -147,6 +165,7 @@ class Scope final : public Surroundings {
   const Arguments* arguments_ = nullptr;  // of the enclosing function call
   std::unordered_map<std::string_view, Slot> slots_;
   std::unordered_map<std::string_view, const TensorProto*> initializers_;
+  std::map<const GraphProto*, Subgraph> subgraphs_;  // as each was last imported
 };
 
 Port Scope::port_of(const ValueInfoProto& info, Slot slot) const {
@@ -268,8 +287,8 @@ Subgraph Scope::import_subgraph(const GraphProto& graph, std::vector<Slot>& inpu
   frame_.weights.add_subgraph(frame.weights, frame.inner_slots);
   const size_t first_capture = inputs.size();
   inputs.insert(inputs.end(), frame.captures.begin(), frame.captures.end());
-  return {std::make_shared<const Program>(std::move(frame.program)), first_capture,
-          frame.captures.size()};
+  return subgraphs_[&graph] = {std::make_shared<const Program>(std::move(frame.program)),
+                               first_capture, frame.captures.size()};
 }
 
 void Scope::import_nodes(std::span<const NodeProto> nodes,
@@ -321,6 +340,7 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
   while (rule.max_outputs != kMany && proto.outputs[wanted.size() - 1].empty()) wanted.pop_back();
   std::vector<Slot> inputs = inputs_of(proto);
   fit_inputs(found, inputs);
+  const size_t input_count = std::min(inputs.size(), proto.inputs.size());
   const size_t output_count = rule.max_outputs == kMany ? wanted.size() : rule.max_outputs;
   if (wanted.size() > output_count) {
     bad_model("it has ", wanted.size(), " outputs, but gives at most ", output_count);
@@ -342,11 +362,34 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
     const bool broadcasts = found.takes == Takes::kElements && opset_ >= 7;  // as numpy does
     replay = for_tensors_only(std::move(replay), rule, broadcasts);
   }
-  frame_.program.calls.push_back(
-      {label_of(proto), std::move(replay), node.inputs(), std::move(outputs), true});
+  frame_.program.calls.push_back({label_of(proto), std::move(replay), node.inputs(),
+                                  std::move(outputs), true,
+                                  origin_of(proto, input_count, wanted.size())});
   const Call& call = frame_.program.calls.back();
   node.is_shape_only() ? frame_.weights.add_known(call.outputs[0])
                        : frame_.weights.add_call(call, proto.op_type);
+}
+
+std::shared_ptr<const std::any> Scope::origin_of(const NodeProto& proto, size_t input_count,
+                                                 size_t output_count) {
+  SourceNode source{proto.op_type, proto.domain, opset_, input_count};
+  if (!proto.domain.empty()) {
+    const auto found = state_.model.opsets.find(proto.domain);
+    source.opset = found != state_.model.opsets.end() ? found->second : 1;
+  }
+  for (size_t i = 0; i < output_count; ++i) source.named.push_back(!proto.outputs[i].empty());
+  const std::vector<BoundAttribute> attributes = attributes_of(proto);
+  const std::optional<Hash> key = key_of(source, attributes);
+  std::shared_ptr<const std::any> unshared;
+  std::shared_ptr<const std::any>& origin = key ? state_.origins[*key] : unshared;
+  if (origin) return origin;
+  for (const auto& [name, value, is_consumed] : attributes) {
+    SourceNode::Attribute& kept = source.attributes.emplace_back();
+    kept.proto = {std::string(name), "", value->type, value->ints, value->floats, value->strings};
+    if (value->tensor) kept.tensor = state_.tensors.constant(*value->tensor);
+    if (value->graph) kept.graph = subgraphs_[value->graph.get()];
+  }
+  return origin = std::make_shared<const std::any>(std::move(source));
 }
 
 Slot Scope::result_without_call(const Node& node, std::string_view name) {

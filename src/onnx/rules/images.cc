@@ -25,7 +25,7 @@ Interpolation interpolation_of(Node& node) {
 // Every axis as it is.
 std::vector<ResizeAxis> unchanged_axes(const Value& x) {
   std::vector<ResizeAxis> axes;
-  for (const int64_t extent : x.dims()) axes.push_back({extent});
+  for (const Extent extent : x.dims()) axes.push_back({extent});
   return axes;
 }
 
