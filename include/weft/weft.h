@@ -752,7 +752,8 @@ WEFT_API void weft_session_release(weft_session* session);
 
 /* Compiles for inputs with the shapes and strides of these, and reserves the working memory. Unless
  * weft_session_info.allocates is set, their values are not read, and weft_session_run_into on such
- * inputs then takes no lock and allocates nothing. If it is set, the model runs once. */
+ * inputs then takes no lock and allocates nothing. If it is set, the model runs once. Tied state
+ * is an input too, so state that grows gives each run new shapes. */
 WEFT_API weft_error* weft_session_prepare(weft_session* session, weft_tensor* const* inputs,
                                           size_t input_count);
 /* Runs, and gives new row-major tensors. */

@@ -180,6 +180,9 @@ std::optional<Extent> Formulas::apply(Kind kind, Extent a, Extent b, Extent c) {
 }
 
 Extent Formulas::intern(Kind kind, int64_t number, Operands operands) {
+  // Squaring would double a product's length, and a long sum takes cubic time to build.
+  constexpr size_t kMaxOperands = 64;
+  if (operands.size() > kMaxOperands) throw Overflow{};
   Hash key;
   key.add(static_cast<uint64_t>(kind)).add(number);
   for (const Operand& operand : operands) {

@@ -94,7 +94,7 @@ class Formulas {
   using Kind = Formula::Kind;
   using Operand = Formula::Operand;
   using Operands = std::vector<Operand>;
-  struct Overflow {};
+  struct Overflow {};  // of a number, or of a formula's length
   // factor * the product of the formulas
   struct Factors {
     int64_t factor = 1;

@@ -107,6 +107,17 @@ TEST_CASE("extents that were found equal count as one") {
   CHECK_FALSE(formulas.evaluate(Dims{9, 3}).has_value());
 }
 
+TEST_CASE("formulas that would grow very long become guards") {
+  Formulas formulas;
+  Extent power = formulas.add_dimension(1);
+  for (int step = 0; step < 100; ++step) power *= power;
+  Extent total = 0;
+  for (int term = 0; term < 1000; ++term) total += formulas.add_dimension(2);
+  CHECK(power.is_fixed());
+  CHECK(int64_t{power + total} == 2001);
+  for (const Formula& formula : formulas.all()) REQUIRE(formula.operands.size() <= 64);
+}
+
 TEST_CASE("dimensions for which a formula overflows are not admitted") {
   Formulas formulas;
   const Extent n = formulas.add_dimension(3);
