@@ -224,6 +224,8 @@ class DirectKernel final : public Kernel {
                           Product& product) const {
     const bool next_chunk = slice + 1 == slices_;
     if (!packed_ || (next_chunk && index + 1 == group_parts_ * panel_parts_)) return 0;
+    // Weights that one tile reads once come as fast as memory allows. A second stream slows that.
+    if (panels_.tiles_for(pixels_) == 1) return 0;
     const Chunk chunk = chunk_at(index);
     const Chunk next = chunk_at(next_chunk ? index + 1 : index);
     const Range channels = channels_of(next_chunk ? 0 : slice + 1);
