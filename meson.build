@@ -2,7 +2,7 @@ project(
   'weft',
   'c',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
   default_options: [

@@ -14,7 +14,7 @@ constexpr size_t kThreads = 8;
 constexpr int64_t kChannels = 16;
 // Threads at one shape must often have different data, or shared memory would go unnoticed.
 constexpr size_t kExamplesPerShape = 3;
-// Most runs go to this many shapes, which stay compiled while the others come and go.
+// Most runs go to this many shapes, which stay bound while the others come and go.
 constexpr size_t kCommonShapes = 6;
 
 weft::Tensor random_values(const weft::Context& context, const weft::Shape& shape, float bound,

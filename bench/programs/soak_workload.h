@@ -1,4 +1,4 @@
-// Eight threads share one model, run it at more shapes than it keeps compiled, and cancel one
+// Eight threads share one model, run it at more shapes than it stays ready for, and cancel one
 // another's sessions. Each result must have the bits that an unshared model gave for that input.
 #pragma once
 

@@ -238,7 +238,7 @@ TEST_CASE("model options of every size") {
       [&](const auto* options) {
         compilations = 0;
         const weft::Model model = small_model(owner, options);
-        for (const int64_t length : {1, 2, 3, 1}) {
+        for (const int64_t length : {0, 2, 0}) {
           weft::Session(model).run({Tensor::create(owner, WEFT_F32, {length})});
         }
         return std::to_string(compilations);

@@ -20,7 +20,7 @@ TEST_CASE("eight threads share a model, with changing shapes and cancellations")
     CHECK(counts.runs + counts.cancellations == attempts);
     CHECK(counts.runs > attempts / 2);
     CHECK(counts.cancellations > 0);
-    CHECK(counts.compilations > kShapes);  // so some were dropped, and compiled again
+    CHECK(counts.compilations < kShapes);  // a shape that was dropped is only bound again
   }
 }
 

@@ -380,7 +380,7 @@ TEST_CASE_FIXTURE(Table, "arguments: sessions") {
   TRY(weft_session_run(a.session(), a.tensors({a.tensor(pair)}), a.exact(1), a.new_tensor(),
                        a.exact(1)));
   TRY(weft_session_run_selected(a.session(), a.tensors({a.tensor(pair)}), a.exact(1),
-                                a.place<size_t>(), a.new_tensor(), a.exact(1)));
+                                a.place<size_t>(), a.new_tensor(), a.count(1)));
   TRY(weft_session_run_into(a.session(), a.tensors({a.tensor(pair)}), a.exact(1),
                             a.tensors({a.writable(pair)}), a.exact(1)));
   TRY_VOID(weft_session_set_cancelled(a.session(), a.int32(1)));

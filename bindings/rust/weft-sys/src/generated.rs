@@ -1,7 +1,7 @@
 // Generated from include/weft by generate.py. Do not edit.
 
 pub const WEFT_VERSION_MAJOR: i32 = 0;
-pub const WEFT_VERSION_MINOR: i32 = 1;
+pub const WEFT_VERSION_MINOR: i32 = 2;
 pub const WEFT_VERSION_PATCH: i32 = 0;
 pub const WEFT_MAX_RANK: usize = 8;
 #[repr(C)]
