@@ -153,6 +153,89 @@ TEST_CASE("a model that no one graph describes is refused") {
   check_throws([&] { weft::save(model, scratch_stem()); }, {"'height'"}, WEFT_ERROR_UNSUPPORTED);
 }
 
+TEST_CASE("the extent to which two dimensions broadcast is not taken for one of them") {
+  const auto of_sum = [](const char* second, const Op& op) {
+    weft::Scope s(saving_context());
+    const int64_t example = 4;
+    const char* first = "n";
+    weft_tensor* a = weft_input(s, "a", WEFT_F32, &example, &first, 1);
+    weft_tensor* sum =
+        weft_binary(s, WEFT_ADD, a, weft_input(s, "b", WEFT_F32, &example, &second, 1));
+    return weft::Model::compile(s, {s.keep(op(s, &sum))});
+  };
+  const Op part = [](Scope s, In in) { return slice_of(s, in[0], 0, 1, 3); };
+  const Op reversed = [](Scope s, In in) { return slice_of(s, in[0], 0, -1, INT64_MIN, -1); };
+  for (const Op& op : {part, reversed}) {
+    check_throws([&] { weft::save(of_sum("m", op), scratch_stem()); }, {"no one graph"},
+                 WEFT_ERROR_UNSUPPORTED);
+  }
+  const weft::Model plain = of_sum("m", [](Scope, In in) { return in[0]; });
+  const Data one = f32({1}, {10});
+  const Data three = f32({3}, {1, 2, 3});
+  check_saved_runs("broadcast", scratch_stem(), plain,
+                   {run_of(plain, {one, three}), run_of(plain, {three, one})});
+}
+
+TEST_CASE("old forms of Resize are saved with a dynamic height") {
+  const Shape shape = {1, 2, -1, 4};
+  Graph base;
+  base.input("x", WEFT_F32, shape).output("y", WEFT_F32, Shape{-1, -1, -1, -1});
+  Graph oldest = base;
+  oldest.node("Relu", {"x"}, {"a"})
+      .node("Upsample", {"a"}, {"y"}, {{"height_scale", 2.0}, {"width_scale", 3.0}});
+  check_at("upsample_6", load_plain(oldest, 6), shape, {1, 2, 5});
+  base.constant("none", f32({0}, {}));
+  const auto shifted = [&](const char* rounding) {
+    Graph graph = base;
+    graph.constant("scales", f32({4}, {1, 1, 2, 2}));
+    graph.node(
+        "Resize", {"x", "none", "scales"}, {"y"},
+        {{"coordinate_transformation_mode", "tf_half_pixel_for_nn"}, {"nearest_mode", rounding}});
+    return load_plain(graph, 11);
+  };
+  check_at("shifted_floor", shifted("floor"), shape, {1, 2, 5});
+  check_at("shifted_round", shifted("round_prefer_floor"), shape, {1, 2, 5});
+  // It has to be traced, and each height has a graph of its own.
+  check_throws([&] { weft::save(shifted("ceil"), scratch_stem()); }, {"no one graph"},
+               WEFT_ERROR_UNSUPPORTED);
+  base.constant("sizes", i64({1, 2, 5, 5})).node("Identity", {"none"}, {"empty"});
+  base.node("Resize", {"x", "empty", "empty", "sizes"}, {"y"}, {{"mode", "linear"}});
+  check_at("empty_scales", load_plain(base, 11), shape, {1, 2, 5});
+}
+
+TEST_CASE("an old Split and GroupNormalization are saved in forms that other runtimes load") {
+  Graph split;
+  split.input("x", WEFT_F32, Shape{-1, 4, 3}).output("y", WEFT_F32, Shape{-1, -1, 3});
+  Graph norm = split;
+  split.node("Split", {"x", ""}, {"y", "rest"}, {{"axis", 1}});
+  check_at("split_gap", load_plain(split, 13), {-1, 4, 3}, {1, 2, 5});
+  norm.constant("gain", f32({2}, {2, 3}))
+      .node("GroupNormalization", {"x", "gain", "gain"}, {"y"}, {{"num_groups", 2}});
+  check_at("group_norm_18", load_plain(norm), {-1, 4, 3}, {1, 2, 5});
+}
+
+TEST_CASE("the shape that a loaded model declares for an output may be stale") {
+  const auto after = [](const char* op_type, const Op& op) {
+    Graph graph;
+    graph.input("x", WEFT_F32, Shape{-1, 2}).output("y", WEFT_F32, Shape{4, 2});
+    const weft::Model loaded = load_plain(graph.node(op_type, {"x"}, {"y"}));
+    return record({4, 2}, {"n"}, [&](Scope s, In in) {
+      weft_tensor* both[] = {nullptr, in[0]};
+      weft_model_apply(s, loaded, in, 1, both, 1);
+      return op(s, both);
+    });
+  };
+  const Op last = [](Scope s, In in) { return slice_of(s, in[0], 0, -1, INT64_MAX); };
+  check_at("stale", after("Relu", last), {-1, 2}, {0, 1, 2, 4, 7});
+  const Op residual = [](Scope s, In in) {
+    return slice_of(s, weft_binary(s, WEFT_ADD, in[0], in[1]), 0, 1, 3);
+  };
+  check_at("residual", after("Relu", residual), {-1, 2}, {0, 1, 2, 4, 7});
+  const Op softmax = [](Scope s, In in) { return weft_softmax(s, in[0], -1); };
+  check_throws([&] { weft::save(after("Squeeze", softmax), scratch_stem()); }, {"rank may change"},
+               WEFT_ERROR_UNSUPPORTED);
+}
+
 TEST_CASE("a loaded model's arithmetic on extents is saved right past its bounds") {
   const Ints around_16000 = {0, 1, 15999, 16000, 16001, 20000};
   Graph base = on_vector();

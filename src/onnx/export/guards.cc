@@ -2,6 +2,7 @@
 // the same work with fewer steps. To show that, each comparison among the formulas is solved for
 // extents at which it comes out otherwise, and the program is traced there too. If the two traces
 // disagree, the first may itself have been the special case, and the other one takes its place.
+// That one must then hold at every point that has been traced, not only at its own neighbours.
 #include "src/onnx/export/guards.h"
 
 #include <numeric>
@@ -138,38 +139,6 @@ class GuardSolver {
   std::vector<std::pair<Side, Side>> comparisons_;
 };
 
-struct Disagreement {
-  TracePtr other;
-  std::string_view label;
-};
-
-std::optional<Disagreement> find_disagreement(Subject& subject, Trace& trace,
-                                              Agreement& agreement) {
-  // Beyond a guard there may be checks that the trace never met.
-  constexpr int kMaxAttempts = 8;
-  const GuardSolver solver(trace);
-  std::map<Outcomes, int> attempts = {{solver.outcomes_at(trace.point), kMaxAttempts}};
-  std::vector<Group> groups = groups_of(trace.point);
-  if (trace.point.size() > 1) {
-    groups.emplace_back(trace.point.size());
-    std::iota(groups.back().begin(), groups.back().end(), 0);
-  }
-  for (const Group& group : groups) {
-    for (const int64_t extent : solver.extents_for(group)) {
-      const Point point = moved(trace.point, group, extent);
-      int& count = attempts[solver.outcomes_at(point)];
-      if (++count > kMaxAttempts) continue;
-      TracePtr other = try_trace(subject, point);
-      if (!other) continue;
-      count = kMaxAttempts;
-      if (const auto label = agreement.first_difference(trace, *other)) {
-        return Disagreement{std::move(other), *label};
-      }
-    }
-  }
-  return std::nullopt;
-}
-
 // As in "'batch' is 8 or 1".
 std::string describe_change(const Trace& from, const Trace& to) {
   const auto index =
@@ -179,24 +148,89 @@ std::string describe_change(const Trace& from, const Trace& to) {
              " is ", from.point[index], " or ", to.point[index]);
 }
 
+class Search {
+ public:
+  explicit Search(Subject& subject) : subject_(subject), agreement_(subject.engine) {}
+
+  TracePtr run() {
+    constexpr size_t kMaxCandidates = 16;
+    TracePtr trace = trace_unremarkable(subject_);
+    std::set<Point> tried;
+    while (trace && tried.size() < kMaxCandidates) {
+      tried.insert(trace->point);
+      if (holds_everywhere(*trace)) return trace;
+      std::erase_if(candidates_, [&](const Point& point) { return tried.contains(point); });
+      trace = candidates_.empty() ? nullptr : try_trace(subject_, candidates_.front());
+    }
+    fail(Code::kUnsupported, reason_, "; save it for inputs of a fixed shape");
+  }
+
+ private:
+  // It goes on after a disagreement, since the next candidate must hold at the other points too.
+  bool holds_everywhere(Trace& trace) {
+    // Beyond a guard there may be checks that the trace never met.
+    constexpr int kMaxAttempts = 8;
+    const GuardSolver solver(trace);
+    std::set<Outcomes> reached = {solver.outcomes_at(trace.point)};
+    std::map<Outcomes, int> attempts;
+    std::vector<Group> groups = groups_of(trace.point);
+    if (trace.point.size() > 1) {
+      groups.emplace_back(trace.point.size());
+      std::iota(groups.back().begin(), groups.back().end(), 0);
+    }
+    std::set<Point> earlier = traced_;
+    traced_.insert(trace.point);
+    std::vector<Point> successors;
+    bool holds = true;
+    for (const Group& group : groups) {
+      for (const int64_t extent : solver.extents_for(group)) {
+        const Point point = moved(trace.point, group, extent);
+        const Outcomes outcomes = solver.outcomes_at(point);
+        if (reached.contains(outcomes)) continue;
+        // A broadcast takes 1 where it takes no other extent.
+        if (++attempts[outcomes] > kMaxAttempts && extent != 1) continue;
+        const TracePtr other = try_trace(subject_, point);
+        if (!other) continue;
+        reached.insert(outcomes);
+        traced_.insert(point);
+        earlier.erase(point);
+        if (agrees(trace, *other)) continue;
+        holds = false;
+        if (may_replace(*other, trace)) successors.push_back(point);
+      }
+    }
+    candidates_.insert(candidates_.begin(), successors.begin(), successors.end());
+    return holds && std::ranges::all_of(earlier, [&](const Point& point) {
+             const TracePtr other = point != trace.point ? try_trace(subject_, point) : nullptr;
+             return !other || agrees(trace, *other);
+           });
+  }
+
+  bool agrees(const Trace& trace, const Trace& other) {
+    const std::optional<std::string_view> label = agreement_.first_difference(trace, other);
+    if (label && reason_.empty()) {
+      reason_ = cat(*label, ": no one graph does what it does whether the dynamic dimension ",
+                    describe_change(trace, other));
+    }
+    return !label;
+  }
+
+  // Only one that covers the old candidate's point, or cuts out another resize, is a step forward.
+  // This ends the search at once where each extent has a graph of its own.
+  bool may_replace(Trace& next, const Trace& old) {
+    next.formulas.drop_guards();
+    return next.cuts.size() != old.cuts.size() || !agreement_.first_difference(next, old);
+  }
+
+  Subject& subject_;
+  Agreement agreement_;
+  std::set<Point> traced_;
+  std::vector<Point> candidates_;
+  std::string reason_;  // the first disagreement
+};
+
 }  // namespace
 
-TracePtr general_trace(Subject& subject) {
-  constexpr size_t kMaxCandidates = 16;
-  TracePtr trace = trace_unremarkable(subject);
-  Agreement agreement(subject.engine);
-  std::set<Point> tried;
-  std::string reason;
-  while (tried.size() < kMaxCandidates && tried.insert(trace->point).second) {
-    std::optional<Disagreement> found = find_disagreement(subject, *trace, agreement);
-    if (!found) return trace;
-    if (reason.empty()) {
-      reason = cat(found->label, ": no one graph does what it does whether the dynamic dimension ",
-                   describe_change(*trace, *found->other));
-    }
-    trace = std::move(found->other);
-  }
-  fail(Code::kUnsupported, reason, "; save it for inputs of a fixed shape");
-}
+TracePtr general_trace(Subject& subject) { return Search(subject).run(); }
 
 }  // namespace weft::onnx::exporting

@@ -38,6 +38,9 @@ class NodeCopy {
     move_attributes_to_inputs();
     if (is_before(13, {"Softmax", "LogSoftmax", "Hardmax"})) return write_flattened();
     if (op_ == "Upsample" || is_before(11, {"Resize"})) return write_old_resize();
+    // The scales are then empty, which later opsets do not allow.
+    if (is_before(13, {"Resize"}) && has_input(3)) inputs_[2] = Ref::kAbsent;
+    if (has_text("tf_half_pixel_for_nn")) shift_to_half_pixel();
     if (op_ == "Scatter") op_ = "ScatterElements";
     if (op_ == "DynamicSlice") op_ = "Slice";
     if (is_before(12, {"Dropout"})) take("ratio");
@@ -47,7 +50,8 @@ class NodeCopy {
     if (is_before(16, {"RoiAlign"})) {
       added_.emplace_back("coordinate_transformation_mode", "output_half_pixel");
     }
-    if (is_before(18, {"Split"}) && inputs_.size() == 1) {
+    if (is_before(18, {"Split"}) && !has_input(1)) {
+      inputs_.resize(1);
       added_.emplace_back("num_outputs", std::ssize(source_.named));
     }
     return write_node();
@@ -56,6 +60,10 @@ class NodeCopy {
  private:
   bool is_before(int64_t opset, std::initializer_list<std::string_view> ops) const {
     return source_.opset < opset && is_among(op_, ops);
+  }
+
+  bool has_input(size_t index) const {
+    return index < inputs_.size() && inputs_[index] != Ref::kAbsent;
   }
 
   // Removes an attribute; null if there is none.
@@ -74,25 +82,33 @@ class NodeCopy {
     });
   }
 
+  [[noreturn]] void refuse_form() const {
+    fail(Code::kUnsupported, call_.label, ": later opsets lack this form of opset ", source_.opset);
+  }
+
+  // Opset 7 changed broadcasting and these few ops. Earlier ones differ in many more.
+  bool is_too_old() {
+    if (source_.opset >= 7 || op_ == "Upsample") return false;
+    return source_.opset < 6 || take("broadcast") != nullptr ||
+           (is_among(op_, {"Add", "Div", "Mul", "Pow", "Sub"}) && !kept_.empty()) ||
+           is_among(op_, {"BatchNormalization", "Dropout", "GRU", "LSTM", "PRelu", "RNN"});
+  }
+
   void check_opset() {
     const AttributeProto* spatial =
         is_before(9, {"BatchNormalization"}) ? take("spatial") : nullptr;
     const bool is_gone =
-        source_.opset < 7 || has_text("tf_half_pixel_for_nn") ||
+        is_too_old() || is_before(21, {"GroupNormalization"}) ||
         is_among(op_,
                  {"Affine", "Crop", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"}) ||
         is_before(9, {"Scan", "MeanVarianceNormalization"}) ||
         (is_before(10, {"Dropout"}) && call_.outputs.size() > 1 && call_.outputs[1] != kNoSlot) ||
         (is_before(14, {"BatchNormalization"}) && source_.named.size() > 1) ||
         (spatial != nullptr && (spatial->ints.empty() || spatial->ints[0] == 0));
-    if (is_gone) {
-      fail(Code::kUnsupported, call_.label, ": later opsets lack this form of opset ",
-           source_.opset);
-    }
+    if (is_gone) refuse_form();
     // These changed their meaning after the writer's opset.
     int64_t last = INT64_MAX;
     if (is_before(20, {"DFT", "GridSample"})) last = 19;
-    if (is_before(21, {"GroupNormalization"})) last = 20;
     if (is_before(29, {"HammingWindow"})) last = 28;
     w_.require_opset(call_.label, source_.opset, last);
   }
@@ -147,10 +163,30 @@ class NodeCopy {
     return w_.node("Reshape", {write_node(), w_.node("Shape", {x})}, {{"allowzero", 1}});
   }
 
+  // The positions of tf_half_pixel_for_nn lie half a pixel further on. For two of the roundings,
+  // another makes up for that.
+  void shift_to_half_pixel() {
+    for (const char* other : {"linear", "bilinear", "cubic", "ceil", "round_prefer_ceil"}) {
+      if (has_text(other)) refuse_form();
+    }
+    take("coordinate_transformation_mode");
+    take("nearest_mode");
+    added_.emplace_back("nearest_mode", has_text("floor") ? "round_prefer_ceil" : "ceil");
+  }
+
+  float take_real(const char* name) {
+    const AttributeProto* found = take(name);
+    return found == nullptr || found->floats.empty() ? 0 : found->floats[0];
+  }
+
   // Its nearest neighbour rounds up where an axis shrinks, and down where it grows.
   Ref write_old_resize() {
     if (const AttributeProto* listed = take("scales")) {
       set_input(1, w_.literal(DType::kF32, {std::ssize(listed->floats)}, listed->floats.data()));
+    }
+    if (source_.opset < 7 && !has_input(1)) {
+      const float scales[] = {1, 1, take_real("height_scale"), take_real("width_scale")};
+      set_input(1, w_.literal(DType::kF32, {4}, scales));
     }
     const char* mode = has_text("linear") || has_text("bilinear") ? "linear" : "nearest";
     if (has_text("cubic")) mode = "cubic";
@@ -218,11 +254,21 @@ bool is_loaded(const Program& program) {
   return !program.calls.empty() && origin_as<SourceNode>(program.calls[0]) != nullptr;
 }
 
-bool may_change_ranks(const Program& program) {
+bool has_control_flow(const Program& program) {
+  return std::ranges::any_of(program.calls, [](const Call& call) {
+    return is_among(origin_as<SourceNode>(call)->op_type, {"If", "Loop"});
+  });
+}
+
+bool squeezes_any_axis(const Program& program) {
   return std::ranges::any_of(program.calls, [](const Call& call) {
     const SourceNode& node = *origin_as<SourceNode>(call);
-    const bool lists_axes = node.input_count > 1 || !node.attributes.empty();
-    return is_among(node.op_type, {"If", "Loop"}) || (node.op_type == "Squeeze" && !lists_axes);
+    if (node.op_type == "Squeeze") {
+      return node.attributes.empty() && (node.input_count < 2 || call.inputs[1] == kNoSlot);
+    }
+    return std::ranges::any_of(node.attributes, [](const SourceNode::Attribute& each) {
+      return each.graph.program && squeezes_any_axis(*each.graph.program);
+    });
   });
 }
 

@@ -8,8 +8,10 @@ namespace weft::onnx::exporting {
 
 // True if its calls came from an ONNX file.
 bool is_loaded(const Program& program);
-// True if it has a node whose result's rank may depend on extents or on data.
-bool may_change_ranks(const Program& program);
+// True if it has an If or a Loop, whose results may be of any rank.
+bool has_control_flow(const Program& program);
+// True if it, or a subgraph, has a Squeeze without axes, whose rank depends on the extents.
+bool squeezes_any_axis(const Program& program);
 
 // Gives the program's outputs. Fails with Code::kUnsupported for a node that newer opsets lack.
 std::vector<Ref> write_source_nodes(Writer& writer, const Engine& engine, const Program& program,

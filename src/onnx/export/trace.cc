@@ -104,8 +104,8 @@ class Tracer final : public GraphBuilder {
     for (const Value& operand : operands) add_output(operand);
   }
 
-  // Each axis of a result is a dimension of its own, unless the file declares its extent. A
-  // declared 1 does not count, since exporters leave it on batch axes that have become dynamic.
+  // Each axis of a result is a dimension of its own. What the file declares does not count, since
+  // exporters leave their example's extents on axes that have become dynamic.
   std::vector<Value> cut_model(const AppliedModel& applied, std::span<const Value> inputs) {
     const Program& program = applied.model->program();
     add_cut({.program = &program}, inputs);
@@ -116,12 +116,12 @@ class Tracer final : public GraphBuilder {
       const bool has_rank = port.dims && port.dims->size() == example.rank();
       Shape dims = example.dims;
       for (int axis = 0; axis < dims.size(); ++axis) {
-        const int64_t extent = example.dims[axis];
-        if (has_rank && (*port.dims)[axis] == extent && extent > 1) continue;
-        dims[axis] = add_dimension(axis, extent, "");
+        dims[axis] = add_dimension(axis, example.dims[axis], "");
       }
       results.push_back(add_input({example.dtype, dims}));
-      if (!has_rank && may_change_ranks(program)) open_ranks_[results.back().id] = &port;
+      if (squeezes_any_axis(program) || (!has_rank && has_control_flow(program))) {
+        open_ranks_[results.back().id] = &port;
+      }
     }
     return results;
   }
@@ -152,7 +152,7 @@ class Tracer final : public GraphBuilder {
         const auto found = open_ranks_.find(input);
         if (found == open_ranks_.end()) continue;
         fail(Code::kUnsupported, node.label, ": it reads the output ", Quoted{found->second->name},
-             " of a loaded model, which declares no rank and may change it with the extents");
+             " of a loaded model, whose rank may change with the extents");
       }
     }
   }
