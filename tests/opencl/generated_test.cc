@@ -91,6 +91,7 @@ double tail_reference(const Instruction& step, double a, double b) {
   switch (step.op) {
     case ElementOp::kSigmoid: return static_cast<double>(sigmoid(x));
     case ElementOp::kSilu: return static_cast<double>(x * sigmoid(x));
+    case ElementOp::kMish: return static_cast<double>(x * std::tanh(std::log1p(std::exp(x))));
     case ElementOp::kGelu: return static_cast<double>(x * std::erfc(-x / std::sqrt(2.0L)) / 2);
     case ElementOp::kGeluTanh:
       return static_cast<double>(x * sigmoid(1.5957691216057308L * (x + 0.044715L * x * x * x)));
