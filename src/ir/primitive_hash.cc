@@ -60,7 +60,7 @@ class FieldHasher {
   template <class... Kinds>
   void add(const std::variant<Kinds...>& variant) {
     add(variant.index());
-    std::visit([this](const auto& held) { add(held); }, variant);
+    std::visit([this](const auto& held) { this->add(held); }, variant);
   }
 
   // Structured bindings cannot list the fields of both a struct and its base.

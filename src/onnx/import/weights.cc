@@ -56,7 +56,7 @@ Role WeightFinder::role_of(Slot slot) const {
 
 WeightKind WeightFinder::kind_of(const Candidate& candidate) const {
   const Role role = role_of(candidate.slot);
-  if (role == Role::kSetting || candidate.dims.size() == 0) return WeightKind::kSetting;
+  if (role == Role::kSetting || candidate.dims.empty()) return WeightKind::kSetting;
   if (role == Role::kStatistic) return WeightKind::kStatistic;
   const Learned learned = parameters_.learned(candidate.slot);
   if (learned == Learned::kAlways) return WeightKind::kParameter;
