@@ -17,7 +17,9 @@ constexpr bool kIsOptional<std::optional<T>> = true;
 struct AnyField {
   template <class T>
     requires(!kIsOptional<T>)
-  operator T() const;
+  operator T() const {
+    return T();
+  }
 };
 
 // A base class counts as one field.

@@ -63,9 +63,10 @@ constexpr Pattern apply(ElementOp op, const Operands&... operands) {
 
 template <class Op, class... Ops>
 constexpr uint8_t index_among(const std::variant<Ops...>* /*all*/) {
+  constexpr bool kMatches[] = {std::is_same_v<Op, Ops>...};
   uint8_t index = 0;
-  ((index += 1, std::is_same_v<Op, Ops>) || ...);
-  return index - 1;
+  while (!kMatches[index]) ++index;
+  return index;
 }
 
 // The result of a primitive, whose first inputs match the operands.
