@@ -5,14 +5,21 @@
 
 namespace {
 
-weft_test::Spy unobserved;
-weft_test::Spy* spy = &unobserved;
+using weft_test::Spy;
+
+Spy unobserved;
+Spy* spy = &unobserved;
+
+// Without a spy nothing is written, so any number of threads may call the driver.
+void note(int Spy::* counter, int change) {
+  if (spy != &unobserved) spy->*counter += change;
+}
 
 template <class Function, class... Arguments>
 auto in_driver(Function function, Arguments... arguments) {
-  ++spy->calls_in_progress;
+  note(&Spy::calls_in_progress, 1);
   const auto result = function(arguments...);
-  --spy->calls_in_progress;
+  note(&Spy::calls_in_progress, -1);
   return result;
 }
 
@@ -26,7 +33,7 @@ template <class Function, class... Arguments>
 auto create(Function function, cl_int* status, Arguments... arguments) {
   *status = spy->next_status();
   const auto object = *status != CL_SUCCESS ? nullptr : in_driver(function, arguments..., status);
-  if (object != nullptr) ++spy->references;
+  if (object != nullptr) note(&Spy::references, 1);
   return object;
 }
 
@@ -47,16 +54,16 @@ weft_test::Spy::~Spy() { spy = &unobserved; }
   extern "C" decltype(name) __real_##name; \
   extern "C" result __wrap_##name
 
-#define SPY_ON_RETAIN(name, Object)                    \
-  SPY_ON(cl_int, name)(Object object) {                \
-    const cl_int status = call(__real_##name, object); \
-    if (status == CL_SUCCESS) ++spy->references;       \
-    return status;                                     \
+#define SPY_ON_RETAIN(name, Object)                      \
+  SPY_ON(cl_int, name)(Object object) {                  \
+    const cl_int status = call(__real_##name, object);   \
+    if (status == CL_SUCCESS) note(&Spy::references, 1); \
+    return status;                                       \
   }
 
 #define SPY_ON_RELEASE(name, Object)         \
   SPY_ON(cl_int, name)(Object object) {      \
-    --spy->references;                       \
+    note(&Spy::references, -1);              \
     return in_driver(__real_##name, object); \
   }
 
@@ -118,7 +125,7 @@ SPY_ON(cl_mem, clCreateBuffer)
 
 SPY_ON(cl_program, clCreateProgramWithSource)
 (cl_context context, cl_uint /*count*/, const char** texts, const size_t* lengths, cl_int* status) {
-  ++spy->builds;
+  note(&Spy::builds, 1);
   std::string text = texts[0] + spy->spoiler;
   const size_t at = spy->misread.empty() ? std::string::npos : text.find(spy->misread);
   if (at != std::string::npos) text.replace(at, spy->misread.size(), spy->misread_as);
@@ -148,9 +155,9 @@ SPY_ON(cl_kernel, clCreateKernel)(cl_program program, const char* name, cl_int* 
 SPY_ON(cl_int, clEnqueueNDRangeKernel)
 (cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offsets, const size_t* items,
  const size_t* group, cl_uint count, const cl_event* events, cl_event* event) {
-  ++spy->launches;
+  note(&Spy::launches, 1);
   if (spy->drops_launches) return CL_SUCCESS;
-  spy->largest_group = std::max(spy->largest_group, group[0]);
+  if (spy != &unobserved) spy->largest_group = std::max(spy->largest_group, group[0]);
   return call(__real_clEnqueueNDRangeKernel, queue, kernel, rank, offsets, items, group, count,
               events, event);
 }
@@ -158,7 +165,7 @@ SPY_ON(cl_int, clEnqueueNDRangeKernel)
 SPY_ON(cl_int, clEnqueueReadBuffer)
 (cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset, size_t bytes, void* target,
  cl_uint count, const cl_event* events, cl_event* event) {
-  ++spy->transfers;
+  note(&Spy::transfers, 1);
   return call(__real_clEnqueueReadBuffer, queue, memory, blocks, offset, bytes, target, count,
               events, event);
 }
@@ -166,7 +173,7 @@ SPY_ON(cl_int, clEnqueueReadBuffer)
 SPY_ON(cl_int, clEnqueueWriteBuffer)
 (cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset, size_t bytes,
  const void* source, cl_uint count, const cl_event* events, cl_event* event) {
-  ++spy->transfers;
+  note(&Spy::transfers, 1);
   return call(__real_clEnqueueWriteBuffer, queue, memory, blocks, offset, bytes, source, count,
               events, event);
 }
@@ -174,7 +181,7 @@ SPY_ON(cl_int, clEnqueueWriteBuffer)
 SPY_ON(cl_int, clEnqueueMarkerWithWaitList)
 (cl_command_queue queue, cl_uint count, const cl_event* events, cl_event* event) {
   const cl_int status = call(__real_clEnqueueMarkerWithWaitList, queue, count, events, event);
-  if (status == CL_SUCCESS) ++spy->references;
+  if (status == CL_SUCCESS) note(&Spy::references, 1);
   return status;
 }
 
