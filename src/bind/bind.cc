@@ -31,10 +31,9 @@ std::vector<Extension> find_extensions(const Graph& graph) {
     const Node* node = graph.producer(graph.outputs[output]);
     const auto* concat = node != nullptr ? std::get_if<Concat>(&node->op) : nullptr;
     if (concat == nullptr) continue;
-    // The ids of the inputs rise.
-    const auto input = std::ranges::lower_bound(graph.inputs, node->inputs[0]);
-    if (input == graph.inputs.end() || *input != node->inputs[0]) continue;
-    found.push_back({output, static_cast<size_t>(input - graph.inputs.begin()), concat->axis});
+    if (const std::optional<size_t> input = graph.input_index(node->inputs[0])) {
+      found.push_back({output, *input, concat->axis});
+    }
   }
   return found;
 }

@@ -58,6 +58,13 @@ Value Graph::value(ValueId id) const {
   return result;
 }
 
+// The ids of the inputs rise.
+std::optional<size_t> Graph::input_index(ValueId id) const {
+  const auto found = std::ranges::lower_bound(inputs, id);
+  if (found == inputs.end() || *found != id) return std::nullopt;
+  return static_cast<size_t>(found - inputs.begin());
+}
+
 void remove_dead_nodes(Graph& graph) {
   std::vector<bool> live(graph.values.size());
   const auto is_dead = [&](const Node& node) {

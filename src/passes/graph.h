@@ -38,6 +38,8 @@ struct Graph {
   const Node* producer(ValueId id) const {
     return values[id].producer >= 0 ? &nodes[values[id].producer] : nullptr;
   }
+  // The value's position among the inputs, if it is one.
+  std::optional<size_t> input_index(ValueId id) const;
 };
 
 // Drops the nodes that no output needs.

@@ -104,11 +104,10 @@ class Tracer final : public GraphBuilder {
   }
 
  private:
-  // kNoSlot unless the value is an input of the graph. Their ids rise.
+  // kNoSlot unless the value is an input of the graph.
   Slot input_slot_of(const Value& value) const {
-    const auto input = std::ranges::lower_bound(graph_.inputs, value.id);
-    if (value.constant || input == graph_.inputs.end() || *input != value.id) return kNoSlot;
-    return plan_.inputs[input - graph_.inputs.begin()];
+    const std::optional<size_t> input = graph_.input_index(value.id);
+    return input && !value.constant ? plan_.inputs[*input] : kNoSlot;
   }
 
   // The graph shows neither what earlier plans did nor what the host read, so a gradient would
@@ -252,8 +251,9 @@ std::optional<std::vector<int64_t>> Plan::admit(const Engine& engine, SlotValues
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& given = slots(inputs[i]).tensor;
-    if (!given.buffer || given.dtype() != input_types[i].dtype ||
-        !std::ranges::equal(input_types[i].dims, given.dims(), agrees)) {
+    const ValueType& planned = graph.values[graph.inputs[i]].type;
+    if (!given.buffer || given.dtype() != planned.dtype ||
+        !std::ranges::equal(planned.dims, given.dims(), agrees)) {
       return std::nullopt;
     }
   }
@@ -273,7 +273,6 @@ std::shared_ptr<Plan> make_plan(const PlanRequest& request, const Engine& engine
     plan->is_whole ? tracer.output_whole_model() : tracer.output_live_slots();
   }
   Graph& graph = plan->graph;
-  for (const ValueId input : graph.inputs) plan->input_types.push_back(graph.values[input].type);
   const bool may_be_eager = !request.starts_model && !has_products_or_halves(graph);
   const auto written = may_be_eager ? arithmetic_of(graph) : std::multiset<std::string>();
   graph = optimize(std::move(graph), engine, options, weights);

@@ -62,7 +62,6 @@ struct Plan : Outline {
   };
   std::vector<Dimension> dimensions;  // where each is read, in the order of the formulas' own
   Formulas formulas;
-  std::vector<ValueType> input_types;
   Graph graph;
   std::vector<Extension> extensions;
   // Further results, which are constants once the formulas have values.
