@@ -229,7 +229,7 @@ Tensor GraphBuilder::compute(ValueId id) {
     }
     for (const ValueId output : node.outputs) outputs.push_back(graph_.value(output));
     b.emit(node.op, inputs, outputs);
-    for (Value& output : outputs) results[output.id] = std::move(output);
+    for (size_t i = 0; i < outputs.size(); ++i) results[node.outputs[i]] = std::move(outputs[i]);
   }
   return b.host(results[id]);
 }

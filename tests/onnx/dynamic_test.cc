@@ -87,6 +87,34 @@ TEST_CASE("many more random graphs do, on every device" * doctest::test_suite("s
   }
 }
 
+TEST_CASE("a condition may come from the shape through a kernel, or through its decomposition") {
+  for (const weft_dtype dtype : {WEFT_F32, WEFT_F64}) {
+    // Normalised, the first extent is negative if it is the smaller one.
+    const std::string file =
+        Graph()
+            .input("x", WEFT_F32, Shape{-1, 3})
+            .constant("ones", Data(dtype, {2}, {1, 1}))
+            .constant("first", scalar(WEFT_I64, 0))
+            .constant("zero", scalar(dtype, 0))
+            .node("Shape", {"x"}, {"shape"})
+            .node("Cast", {"shape"}, {"sizes"}, {{"to", element_type_of(dtype)}})
+            .node("LayerNormalization", {"sizes", "ones"}, {"normal"})
+            .node("Gather", {"normal", "first"}, {"rows"})
+            .node("Less", {"rows", "zero"}, {"is_wide"})
+            .node("If", {"is_wide"}, {"y"},
+                  {{"then_branch", Graph().node("Neg", {"x"}, {"a"}).output("a")},
+                   {"else_branch", Graph().node("Abs", {"x"}, {"b"}).output("b")}})
+            .output("y")
+            .model();
+    const weft::Model model = load(file);
+    for (const int64_t rows : {2, 5, 1}) {
+      Data x(WEFT_F32, {rows, 3});
+      x.set(0, 4);
+      CHECK(run_model(model, {x})[0].at(0) == (rows < 3 ? -4 : 4));
+    }
+  }
+}
+
 TEST_CASE("a length that no op asks about is compiled for once") {
   const std::string file = Graph()
                                .input("x", WEFT_F32, Shape{-1, 4})
