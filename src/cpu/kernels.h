@@ -42,6 +42,8 @@ KernelPtr prepare(const Rotary& op, const KernelSpec& spec, const Machine& machi
 KernelPtr prepare(const Attention& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Gather& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Scatter& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const WriteRows& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const CheckRange& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Resize& op, const KernelSpec& spec, const Machine& machine);
 
 }  // namespace weft::cpu

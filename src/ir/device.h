@@ -13,6 +13,7 @@
 #include "src/core/function_ref.h"
 #include "src/core/tensor.h"
 #include "src/ir/primitive.h"
+#include "src/ir/stored_matrix.h"
 
 namespace weft {
 
@@ -59,6 +60,10 @@ class Kernel {
   // The caller holds a FloatMode.
   virtual void run(const Launch& launch) const = 0;
   virtual int64_t scratch_bytes() const { return 0; }
+  // True if `run` overwrites part of an input that is also its output. It first saves that part in
+  // its scratch, from which `undo` puts it back.
+  virtual bool overwrites() const { return false; }
+  virtual void undo(const Launch& /*launch*/) const {}
   // Which algorithm was chosen, such as "winograd4"; empty if there is only one.
   virtual std::string variant() const { return {}; }
   // True if the work goes to the CPU because the device cannot do it.
@@ -78,6 +83,14 @@ class ConstantInputs {
   // not bound at run time, and its plain form is not kept.
   virtual BufferPtr packed(size_t input, std::string_view format,
                            FunctionRef<BufferPtr(const Tensor&)> pack) = 0;
+
+  // The input as a matrix whose values need not be widened; see `find_stored_matrix`.
+  virtual std::optional<StoredMatrix> stored_matrix(size_t /*input*/) const { return {}; }
+  // As `packed`, for an input that has one. `pack` gets the values of the matrix's parts.
+  virtual BufferPtr packed_matrix(size_t /*input*/, std::string_view /*format*/,
+                                  FunctionRef<BufferPtr(std::span<const Tensor>)> /*pack*/) {
+    return nullptr;
+  }
 };
 
 // A primitive with its operands' shapes and strides. It is valid only during the call it is for.

@@ -119,6 +119,9 @@ class FieldHasher {
     } else if constexpr (kCount == 6) {
       const auto& [a, b, c, d, e, f] = value;
       add_all(a, b, c, d, e, f);
+    } else if constexpr (kCount == 7) {
+      const auto& [a, b, c, d, e, f, g] = value;
+      add_all(a, b, c, d, e, f, g);
     } else {
       static_assert(std::is_empty_v<T>);
     }

@@ -12,9 +12,19 @@
 namespace weft::ops {
 namespace {
 
+// bool, broadcasting to the scores.
+Value keys_in_range(Builder& b, std::span<const Value> in) {
+  const int last = in[0].rank() - 1;
+  const Value key = cast(b, positions(b, in[1].dim(last), last, last + 1), DType::kI32);
+  return binary(b, ElementOp::kAnd,
+                binary(b, ElementOp::kLessEqual, take(b, in.back(), last, 0, 1), key),
+                binary(b, ElementOp::kLess, key, take(b, in.back(), last, 1, 1)));
+}
+
 Value adjusted(Builder& b, const Attention& op, const Value& scores, std::span<const Value> in) {
   std::vector registers = {scores};
-  registers.insert(registers.end(), in.begin() + Attention::kFirstMask, in.end());
+  registers.insert(registers.end(), in.begin() + Attention::kFirstMask,
+                   in.end() - (op.has_ranges ? 1 : 0));
   for (Instruction step : op.adjust.instructions()) {
     std::vector<const Value*> operands;
     Shape dims;
@@ -27,7 +37,9 @@ Value adjusted(Builder& b, const Attention& op, const Value& scores, std::span<c
     single.append(step);
     registers.push_back(b.emit(single, operands, step.dtype, dims));
   }
-  return op.adjust.length > 0 ? registers.back() : scores;
+  const Value& result = op.adjust.length > 0 ? registers.back() : scores;
+  if (!op.has_ranges) return result;
+  return where(b, keys_in_range(b, in), result, scalar(b, result.dtype(), -INFINITY));
 }
 
 Value plain_scores(Builder& b, const Attention& op, std::span<const Value> in) {
@@ -41,8 +53,9 @@ Value plain_scores(Builder& b, const Attention& op, std::span<const Value> in) {
 
 Value plain_weights(Builder& b, const Attention& op, std::span<const Value> in) {
   const Value weights = softmax(b, plain_scores(b, op, in), -1);
-  if (op.guard == Attention::Guard::kNone) return weights;
+  if (op.guard == Attention::Guard::kNone && !op.has_ranges) return weights;
   const Value zero = expand_rank(b, scalar(b, weights.dtype(), 0), weights.rank());
+  if (op.guard == Attention::Guard::kNone) return where(b, keys_in_range(b, in), weights, zero);
   if (op.guard == Attention::Guard::kNanRows) {
     return where(b, unary(b, ElementOp::kIsNan, weights), zero, weights);
   }
@@ -54,7 +67,7 @@ Value plain_weights(Builder& b, const Attention& op, std::span<const Value> in) 
 // The inputs of the primitive, in which the query heads that share a key head have an axis of their
 // own.
 std::vector<Value> grouped_inputs(Builder& b, const AttentionOperands& in, Attention& op) {
-  const auto& [q, k, v, bias, scale, softcap] = in;
+  const auto& [q, k, v, bias, scale, softcap, ranges] = in;
   for (const Value* operand : {&q, &k, &v}) {
     require_rank("attention", "each of q, k and v", operand->dims(), 4);
     require_dtype("attention", "each of q, k and v", *operand, DTypeSet::kFloats);
@@ -88,8 +101,11 @@ std::vector<Value> grouped_inputs(Builder& b, const AttentionOperands& in, Atten
     op.guard = Attention::Guard::kBlindRows;
   }
   op.query_scale = scale;
-  return program.complete(op, split_axis(b, q, 1, groups), unsqueeze(b, move_axis(b, k, 3, 2), 2),
-                          unsqueeze(b, v, 2));
+  std::vector<Value> inputs = program.complete(
+      op, split_axis(b, q, 1, groups), unsqueeze(b, move_axis(b, k, 3, 2), 2), unsqueeze(b, v, 2));
+  op.has_ranges = static_cast<bool>(ranges);
+  if (ranges) inputs.push_back(unsqueeze(b, expand_rank(b, cast(b, ranges, DType::kI32), 4), 2));
+  return inputs;
 }
 
 Value emit_attention(Builder& b, const Attention& op, std::span<const Value> inputs, Shape batch) {

@@ -13,6 +13,9 @@ struct AttentionOperands {
   Value bias;  // absent, or it broadcasts to the scores; -inf hides a key
   double scale = 1;
   double softcap = 0;
+  // Absent, or integers that broadcast to [batch, 1, queries, 2]: the first key that each query
+  // sees, and the end of those. Unlike a bias, they save the work on the others.
+  Value ranges;
 };
 // [batch, query heads, queries, keys]: scale * q . k, then softcap * tanh(that / softcap) if the
 // softcap is positive, plus the bias. Or the weights: their softmax, with zeros where the bias

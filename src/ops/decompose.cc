@@ -2,6 +2,8 @@
 
 #include "src/ops/attention.h"
 #include "src/ops/batch_statistics.h"
+#include "src/ops/encoding.h"
+#include "src/ops/indexing.h"
 #include "src/ops/standardize.h"
 
 namespace weft::ops {
@@ -13,6 +15,11 @@ struct Decomposer {
   Results operator()(const Attention& op) const { return {plain_attention(b, op, in)}; }
   Results operator()(const Norm& op) const { return {plain_norm(b, op, in)}; }
   Results operator()(const Rotary& op) const { return {plain_rotary(b, op, in)}; }
+  Results operator()(const WriteRows& op) const {
+    return {plain_write_rows(b, op, in, dims[op.axis])};
+  }
+  Results operator()(const CheckRange& /*op*/) const { return {plain_check_range(b, in)}; }
+  Results operator()(const Decode& op) const { return {plain_decode(b, op, in, dims[1])}; }
   Results operator()(const Moments& /*op*/) const { return plain_moments(b, in[0]); }
   Results operator()(const BatchNorm& op) const { return {plain_batch_norm(b, in, op.epsilon)}; }
   Results operator()(const BatchNormGrad& op) const {
@@ -25,12 +32,14 @@ struct Decomposer {
 
   Builder& b;
   std::span<const Value> in;
+  const Shape& dims;
 };
 
 }  // namespace
 
-std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs) {
-  return std::visit(Decomposer{b, inputs}, op);
+std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs,
+                             const Shape& dims) {
+  return std::visit(Decomposer{b, inputs, dims}, op);
 }
 
 }  // namespace weft::ops

@@ -8,7 +8,9 @@
 
 namespace weft::ops {
 
-// The primitive's outputs, made by plainer ops; none if it has no decomposition.
-std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs);
+// The primitive's outputs, made by plainer ops; none if it has no decomposition. The first has the
+// shape `dims`.
+std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs,
+                             const Shape& dims);
 
 }  // namespace weft::ops

@@ -1,5 +1,10 @@
 #include "src/ops/indexing.h"
 
+#include "src/ops/elementwise.h"
+#include "src/ops/lookup.h"
+#include "src/ops/rearrange.h"
+#include "src/ops/views.h"
+
 namespace weft::ops {
 namespace {
 
@@ -45,6 +50,57 @@ Value scatter(Builder& b, const Value& x, const Value& indices, const Value& upd
   const Value news = compares ? widen_ordered(b, updates) : widen(b, updates);
   const Value result = b.emit(primitive, {&data, &indices, &news}, data.dtype(), x.dims());
   return compares ? narrow_ordered(b, result, x.dtype()) : narrow(b, result, x.dtype());
+}
+
+Value write_rows(Builder& b, const Value& cache, const Value& rows, const Value& positions,
+                 int axis, Extent length, bool wraps) {
+  const char* op = "write_rows";
+  require_same_dtype(op, cache, rows);
+  require_rank(op, "the new rows", rows.dims(), cache.rank());
+  Shape dims = cache.dims();
+  dims[axis] = rows.dim(axis);
+  require_shape(op, "the new rows", rows, dims);
+  require_dtype(op, "the positions", positions, DTypeSet::kIntegers);
+  require_shape(op, "the positions", positions, {cache.dim(0)});
+  if (length < cache.dim(axis) || length < rows.dim(axis)) {
+    invalid(op, ": the cache ", cache.dims(), " and the new rows ", rows.dims(), " do not fit in ",
+            length, " positions");
+  }
+  dims[axis] = length;
+  const Value starts = cast(b, positions, DType::kI64);
+  return b.emit(WriteRows{axis, wraps}, {&cache, &rows, &starts}, cache.dtype(), dims);
+}
+
+Value check_range(Builder& b, const Value& x, const Value& low, const Value& high,
+                  std::string what) {
+  const auto spread = [&](const Value& value) {
+    return broadcast(b, cast(b, value, DType::kI64), x.dims());
+  };
+  const Value inputs[] = {spread(x), spread(low), spread(high)};
+  return b.emit(CheckRange{std::move(what)}, pointers_to(inputs), DType::kI64, x.dims());
+}
+
+Value plain_write_rows(Builder& b, const WriteRows& op, std::span<const Value> inputs,
+                       Extent length) {
+  const Value& rows = inputs[1];
+  const Extent held = inputs[0].dim(op.axis);
+  const Extent count = rows.dim(op.axis);
+  const Extent highest = op.wraps ? Extent(INT64_MAX / 2) : smaller_of(held, length - count);
+  const Value starts = check_range(b, inputs[2], scalar(b, DType::kI64, 0),
+                                   size_as(b, DType::kI64, highest), "write_rows: a position");
+  Value targets =
+      add(b, along_axis(b, starts, 0, rows.rank()), positions(b, count, op.axis, rows.rank()));
+  if (op.wraps) targets = binary(b, ElementOp::kMod, targets, length);
+  return scatter_elements(b, pad_axis(b, inputs[0], op.axis, 0, length - held),
+                          broadcast(b, targets, rows.dims()), rows, op.axis, ScatterOp::kReplace);
+}
+
+// A lookup is the one plain op that can fail: an element out of bounds asks for one past the end.
+Value plain_check_range(Builder& b, std::span<const Value> inputs) {
+  const Value& x = inputs[0];
+  const Value is_outside = binary(b, ElementOp::kOr, binary(b, ElementOp::kLess, x, inputs[1]),
+                                  binary(b, ElementOp::kLess, inputs[2], x));
+  return add(b, x, gather(b, full(b, DType::kI64, {1}, 0), cast(b, is_outside, DType::kI64), 0));
 }
 
 }  // namespace weft::ops

@@ -7,6 +7,7 @@ weft_sources += files(
   'detection.cc',
   'einsum.cc',
   'elementwise.cc',
+  'encoding.cc',
   'fourier.cc',
   'gradient.cc',
   'gradient_elementwise.cc',

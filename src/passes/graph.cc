@@ -34,6 +34,7 @@ bool should_fold(const Primitive& op, Operands inputs, const ValueType& output) 
   }
   if (!is_fixed(output.dims) || !has_fixed_extents(op)) return false;
   if (is_source(op)) return true;
+  if (std::holds_alternative<Decode>(op)) return true;  // kernels keep it narrow
   return output.bytes() <= kFreeBytes || output.bytes() / kMaxGrowth <= input_bytes;
 }
 

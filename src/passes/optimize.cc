@@ -24,7 +24,9 @@ void decompose_unsupported(Graph& graph, const Engine& engine) {
   if (std::ranges::all_of(graph.nodes, is_supported)) return;
   graph =
       replace_nodes(graph, engine, [&](Builder& b, const Node& node, std::span<const Value> in) {
-        return is_supported(node) ? std::vector<Value>() : ops::decompose(b, node.op, in);
+        return is_supported(node)
+                   ? std::vector<Value>()
+                   : ops::decompose(b, node.op, in, graph.values[node.outputs[0]].type.dims);
       });
 }
 

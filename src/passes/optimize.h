@@ -10,6 +10,7 @@ struct CompileOptions {
   bool optimize = true;
   bool direct_convolution = false;
   bool half_storage = false;
+  bool exact_arithmetic = false;
 };
 
 Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,

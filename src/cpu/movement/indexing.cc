@@ -215,7 +215,34 @@ class ScatterKernel final : public Kernel {
   int64_t strips_;
 };
 
+class CheckRangeKernel final : public Kernel {
+ public:
+  CheckRangeKernel(const CheckRange& op, int64_t count) : what_(op.what), count_(count) {}
+
+  void run(const Launch& launch) const override {
+    for (int64_t i = 0; i < count_; ++i) {
+      const auto element = [&](size_t input) { return launch.inputs[input].as<int64_t>()[i]; };
+      if (element(0) < element(1) || element(0) > element(2)) {
+        invalid(what_, " is ", element(0), ", outside [", element(1), ", ", element(2), "]");
+      }
+      launch.outputs[0].as<int64_t>()[i] = element(0);
+    }
+  }
+
+ private:
+  std::string what_;
+  int64_t count_;
+};
+
 }  // namespace
+
+KernelPtr prepare(const CheckRange& op, const KernelSpec& spec, const Machine& /*machine*/) {
+  return std::make_unique<CheckRangeKernel>(op, spec.outputs[0].count());
+}
+
+KernelPtr prepare(const WriteRows& /*op*/, const KernelSpec& /*spec*/, const Machine& /*machine*/) {
+  return nullptr;
+}
 
 KernelPtr prepare(const Gather& op, const KernelSpec& spec, const Machine& machine) {
   return std::make_unique<GatherKernel>(IndexedShape(op.axis, spec), machine.pool);

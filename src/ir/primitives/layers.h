@@ -38,6 +38,10 @@ struct Rotary {
 // softmax(adjust(q k * scale, masks...)) v, [batch...,M,D]. All have one rank and any strides, but
 // the last axis of q and of the dense output has stride 1. Batch axes broadcast, which is how heads
 // share keys and values. So does any axis of a mask: a causal one is two vectors of positions.
+//
+// With `has_ranges` the last input is i32 [batch...,M,2], which broadcasts like a mask: the first
+// key that a query sees, and the end of those. Both are clamped to [0, N], and a query that sees
+// none gives zeros. A kernel reads no key, value or mask past the highest end.
 struct Attention {
   static constexpr const char* kName = "attention";
   static constexpr size_t kFirstMask = 3;
@@ -55,6 +59,7 @@ struct Attention {
   double key_scale = 1;
   Elementwise adjust;  // of the scores and the masks, which have any dtype; it may be empty
   Guard guard = Guard::kNone;
+  bool has_ranges = false;
 
   static constexpr bool is_optional = true;
   static Dims order(Descs inputs) { return Rotary::order(inputs); }

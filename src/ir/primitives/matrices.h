@@ -12,6 +12,8 @@ namespace weft {
 struct MatMul {
   static constexpr const char* kName = "matmul";
   Epilogue epilogue;
+  // If b is encoded, a kernel may round each block of a's rows to 8 bits.
+  bool may_round_input = false;
 
   Epilogue fused() const { return epilogue; }
   static Layout layout(const OperandSite& operand) {
@@ -33,6 +35,20 @@ struct Determinant {
   }
 };
 
-using MatrixFamily = Family<MatMul, Determinant>;
+// The values of encoded weights: (level - zero) * scale, with a zero and a scale for each `block`
+// adjacent codes of a row. Inputs: u8 [N,bytes] whose rows are codes of 2, 4 or 8 bits, the low
+// ones first; f32 scales [N,blocks]; f32 zeros, of that shape or [1,1]; and perhaps f32 levels
+// [2^bits], without which a code is its own level -> f32 [N,K].
+//
+// On constants it stays an expression, which a product or a Gather packs without widening it.
+struct Decode {
+  static constexpr const char* kName = "decode";
+  int bits = 8;
+  int64_t block = 1;
+
+  static constexpr bool is_optional = true;
+};
+
+using MatrixFamily = Family<MatMul, Determinant, Decode>;
 
 }  // namespace weft

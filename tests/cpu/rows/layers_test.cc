@@ -29,7 +29,9 @@ void check_layer(const Primitive& op, const std::vector<Tensor>& inputs, const T
     EagerBuilder b({*backend.device, *queue, host, *host_queue});
     std::vector<Value> values;
     for (const Tensor& input : inputs) values.push_back(Value::of(input));
-    CHECK_EQ(mismatch(b.host(ops::decompose(b, op, values)[0]), want, tolerance, tolerance), "");
+    CHECK_EQ(
+        mismatch(b.host(ops::decompose(b, op, values, want.dims())[0]), want, tolerance, tolerance),
+        "");
   }
 }
 
