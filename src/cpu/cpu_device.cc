@@ -45,8 +45,6 @@ bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
   if (!is_optional(op) || std::holds_alternative<QuantizedConv>(op)) return true;
   if (std::holds_alternative<CheckRange>(op)) return true;
   if (x.dtype != DType::kF32 || std::holds_alternative<WriteRows>(op)) return false;
-  if (const auto* attention = std::get_if<Attention>(&op)) return !attention->has_ranges;
-  if (const auto* rotary = std::get_if<Rotary>(&op)) return !rotary->interleaved;
   const auto* norm = std::get_if<Norm>(&op);
   return norm == nullptr || (x.rank() > 0 && norm->axes == axis_bit(x.rank() - 1));
 }

@@ -47,7 +47,7 @@ Value plain_scores(Builder& b, const Attention& op, std::span<const Value> in) {
     return scale != 1 ? mul(b, x, scale) : x;
   };
   const Value q = scaled(in[0], op.query_scale);
-  const Value k = scaled(in[1], op.key_scale);
+  const Value k = scaled(widen(b, in[1]), op.key_scale);
   return adjusted(b, op, scaled(matmul(b, q, k), op.scale), in);
 }
 
@@ -62,6 +62,15 @@ Value plain_weights(Builder& b, const Attention& op, std::span<const Value> in) 
   const Value highest =
       reduce(b, ReduceOp::kMax, adjusted(b, op, zero, in), axis_bit(weights.rank() - 1), true);
   return where(b, binary(b, ElementOp::kEqual, highest, -INFINITY), zero, weights);
+}
+
+Value grouped_ranges(Builder& b, const Value& ranges, const Value& q) {
+  const Shape dims = {q.dim(0), 1, q.dim(2), 2};
+  if (!is_integer(ranges.dtype()) || ranges.rank() == 0 || ranges.dims().back() != 2 ||
+      broadcast_shapes("attention", dims, ranges.dims()) != dims) {
+    invalid("attention: the ranges ", ranges.dims(), " are not integer pairs for ", dims);
+  }
+  return unsqueeze(b, expand_rank(b, cast(b, ranges, DType::kI32), 4), 2);
 }
 
 // The inputs of the primitive, in which the query heads that share a key head have an axis of their
@@ -101,11 +110,8 @@ std::vector<Value> grouped_inputs(Builder& b, const AttentionOperands& in, Atten
     op.guard = Attention::Guard::kBlindRows;
   }
   op.query_scale = scale;
-  std::vector<Value> inputs = program.complete(
-      op, split_axis(b, q, 1, groups), unsqueeze(b, move_axis(b, k, 3, 2), 2), unsqueeze(b, v, 2));
-  op.has_ranges = static_cast<bool>(ranges);
-  if (ranges) inputs.push_back(unsqueeze(b, expand_rank(b, cast(b, ranges, DType::kI32), 4), 2));
-  return inputs;
+  return program.complete(op, split_axis(b, q, 1, groups), unsqueeze(b, move_axis(b, k, 3, 2), 2),
+                          unsqueeze(b, v, 2), ranges ? grouped_ranges(b, ranges, q) : Value());
 }
 
 Value emit_attention(Builder& b, const Attention& op, std::span<const Value> inputs, Shape batch) {
@@ -130,7 +136,7 @@ Value attention(Builder& b, const AttentionOperands& in) {
 }
 
 Value plain_attention(Builder& b, const Attention& op, std::span<const Value> inputs) {
-  return matmul(b, plain_weights(b, op, inputs), inputs[2]);
+  return matmul(b, plain_weights(b, op, inputs), widen(b, inputs[2]));
 }
 
 ScoreProgram::Term ScoreProgram::mask(const Value& value) {
@@ -155,7 +161,7 @@ bool ScoreProgram::fits() const {
 }
 
 std::vector<Value> ScoreProgram::complete(Attention& op, const Value& q, const Value& k,
-                                          const Value& v) const {
+                                          const Value& v, const Value& ranges) const {
   op.adjust = {};
   for (auto [step, operands] : steps_) {
     std::ranges::transform(operands, step.operands.begin(), [&](Term term) {
@@ -165,12 +171,14 @@ std::vector<Value> ScoreProgram::complete(Attention& op, const Value& q, const V
   }
   std::vector inputs = {q, k, v};
   inputs.insert(inputs.end(), masks_.begin(), masks_.end());
+  op.has_ranges = static_cast<bool>(ranges);
+  if (ranges) inputs.push_back(ranges);
   return inputs;
 }
 
 Value ScoreProgram::attend(Builder& b, Attention op, const Value& q, const Value& k, const Value& v,
-                           const Shape& batch) const {
-  const std::vector<Value> inputs = complete(op, q, k, v);
+                           const Shape& batch, const Value& ranges) const {
+  const std::vector<Value> inputs = complete(op, q, k, v, ranges);
   return emit_attention(b, op, inputs, batch);
 }
 
@@ -214,34 +222,33 @@ Value rotate_pairs(Builder& b, const Value& x, const Value& cosines, const Value
   require_same_dtype("rotate_pairs", x, cosines);
   require_same_dtype("rotate_pairs", x, sines);
   const int last = x.rank() - 1;
-  const Extent features = 2 * cosines.dims().back();
   Shape pairs = x.dims();
   pairs[last] = cosines.dims().back();
   if (broadcast_shapes("rotate_pairs", pairs, cosines.dims()) != pairs) {
     invalid("rotate_pairs: angles ", cosines.dims(), " do not broadcast to ", pairs);
   }
-  const Value inputs[] = {take(b, x, last, 0, features), expand_rank(b, cosines, x.rank()),
-                          expand_rank(b, sines, x.rank())};
-  const Value turned =
-      b.emit(Rotary{interleaved}, pointers_to(inputs), x.dtype(), inputs[0].dims());
-  return join(b, {turned, take(b, x, last, features, x.dim(last) - features)}, last);
+  if (pairs[last] == 0) return x;
+  const Value inputs[] = {x, expand_rank(b, cosines, x.rank()), expand_rank(b, sines, x.rank())};
+  return b.emit(Rotary{interleaved}, pointers_to(inputs), x.dtype(), x.dims());
 }
 
 Value plain_rotary(Builder& b, const Rotary& op, std::span<const Value> inputs) {
-  const int last = inputs[0].rank() - 1;
-  const Extent pairs = inputs[0].dim(last) / 2;
+  const Value& x = inputs[0];
+  const int last = x.rank() - 1;
+  const bool has_angle_for_each = inputs[1].dim(last) == x.dim(last);
+  const Extent pairs = has_angle_for_each ? x.dim(last) / 2 : inputs[1].dim(last);
   const auto part = [&](size_t input, int64_t index) {
-    const Value& x = inputs[input];
-    if (x.dim(last) == pairs) return x;
-    return op.interleaved ? slice(b, x, SliceRange{last, index, 2 * pairs, 2})
-                          : take(b, x, last, index * pairs, pairs);
+    if (input > 0 && !has_angle_for_each) return inputs[input];
+    return op.interleaved ? slice(b, inputs[input], SliceRange{last, index, 2 * pairs, 2})
+                          : take(b, inputs[input], last, index * pairs, pairs);
   };
   const Value real = part(0, 0);
   const Value imaginary = part(0, 1);
   const Value turned[] = {sub(b, mul(b, real, part(1, 0)), mul(b, imaginary, part(2, 0))),
                           add(b, mul(b, real, part(2, 1)), mul(b, imaginary, part(1, 1)))};
-  if (!op.interleaved) return join(b, {turned[0], turned[1]}, last);
-  return merge_axes(b, stack(b, turned, -1), last, last + 2);
+  const Value rest = take(b, x, last, 2 * pairs, x.dim(last) - 2 * pairs);
+  if (!op.interleaved) return join(b, {turned[0], turned[1], rest}, last);
+  return join(b, {merge_axes(b, stack(b, turned, -1), last, last + 2), rest}, last);
 }
 
 }  // namespace weft::ops

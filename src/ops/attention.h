@@ -35,11 +35,12 @@ class ScoreProgram {
   Term apply(const Instruction& step, std::span<const Term> terms);
   bool fits() const;
 
-  // Gives `op` this program, and gives its inputs.
-  std::vector<Value> complete(Attention& op, const Value& q, const Value& k, const Value& v) const;
+  // Gives `op` this program, and gives its inputs. The ranges may be absent.
+  std::vector<Value> complete(Attention& op, const Value& q, const Value& k, const Value& v,
+                              const Value& ranges) const;
   // Emits that, for operands whose batch axes broadcast to `batch`.
   Value attend(Builder& b, Attention op, const Value& q, const Value& k, const Value& v,
-               const Shape& batch) const;
+               const Shape& batch, const Value& ranges = {}) const;
 
  private:
   // Masks are the terms from 1 up, and the results of steps those from -1 down.

@@ -263,8 +263,8 @@ Value absorb_masks(const Rewriter& p, ValueId y) {
   const Shape frame = batch_of(p.dims(y));
   const auto program = make_score_program(p, frame, [&](ScoreMasks& masks) {
     std::vector terms = {ops::ScoreProgram::kScores};
-    for (const ValueId mask : std::span(inputs).subspan(Attention::kFirstMask)) {
-      terms.push_back(masks.add(mask, frame));
+    for (size_t i = Attention::kFirstMask; i < inputs.size() - (op.has_ranges ? 1 : 0); ++i) {
+      terms.push_back(masks.add(inputs[i], frame));
     }
     for (const Instruction& step : op.adjust.instructions()) {
       terms.push_back(masks.program().apply(step, terms));
@@ -272,7 +272,8 @@ Value absorb_masks(const Rewriter& p, ValueId y) {
   });
   if (!program) return {};
   return program->attend(p.builder(), op, p.rebuilt(inputs[0]), p.rebuilt(inputs[1]),
-                         p.rebuilt(inputs[2]), frame);
+                         p.rebuilt(inputs[2]), frame,
+                         op.has_ranges ? p.rebuilt(inputs.back()) : Value());
 }
 
 }  // namespace

@@ -10,6 +10,10 @@ dense_support = static_library(
   build_by_default: false,
 )
 test_programs += {
+  'attention': {
+    'sources': files('attention/attention_test.cc'),
+    'dependencies': [internal_test_dep],
+  },
   'dense': {
     'sources': files(
       'conv/chain_test.cc',

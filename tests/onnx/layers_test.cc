@@ -120,14 +120,17 @@ std::vector<Layer> layers(weft_dtype dtype) {
   const Data k = noise({2, 2, 5, 6});
   const std::string attends_to_itself =
       Graph().input("x", dtype).node("Attention", {"x", "x", "x"}, {"y"}).output("y").model(23);
-  return {{attends_to_itself, "attention"},
-          {of("Attention", {k, noise(k.shape)}, {{"is_causal", 1}, {"softcap", 2.0}}), "attention"},
-          {of("LayerNormalization", {noise({3, 6}), noise({6})}, {{"axis", 2}}), "layer_norm"},
-          {of("RMSNormalization", {noise({6})}), "rms_norm"},
-          {of("RotaryEmbedding", {angles, noise(angles.shape)}), "rotary"},
-          {of("RotaryEmbedding", {angles, noise(angles.shape)}, {{"interleaved", 1}})},
-          {of("InstanceNormalization", {noise({4}), noise({4})})},
-          {of("GroupNormalization", {noise({4}), noise({4})}, {{"num_groups", 2}})}};
+  return {
+      {attends_to_itself, "attention"},
+      {of("Attention", {k, noise(k.shape)}, {{"is_causal", 1}, {"softcap", 2.0}}), "attention"},
+      {of("LayerNormalization", {noise({3, 6}), noise({6})}, {{"axis", 2}}), "layer_norm"},
+      {of("RMSNormalization", {noise({6})}), "rms_norm"},
+      {of("RotaryEmbedding", {angles, noise(angles.shape)}), "rotary"},
+      {of("RotaryEmbedding", {angles, noise(angles.shape)}, {{"interleaved", 1}}), "rotary"},
+      {of("RotaryEmbedding", {noise({2, 3, 2}), noise({2, 3, 2})}, {{"rotary_embedding_dim", 4}}),
+       "rotary"},
+      {of("InstanceNormalization", {noise({4}), noise({4})})},
+      {of("GroupNormalization", {noise({4}), noise({4})}, {{"num_groups", 2}})}};
 }
 
 Data layer_input(weft_dtype dtype, uint64_t seed) {

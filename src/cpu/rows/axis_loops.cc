@@ -192,45 +192,10 @@ void softmax(const Strip& strip, const void* input, void* output) {
   }
 }
 
-// ---- Attention ----
-
-float bias_scores(float* row, int64_t extent, float scale, const float* mask) {
-  const V factor = hn::Set(kD, scale);
-  const auto biased = [&](int64_t i, int64_t count) HWY_ATTR {
-    V v = hn::Mul(load(row + i, count), factor);
-    if (mask != nullptr) v = hn::Add(v, load(mask + i, count));
-    store(v, row + i, count);
-    return v;
-  };
-  return fold_terms<LargestOrAny>(extent, biased);
-}
-
-float exponentiate(float* row, int64_t extent, float largest) {
-  return sum_row<1>(extent, [&](int64_t i, int64_t count) HWY_ATTR {
-    const V e = vec::exp_of_negative(kD, hn::Sub(load(row + i, count), hn::Set(kD, largest)));
-    store(e, row + i, count);
-    return e;
-  });
-}
-
-void scale_row(const float* row, int64_t extent, float factor, float* result) {
-  for_vectors(extent, [&](int64_t i, int64_t count) HWY_ATTR {
-    store(hn::Mul(load(row + i, count), hn::Set(kD, factor)), result + i, count);
-  });
-}
-
 const AxisLoops& loops() {
-  static constexpr AxisLoops kLoops = {reduce<Sum>,
-                                       reduce<Product>,
-                                       reduce<Extreme<true>>,
-                                       reduce<Extreme<false>>,
-                                       arg_reduce<true>,
-                                       arg_reduce<false>,
-                                       softmax<false>,
-                                       softmax<true>,
-                                       bias_scores,
-                                       exponentiate,
-                                       scale_row};
+  static constexpr AxisLoops kLoops = {
+      reduce<Sum>,      reduce<Product>,   reduce<Extreme<true>>, reduce<Extreme<false>>,
+      arg_reduce<true>, arg_reduce<false>, softmax<false>,        softmax<true>};
   return kLoops;
 }
 

@@ -22,14 +22,6 @@ struct AxisLoops {
   ArgReduceLoop arg_min;
   SoftmaxLoop softmax;
   SoftmaxLoop log_softmax;
-
-  // The steps of a softmax within attention, each on one contiguous row.
-
-  // row * scale + mask, where the mask may be null. Gives the largest result.
-  float (*bias_scores)(float* row, int64_t extent, float scale, const float* mask);
-  // exp(row - largest). Gives the sum.
-  float (*exponentiate)(float* row, int64_t extent, float largest);
-  void (*scale_row)(const float* row, int64_t extent, float factor, float* result);
 };
 
 const AxisLoops& axis_loops(Simd simd);
