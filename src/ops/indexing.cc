@@ -86,8 +86,8 @@ Value plain_write_rows(Builder& b, const WriteRows& op, std::span<const Value> i
   const Extent held = inputs[0].dim(op.axis);
   const Extent count = rows.dim(op.axis);
   const Extent highest = op.wraps ? Extent(INT64_MAX / 2) : smaller_of(held, length - count);
-  const Value starts = check_range(b, inputs[2], scalar(b, DType::kI64, 0),
-                                   size_as(b, DType::kI64, highest), "write_rows: a position");
+  const Value bounded[] = {inputs[2], scalar(b, DType::kI64, 0), size_as(b, DType::kI64, highest)};
+  const Value starts = plain_check_range(b, bounded);
   Value targets =
       add(b, along_axis(b, starts, 0, rows.rank()), positions(b, count, op.axis, rows.rank()));
   if (op.wraps) targets = binary(b, ElementOp::kMod, targets, length);

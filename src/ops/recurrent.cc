@@ -8,6 +8,7 @@
 #include "src/ops/movement.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
+#include "src/ops/quantize.h"
 
 namespace weft::ops {
 namespace {
@@ -25,6 +26,10 @@ enum StretchInput : uint8_t {
   kRecurrentWeights,
   kBiases,
   kPeepholes,
+  kInputScale,
+  kInputZeroPoint,
+  kRecurrentScale,
+  kRecurrentZeroPoint,
   kHidden,
   kCell,
   kStretchInputs
@@ -43,11 +48,16 @@ class Cell {
  public:
   Cell(Builder& b, const CellOptions& options, std::span<const Value> in)
       : b_(b), options_(options), size_(in[kHidden].dim(1)) {
-    const auto own = [&](StretchInput input) {
-      return in[input] ? widen(b, pick(b, in[input], 0, options.direction)) : Value();
+    const auto stored = [&](StretchInput input) {
+      return in[input] ? pick(b, in[input], 0, options.direction) : Value();
     };
-    input_weights_ = transpose(b, own(kInputWeights), {1, 0});
-    weights_ = transpose(b, own(kRecurrentWeights), {1, 0});
+    const auto own = [&](StretchInput input) { return widen(b, stored(input)); };
+    const auto factor = [&](StretchInput weights, StretchInput scale, StretchInput zero_point) {
+      return in[scale] ? dequantize(b, stored(weights), stored(scale), stored(zero_point))
+                       : transpose(b, own(weights), {1, 0});
+    };
+    input_weights_ = factor(kInputWeights, kInputScale, kInputZeroPoint);
+    weights_ = factor(kRecurrentWeights, kRecurrentScale, kRecurrentZeroPoint);
     peepholes_ = own(kPeepholes);
     const Value biases = own(kBiases);
     if (!biases) return;
@@ -150,6 +160,10 @@ void run_stretch(Builder& b, const CellOptions& options, std::span<const Value> 
   out[2] = state.cell;
 }
 
+int64_t hidden_size(const RecurrentOperands& operands) {
+  return operands.recurrent_weights.dim(operands.recurrent_scale ? 1 : 2);
+}
+
 void check_operands(const RecurrentOperands& operands, CellKind kind) {
   const char* op = "recurrent";
   require_dtype(op, "x", operands.x, DTypeSet::kFloats);
@@ -157,13 +171,21 @@ void check_operands(const RecurrentOperands& operands, CellKind kind) {
   require_rank(op, "recurrent weights", operands.recurrent_weights.dims(), 3);
   const Extent batch = operands.x.dim(1);
   const int64_t directions = operands.recurrent_weights.dim(0);
-  const int64_t size = operands.recurrent_weights.dim(2);
+  const int64_t size = hidden_size(operands);
   const int64_t width = checked_mul(size, 2 * gate_count(kind), op) / 2;
   const auto check = [&](const char* name, const Value& value, const Shape& dims) {
     if (value) require_shape(op, name, value, dims);
   };
-  check("recurrent weights", operands.recurrent_weights, {directions, width, size});
-  check("input weights", operands.input_weights, {directions, width, operands.x.dim(2)});
+  const auto weights = [&](Extent depth) {
+    return operands.recurrent_scale ? Shape{directions, depth, width}
+                                    : Shape{directions, width, depth};
+  };
+  check("recurrent weights", operands.recurrent_weights, weights(size));
+  check("input weights", operands.input_weights, weights(operands.x.dim(2)));
+  for (const Value* parameter : {&operands.input_scale, &operands.input_zero_point,
+                                 &operands.recurrent_scale, &operands.recurrent_zero_point}) {
+    if (parameter->rank() != 1) check("each scale and zero point", *parameter, {directions, width});
+  }
   check("bias", operands.bias, {directions, 2 * width});
   check("lengths", operands.lengths, {batch});
   check("initial hidden state", operands.hidden, {batch, size});
@@ -174,7 +196,7 @@ void check_operands(const RecurrentOperands& operands, CellKind kind) {
 std::vector<Value> stretch_inputs(Builder& b, const CellOptions& options,
                                   const RecurrentOperands& operands) {
   const Value& x = operands.x;
-  const int64_t size = operands.recurrent_weights.dim(2);
+  const int64_t size = hidden_size(operands);
   std::vector<Value> in(kStretchInputs);
   if (operands.lengths) {
     const Value lengths = along_axis(b, cast(b, operands.lengths, DType::kI64), 1, 3);
@@ -184,6 +206,10 @@ std::vector<Value> stretch_inputs(Builder& b, const CellOptions& options,
   in[kRecurrentWeights] = operands.recurrent_weights;
   in[kBiases] = operands.bias;
   in[kPeepholes] = operands.peepholes;
+  in[kInputScale] = operands.input_scale;
+  in[kInputZeroPoint] = operands.input_zero_point;
+  in[kRecurrentScale] = operands.recurrent_scale;
+  in[kRecurrentZeroPoint] = operands.recurrent_zero_point;
   const Value zeros = full(b, x.dtype(), {x.dim(1), size}, 0);
   in[kHidden] = operands.hidden ? operands.hidden : zeros;
   if (options.kind == CellKind::kLstm) in[kCell] = operands.cell ? operands.cell : zeros;

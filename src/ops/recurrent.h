@@ -36,6 +36,13 @@ struct RecurrentOperands {
   Value hidden;             // [batch, hidden]
   Value cell;               // the same
   Value peepholes;          // [directions, 3 * hidden]
+
+  // With scales, both weights are integers and have their last two axes swapped. Each of these is
+  // [directions] or [directions, gates * hidden].
+  Value input_scale;
+  Value input_zero_point;
+  Value recurrent_scale;
+  Value recurrent_zero_point;
 };
 
 struct RecurrentResults {

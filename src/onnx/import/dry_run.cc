@@ -56,7 +56,10 @@ class DryBuilder final : public Builder {
   // An index out of range would fail the whole run, and a device reports that only later.
   bool may_fault(const Primitive& op, Operands inputs) {
     const auto* gather = std::get_if<Gather>(&op);
-    if (gather == nullptr) return std::holds_alternative<Scatter>(op);
+    if (gather == nullptr) {
+      return std::holds_alternative<Scatter>(op) || std::holds_alternative<WriteRows>(op) ||
+             std::holds_alternative<CheckRange>(op);
+    }
     const int64_t extent = inputs[0]->dim(gather->axis);
     return std::ranges::any_of(to_int64s(host(*inputs[1])),
                                [&](int64_t index) { return index < -extent || index >= extent; });

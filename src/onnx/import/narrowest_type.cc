@@ -9,7 +9,9 @@ namespace weft::onnx {
 namespace {
 
 bool quantizes(std::string_view op) {
-  return op.starts_with("QLinear") || op == "QGemm" || op.ends_with("QuantizeLinear");
+  return op.starts_with("QLinear") || op.starts_with("DynamicQuantize") ||
+         op.ends_with("QuantizeLinear") || op == "QGemm" || op == "QAttention" ||
+         op == "QEmbedLayerNormalization";
 }
 
 bool is_16_bit_integer(int64_t data_type) {

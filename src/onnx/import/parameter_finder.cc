@@ -37,8 +37,8 @@ enum class ParameterFinder::Kind : uint8_t {
 struct ParameterFinder::OpInfo {
   std::string_view names;  // each between spaces
   Kind kind = Kind::kOther;
-  uint8_t weight_inputs = 0;  // a bit for each
-  uint8_t output_axes = 0;    // the weight's axes that may count the outputs
+  uint16_t weight_inputs = 0;  // a bit for each
+  uint8_t output_axes = 0;     // the weight's axes that may count the outputs
 };
 
 const ParameterFinder::OpInfo& ParameterFinder::info_of(std::string_view op_type) {
@@ -48,15 +48,21 @@ const ParameterFinder::OpInfo& ParameterFinder::info_of(std::string_view op_type
        Kind::kView},
       {" GatherElements GatherND GridSample MaxRoiPool RoiAlign Slice Split ", Kind::kPick},
       {" Gather ", Kind::kLookup},
-      {" Conv ", Kind::kProduct, 0b111, kFirstAxis},
+      {" Conv FusedConv ", Kind::kProduct, 0b111, kFirstAxis},
       {" ConvTranspose ", Kind::kProduct, 0b111, kSecondAxis},
-      {" Einsum Gemm MatMul ", Kind::kProduct, 0b111, kFirstAxis | kLastAxis},
+      {" Einsum FusedGemm FusedMatMul Gemm MatMul ", Kind::kProduct, 0b111, kFirstAxis | kLastAxis},
       {" BatchNormalization CausalConvWithState GroupNormalization InstanceNormalization "
-       "LayerNormalization PRelu RMSNormalization ",
+       "LayerNormalization PRelu RMSNormalization SimplifiedLayerNormalization BiasGelu FastGelu ",
        Kind::kLayer, 0b110},
-      {" Attention ", Kind::kLayer, 0b111},
+      {" Attention QAttention ", Kind::kLayer, 0b111},
       {" DeformConv GroupedMatMul ", Kind::kLayer, 0b1010},
-      {" GRU LSTM RNN ", Kind::kLayer, 0b10001110},
+      {" DynamicQuantizeLSTM GRU LSTM RNN ", Kind::kLayer, 0b10001110},
+      {" MultiHeadAttention ", Kind::kLayer, 0b1111},
+      {" GroupQueryAttention ", Kind::kLayer, 0b1100'1000'0000'0000},
+      {" SkipLayerNormalization SkipSimplifiedLayerNormalization ", Kind::kLayer, 0b11111},
+      {" EmbedLayerNormalization ", Kind::kLayer, 0b1111100},
+      {" DynamicQuantizeMatMul ", Kind::kLayer, 0b10000},
+      {" MatMulIntegerToFloat ", Kind::kLayer, 0b1000000},
       {" Add Sum ", Kind::kAdd},
       {" Sub ", Kind::kSub},
       {" Mul ", Kind::kMul},
@@ -222,7 +228,7 @@ Learned ParameterFinder::judge_operand(const Step& step, size_t index, const Fac
   const Kind kind = step.op->kind;
   const Facts partner = operand(step, index == 0 ? 1 : 0);
   if (is_layer(step)) {
-    const bool is_weight = index < 8 && (step.op->weight_inputs >> index & 1U) != 0;
+    const bool is_weight = index < 16 && (step.op->weight_inputs >> index & 1U) != 0;
     return is_weight && !is_fixed_transform(step, result) ? Learned::kAlways : Learned::kNever;
   }
   if (kind == Kind::kLookup) {

@@ -57,11 +57,12 @@ RuleFamily recurrent_rules();
 RuleFamily signal_rules();
 RuleFamily quantization_rules();
 RuleFamily quantizer_output_rules();
+RuleFamily optimizer_output_rules();
 RuleFamily retired_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();
 
-std::array<RuleFamily, 18> rule_families();
+std::span<const RuleFamily> rule_families();
 
 struct FoundRule {
   const Rule* rule = nullptr;

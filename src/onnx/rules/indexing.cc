@@ -85,16 +85,8 @@ ReplayFn tensor_scatter_rule(Node& node) {
     const Value& cache = in[0];
     const int axis = resolve_axis("tensor_scatter", given_axis, cache.rank());
     if (axis == 0) invalid("the sequence axis cannot be the batch axis");
-    require_rank("tensor_scatter", "update", in[1].dims(), cache.rank());
-    const Shape dims = {cache.dim(0), in[1].dim(axis)};
-    Value times = positions(b, dims[1], 1, 2);
-    if (in[2]) times = add(b, times, along_axis(b, in[2], 0, 2));
-    if (wraps) times = binary(b, kMod, times, cache.dim(axis));
-    const Value pairs[] = {broadcast(b, positions(b, dims[0], 0, 2), dims),
-                           broadcast(b, times, dims)};
-    const Value updated = scatter_nd(b, move_axis(b, cache, axis, 1), stack(b, pairs, 2),
-                                     move_axis(b, in[1], axis, 1), ScatterOp::kReplace);
-    out[0] = move_axis(b, updated, 1, axis);
+    const Value starts = in[2] ? in[2] : full(b, DType::kI64, {cache.dim(0)}, 0);
+    out[0] = write_rows(b, cache, in[1], starts, axis, cache.dim(axis), wraps);
   };
 }
 

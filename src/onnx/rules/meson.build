@@ -1,4 +1,5 @@
 weft_sources += files(
+  'activations.cc',
   'attention.cc',
   'control.cc',
   'elementwise.cc',
@@ -9,7 +10,6 @@ weft_sources += files(
   'movement.cc',
   'normalization.cc',
   'quantization.cc',
-  'quantizer_output.cc',
   'recurrent.cc',
   'reductions.cc',
   'reshaping.cc',
@@ -19,3 +19,4 @@ weft_sources += files(
   'window_attributes.cc',
   'windows.cc',
 )
+subdir('microsoft')

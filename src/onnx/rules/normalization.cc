@@ -124,9 +124,13 @@ ReplayFn rms_norm_rule(Node& node) {
   const float epsilon = epsilon_of(node);
   const int64_t axis = node.integer("axis", -1);
   const Stash stash(node);
-  return [=](Builder& b, Inputs in, Outputs out) {
-    const Norm op{axes_from(axis, in[0]), epsilon, false};
-    out[0] = narrow(b, scaled_norm(b, op, stash.widened(b, in[0]), in[1], {}), in[1].dtype());
+  return [=, shows_statistic = node.wants_output(1)](Builder& b, Inputs in, Outputs out) {
+    const Value x = stash.widened(b, in[0]);
+    const Norm op{axes_from(axis, x), epsilon, false};
+    out[0] = narrow(b, scaled_norm(b, op, x, in[1], {}), in[1].dtype());
+    if (!shows_statistic) return;
+    const Value mean_square = reduce(b, ReduceOp::kMean, mul(b, x, x), op.axes, true);
+    out[1] = cast(b, inverse_deviation(b, mean_square, epsilon), stash.dtype());
   };
 }
 
@@ -182,6 +186,8 @@ RuleFamily normalization_rules() {
       {"LpNormalization", 1, 1, 1, 1, lp_norm_rule},
       {"MeanVarianceNormalization", 1, 1, 1, 1, mean_variance_rule},
       {"RMSNormalization", 23, 2, 2, 1, rms_norm_rule},
+      {"SimplifiedLayerNormalization", 1, 2, 2, 2, rms_norm_rule,
+       "ONNX Runtime's name for `RMSNormalization`."},
   };
   return {"Normalisation", kRules};
 }

@@ -4,61 +4,14 @@
 #include <algorithm>
 
 #include "src/onnx/import/rules.h"
-#include "src/ops/elementwise.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
+#include "src/onnx/rules/activations.h"
 
 namespace weft::onnx {
 namespace {
 
 using namespace ops;
-using enum ElementOp;
-
-// Hands out activation_alpha or activation_beta, in order, to the activations that take one.
-class Parameters {
- public:
-  Parameters(Node& node, const char* name) : values_(node.reals(name)) {}
-  float next(float fallback) { return used_ < values_.size() ? values_[used_++] : fallback; }
-
- private:
-  std::vector<float> values_;
-  size_t used_ = 0;
-};
-
-Activation plain(ElementOp op, float alpha = 0, float beta = 0) {
-  return [=](Builder& b, const Value& x) { return unary(b, op, x, alpha, beta); };
-}
-
-Activation activation_of(const std::string& given, Parameters& alphas, Parameters& betas) {
-  std::string name = given;
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  if (name == "sigmoid") return plain(kSigmoid);
-  if (name == "tanh") return plain(kTanh);
-  if (name == "relu") return plain(kRelu);
-  if (name == "softplus") return plain(kSoftplus);
-  if (name == "leakyrelu") return plain(kLeakyRelu, alphas.next(0.01F));
-  if (name == "elu") return plain(kElu, alphas.next(1));
-  if (name == "hardsigmoid") return plain(kHardSigmoid, alphas.next(0.2F), betas.next(0.5F));
-  if (name == "softsign") {
-    return [](Builder& b, const Value& x) { return div(b, x, add(b, unary(b, kAbs, x), 1.0)); };
-  }
-  if (name == "thresholdedrelu") {
-    return [alpha = alphas.next(1)](Builder& b, const Value& x) {
-      return where(b, binary(b, kGreater, x, alpha), x, scalar(b, x.dtype(), 0));
-    };
-  }
-  if (name == "affine") {
-    return [alpha = alphas.next(1), beta = betas.next(0)](Builder& b, const Value& x) {
-      return add(b, mul(b, x, alpha), beta);
-    };
-  }
-  if (name == "scaledtanh") {
-    return [alpha = alphas.next(1), beta = betas.next(1)](Builder& b, const Value& x) {
-      return mul(b, unary(b, kTanh, mul(b, x, beta)), alpha);
-    };
-  }
-  bad_model("the activation ", Quoted{given}, " is unknown");
-}
 
 // One for each direction.
 std::vector<RecurrentLayer> layers_of(Node& node, CellKind kind) {
@@ -75,14 +28,14 @@ std::vector<RecurrentLayer> layers_of(Node& node, CellKind kind) {
   if (!names.empty() && names.size() != count * per_layer && names.size() != 2 * per_layer) {
     bad_model("it has ", names.size(), " activations, but needs ", count * per_layer);
   }
-  Parameters alphas(node, "activation_alpha");
-  Parameters betas(node, "activation_beta");
+  ActivationParameters alphas(node.reals("activation_alpha"));
+  ActivationParameters betas(node.reals("activation_beta"));
   std::vector<RecurrentLayer> layers;
   for (size_t layer = 0; layer < count; ++layer) {
     for (size_t i = 0; i < per_layer; ++i) {
-      options.activations[i] = names.empty()
-                                   ? plain(i == 0 && per_layer > 1 ? kSigmoid : kTanh)
-                                   : activation_of(names[layer * per_layer + i], alphas, betas);
+      const char* usual = i == 0 && per_layer > 1 ? "Sigmoid" : "Tanh";
+      options.activations[i] =
+          activation_of(names.empty() ? usual : names[layer * per_layer + i], alphas, betas);
     }
     options.reverse = direction == 1 || layer == 1;
     options.direction = static_cast<int64_t>(layer);
@@ -91,12 +44,13 @@ std::vector<RecurrentLayer> layers_of(Node& node, CellKind kind) {
   return layers;
 }
 
-// With `batch_first`, X and the states have their first two axes swapped.
+// With `batch_first`, X and the states have their first two axes swapped. The inputs past an LSTM's
+// own are DynamicQuantizeLSTM's.
 RecurrentOperands operands_of(Builder& b, Inputs in, int64_t direction, int64_t directions,
                               bool batch_first) {
   const auto whole = [&](size_t input, int axis) {
     const Value all = input < in.size() ? in[input] : Value();
-    if (all && (all.rank() < 2 || all.dim(axis) != directions)) {
+    if (all && (all.rank() <= axis || all.dim(axis) != directions)) {
       invalid("input ", input, ", ", all.dims(), ", does not have ", directions, " directions");
     }
     return all;
@@ -113,7 +67,11 @@ RecurrentOperands operands_of(Builder& b, Inputs in, int64_t direction, int64_t 
           .lengths = in[4],
           .hidden = state(5),
           .cell = state(6),
-          .peepholes = whole(7, 0)};
+          .peepholes = whole(7, 0),
+          .input_scale = whole(8, 0),
+          .input_zero_point = whole(9, 0),
+          .recurrent_scale = whole(10, 0),
+          .recurrent_zero_point = whole(11, 0)};
 }
 
 ReplayFn replay_recurrent(Node& node, CellKind kind) {
@@ -122,7 +80,8 @@ ReplayFn replay_recurrent(Node& node, CellKind kind) {
   const bool batch_first = node.flag("layout");
   if (node.opset() < 7) node.ignore("output_sequence");  // whether Y is listed says the same
   return [=](Builder& b, Inputs in, Outputs out) {
-    if (hidden_size && (in[2].rank() == 0 || in[2].dims().back() != *hidden_size)) {
+    const int size_axis = in.size() > 8 ? 1 : 2;
+    if (hidden_size && (in[2].rank() != 3 || in[2].dim(size_axis) != *hidden_size)) {
       invalid("hidden_size ", *hidden_size, " does not suit R ", in[2].dims());
     }
     std::vector<Value> parts[3];

@@ -1,6 +1,6 @@
 // The ops of ONNX Runtime's own domain that its quantiser writes between QLinearConv nodes. Most
 // dequantise their operands, apply the default domain's rule, and quantise the result.
-#include "src/onnx/import/rules.h"
+#include "src/onnx/rules/microsoft/shared.h"
 #include "src/onnx/rules/window_attributes.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/movement.h"
@@ -25,8 +25,6 @@ Value quantized_result(Builder& b, const Value& y, Inputs in, size_t first, DTyp
   return round_to_steps(b, div(b, y, scale), one_number(b, in[first + 1]), dtype);
 }
 
-ReplayFn plain_rule(const char* op, Node& node) { return find_rule(op).rule->import(node); }
-
 ReplayFn replay_quantized_unary(Node& node, const ReplayFn& plain, bool channels_last = false) {
   node.mark_inputs(1);
   return [=](Builder& b, Inputs in, Outputs out) {
@@ -34,8 +32,7 @@ ReplayFn replay_quantized_unary(Node& node, const ReplayFn& plain, bool channels
     const bool turns = channels_last && last > 1;
     Value x = real_operand(b, in, 0);
     if (turns) x = move_axis(b, x, last, 1);
-    Value y;
-    plain(b, {&x, 1}, {&y, 1});
+    const Value y = replayed(b, plain, {x});
     out[0] = quantized_result(b, turns ? move_axis(b, y, 1, last) : y, in, 3, in[0].dtype());
   };
 }
@@ -77,13 +74,6 @@ ReplayFn qlinear_softmax_rule(Node& node) {
     const Value rows = merges_axes ? merge_axes(b, in[0], axis, in[0].rank()) : in[0];
     out[0] = reshape(b, softmax(b, rows, axis), in[0].dims());
   });
-}
-
-// Zero points may be absent, even between other inputs.
-void require_inputs(const Node& node, std::initializer_list<size_t> inputs) {
-  for (const size_t input : inputs) {
-    if (!node.has_input(input)) bad_model("input ", input, " is missing");
-  }
 }
 
 template <ElementOp op>
