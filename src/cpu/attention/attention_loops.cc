@@ -1,5 +1,7 @@
 #include "src/cpu/attention/attention_loops.h"
 
+#include <bit>
+
 #include "src/cpu/product/product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -7,6 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "src/cpu/elementwise/cast-inl.h"
+#include "src/cpu/product/pinned-inl.h"
 #include "src/cpu/rows/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,6 +21,8 @@ using attention::Block;
 using attention::Chunk;
 using attention::Rows;
 using attention::Softmaxes;
+using dense::HWY_NAMESPACE::in_order;
+using dense::HWY_NAMESPACE::pinned;
 
 using Keys = hn::RebindToSigned<D>;
 constexpr Keys kKeys;
@@ -55,6 +60,61 @@ void copy_rows(const Rows& rows, float factor, float* target, int64_t target_str
   const V factors = hn::Set(kD, factor);
   if (rows.is_half) return copy_rows_of<casts::F16>(rows, factors, target, target_stride);
   copy_rows_of<casts::F32>(rows, factors, target, target_stride);
+}
+
+// Dealing a square's elements out to two halves, once for each bit of an index, transposes it.
+template <int kRounds>
+HWY_INLINE void deal_out([[maybe_unused]] V (&square)[kLanes]) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kRounds > 0) {
+    V dealt[kLanes];
+    WEFT_UNROLLED
+    for (int i = 0; i < kLanes / 2; ++i) {
+      dealt[i] = hn::ConcatEven(kD, square[2 * i + 1], square[2 * i]);
+      dealt[kLanes / 2 + i] = hn::ConcatOdd(kD, square[2 * i + 1], square[2 * i]);
+    }
+    WEFT_UNROLLED
+    for (int i = 0; i < kLanes; ++i) square[i] = dealt[i];
+    deal_out<kRounds - 1>(square);
+  }
+#endif
+}
+
+HWY_NOINLINE void transpose_square(const float* source, int64_t source_stride, float* target,
+                                   int64_t target_stride) {
+  V square[kLanes];
+  WEFT_UNROLLED
+  for (int i = 0; i < kLanes; ++i, source += source_stride) square[i] = hn::LoadU(kD, source);
+  deal_out<std::countr_zero(uint64_t{kLanes})>(square);
+  WEFT_UNROLLED
+  for (int i = 0; i < kLanes; ++i, target += target_stride) hn::StoreU(square[i], kD, target);
+}
+
+// The last square steps back to end at the edge. Only a side shorter than a vector needs a buffer.
+void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
+               float* target, int64_t target_stride) {
+  const int64_t height = std::min(rows, kLanes);
+  const int64_t width = std::min(columns, kLanes);
+  for (int64_t next_row = 0; next_row < rows; next_row += kLanes) {
+    for (int64_t next_column = 0; next_column < columns; next_column += kLanes) {
+      const int64_t row = std::min(next_row, rows - height);
+      const int64_t column = std::min(next_column, columns - width);
+      const float* const from = source + row * source_stride + column;
+      float* const to = target + column * target_stride + row;
+      if (height == kLanes && width == kLanes) {
+        transpose_square(from, source_stride, to, target_stride);
+        continue;
+      }
+      HWY_ALIGN float square[kLanes * kLanes];
+      for (int64_t i = 0; i < kLanes; ++i) {
+        hn::Store(load(from + std::min(i, height - 1) * source_stride, width), kD, square + i * kLanes);
+      }
+      transpose_square(square, kLanes, square, kLanes);
+      for (int64_t i = 0; i < width; ++i) {
+        store(hn::Load(kD, square + i * kLanes), to + i * target_stride, height);
+      }
+    }
+  }
 }
 
 // ---- Products with keys and values where they lie ----
@@ -102,6 +162,7 @@ struct ScoreTiles {
     for (int k = 0; k < kTileKeys; ++k) {
       key[k] = static_cast<const Stored*>(keys.first) +
                std::min(first + k, keys.count - 1) * keys.stride;
+      key[k] = pinned(key[k]);
       WEFT_UNROLLED
       for (int q = 0; q < kQueries; ++q) sums[q][k] = hn::Zero(kD);
     }
@@ -115,11 +176,11 @@ struct ScoreTiles {
       WEFT_UNROLLED
       for (int k = 0; k < kTileKeys; ++k) {
         prefetch_ahead(key[k] + i, keys.ahead_bytes);
-        const V v = Format::load(key[k] + i);
+        const V v = in_order(Format::load(key[k] + i));
         WEFT_UNROLLED
         for (int q = 0; q < kQueries; ++q) sums[q][k] = hn::MulAdd(features[q], v, sums[q][k]);
       }
-      i += kLanes;
+      i = pinned(i + kLanes);
     } while (i < keys.columns);
   }
 };
@@ -167,7 +228,7 @@ struct ValueTiles {
       WEFT_UNROLLED
       for (int v = 0; v < kTileVectors; ++v) {
         if (v % kLineVectors == 0) prefetch_ahead(value + columns[v], values.ahead_bytes);
-        const V features = Format::load(value + columns[v]);
+        const V features = in_order(Format::load(value + columns[v]));
         WEFT_UNROLLED
         for (int q = 0; q < kQueries; ++q) sums[q][v] = hn::MulAdd(weight[q], features, sums[q][v]);
       }
@@ -315,7 +376,7 @@ void weigh_columns(const Block& scores, int64_t queries, const Chunk& chunk, boo
 
 const attention::Loops& attention_loops() {
   static constexpr attention::Loops kLoops = {
-      kLanes,     casts::kHasF16Instructions, copy_rows,    multiply_rows<ScoreTiles>,
+      kLanes,     casts::kHasF16Instructions, copy_rows, transpose, multiply_rows<ScoreTiles>,
       weigh_rows, multiply_rows<ValueTiles>,  weigh_columns};
   return kLoops;
 }

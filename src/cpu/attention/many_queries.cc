@@ -17,6 +17,8 @@ constexpr int64_t kMaxBandQueries = 64;
 // A band that is wider than this takes the keys at its edges in two halves.
 constexpr int64_t kHalfBandQueries = 32;
 constexpr int64_t kBandChunkKeys = 192;
+// Tiles walk down the values, and rows this far apart share too few sets of the cache.
+constexpr int64_t kCollidingStride = 256;
 constexpr int64_t kTaskMultiplyAdds = 1 << 17;
 
 std::vector<int64_t> multiples_of(int64_t stride, int64_t count) {
@@ -29,8 +31,8 @@ class ManyQueriesKernel final : public Problem {
  public:
   ManyQueriesKernel(const Attention& op, const KernelSpec& spec, const Machine& machine)
       : Problem(op, spec, machine),
-        routines_(dense::vector_routines(machine.simd)),
-        width_(std::min({routines_.dense.panel_columns(), kMaxBandQueries, padded(queries_)})),
+        tiles_(dense::vector_routines(machine.simd).dense),
+        width_(std::min({tiles_.panel_columns(), kMaxBandQueries, padded(queries_)})),
         bands_(ceil_div(queries_, width_)),
         queries_place_(layout_.add(k_.features * width_)),
         results_place_(layout_.add(v_.features * width_)) {
@@ -39,7 +41,8 @@ class ManyQueriesKernel final : public Problem {
     for (Cache* cache : {&k_, &v_}) {
       // A tile cannot sum along an axis that broadcasts.
       const bool broadcasts = cache->key_stride == 0 || cache->feature_stride == 0;
-      if (cache->dtype == DType::kF16 || cache->factor != 1 || broadcasts) {
+      const bool collides = cache == &v_ && cache->key_stride % kCollidingStride == 0;
+      if (cache->dtype == DType::kF16 || cache->factor != 1 || broadcasts || collides) {
         plan_copies(*cache, chunk_keys);
       }
     }
@@ -114,7 +117,7 @@ class ManyQueriesKernel final : public Problem {
     const int64_t floats = k_.features * width_;
     if (band.queries < width_) std::fill_n(panel, floats, 0.0F);
     const float* const q = q_.of_head<float>(band.launch.inputs[0], band.head, batch_);
-    routines_.transpose(q + band.first_query * q_.row_stride, q_.row_stride, band.queries,
+    loops_.transpose(q + band.first_query * q_.row_stride, q_.row_stride, band.queries,
                         k_.features, panel, width_);
     if (query_scale_ != 1) loops_.copy_rows({panel, false, 1, floats}, query_scale_, panel, 0);
   }
@@ -137,7 +140,7 @@ class ManyQueriesKernel final : public Problem {
 
   void attend_to_chunk(Band& band, Range lanes, Range chunk, bool is_cut) const {
     const Launch& launch = band.launch;
-    const dense::Panels panel(routines_.dense, padded(lanes.size()));
+    const dense::Panels panel(tiles_, padded(lanes.size()));
     const Rows keys =
         chunk_of(k_, k_.of_head(launch.inputs[1], band.head, batch_), chunk, band.scratch);
     Block scores{scores_in(band.scratch), chunk.size(), width_};
@@ -180,7 +183,7 @@ class ManyQueriesKernel final : public Problem {
 
   void write_results(const Band& band) const {
     float* const y = y_.of_head<float>(band.launch.outputs[0], band.head, batch_);
-    routines_.transpose(band.scratch + results_place_, width_, v_.features, band.queries,
+    loops_.transpose(band.scratch + results_place_, width_, v_.features, band.queries,
                         y + band.first_query * y_.row_stride, y_.row_stride);
     for (int64_t i = 0; i < band.queries; ++i) {
       if (band.totals[i] > 0) continue;
@@ -188,7 +191,7 @@ class ManyQueriesKernel final : public Problem {
     }
   }
 
-  const dense::Routines& routines_;
+  const dense::TileSet& tiles_;
   const int64_t width_;  // of a panel, and so of a band
   const int64_t bands_;  // of a head
   const int64_t queries_place_;

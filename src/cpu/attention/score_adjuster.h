@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/cpu/attention/operand.h"
+#include "src/cpu/attention/attention_loops.h"
 
 namespace weft::cpu::attention {
 
@@ -40,7 +41,7 @@ class ScoreAdjuster {
   };
 
   ThreadPool one_thread_{1};
-  const dense::Routines& routines_;
+  const Loops& loops_;
   const Dims batch_;
   const int64_t piece_;
   int64_t scores_;
