@@ -7,7 +7,8 @@
 
 namespace weft {
 
-// An output that is an input with more rows after it, as a decoder's cache is.
+// An output that is an input with rows added or replaced, as a decoder's cache is, or just that
+// input.
 struct Extension {
   size_t output = 0;
   size_t input = 0;
@@ -21,8 +22,10 @@ std::vector<Extension> find_extensions(const Graph& graph);
 struct Arrangement {
   std::vector<int64_t> formula_values;
   std::vector<TensorDesc> inputs;
-  // These outputs are not bound. Their new rows go behind the input's, where there must be room.
+  // These outputs are not bound. Their new rows go into the input, behind which there must be room.
   std::vector<Extension> in_place;
+  // One for each output, or none if all are row-major.
+  std::vector<Dims> output_strides;
 };
 
 Executable bind(Graph graph, const Arrangement& arrangement, const Engine& engine,

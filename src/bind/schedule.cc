@@ -37,11 +37,12 @@ class Scheduler {
     std::vector<TensorDesc> outputs;
     for (const ValueId id : graph_.outputs) {
       const size_t index = outputs.size();
-      const TensorDesc& desc = outputs.emplace_back(desc_of(id));
+      TensorDesc desc = outputs.emplace_back(desc_of(id));
       if (desc.count() == 0 || is_in_place[index]) continue;
+      if (!arrangement.output_strides.empty()) desc.strides = arrangement.output_strides[index];
       const Operand output = operand(id);
-      steps_.move_to_output(steps_.fills_temporary(output) ? output : add_copy(output, desc),
-                            index);
+      const bool is_placed = steps_.fills_temporary(output) && desc.is_row_major();
+      steps_.move_to_output(is_placed ? output : add_copy(output, desc), index);
     }
     return steps_.finish(std::move(outputs));
   }
@@ -59,7 +60,8 @@ class Scheduler {
     label_ = node.label;
     if (is_source(node.op)) return;
     if (is_view(node.op)) return add_view(node);
-    operands_[node.outputs[0]].block >= 0 ? complete_concat(node) : add_kernel(node);
+    const bool is_placed = operands_[node.outputs[0]].block >= 0;
+    is_placed&& std::holds_alternative<Concat>(node.op) ? complete_concat(node) : add_kernel(node);
   }
 
   // The value in another dense layout; users that want the same one share the conversion.
@@ -95,6 +97,7 @@ class Scheduler {
 
   // The first part that goes into a concatenation's block settles its layout.
   Operand add_result(const Primitive& op, ValueId id, const Dims& order) {
+    if (operands_[id].block >= 0) return operands_[id];  // in place
     const TensorDesc dense = desc_of(id).dense(order);
     const auto found = concat_parts_.find(id);
     if (found == concat_parts_.end()) return steps_.add_temporary(dense);

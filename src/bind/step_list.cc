@@ -76,6 +76,11 @@ Step& StepList::add_step(const Primitive& op, std::string_view role, std::string
   const int64_t scratch_bytes = step.prepared->kernel->scratch_bytes();
   step.operands.push_back(
       use(scratch_bytes > 0 ? add_block({Space::kArena}, scratch_bytes) : -1, 0));
+  step.overwrites = step.prepared->kernel->overwrites();
+  if (step.overwrites) {
+    ++result_.overwriting_steps;
+    if (scratch_bytes > 0) saved_blocks_.push_back(step.operands.back().index);
+  }
   result_.max_operands = std::max(result_.max_operands, step.operands.size());
   return result_.steps.emplace_back(std::move(step));
 }
@@ -110,6 +115,7 @@ void StepList::move_to_output(const Operand& operand, size_t index) {
 
 Executable StepList::finish(std::vector<TensorDesc> outputs) {
   result_.outputs = std::move(outputs);
+  for (const int block : saved_blocks_) lifetimes_[block].last_step = next_step() - 1;
   result_.arena_bytes = plan_memory(lifetimes_, engine_.device.max_buffer_bytes());
   for (Step& step : result_.steps) {
     for (Location& location : step.operands) {

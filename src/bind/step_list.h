@@ -57,6 +57,7 @@ class StepList {
   std::vector<Temporary> lifetimes_;       // by block; 0 bytes outside the arena
   std::vector<std::vector<int>> writers_;  // by block: the steps that wrote to it
   std::map<const Buffer*, int> constant_blocks_;
+  std::vector<int> saved_blocks_;  // scratch from which a run can be undone, even once it is over
   // Of the step that is being added.
   std::vector<TensorDesc> descs_;
   std::vector<const Constant*> constants_;

@@ -43,8 +43,8 @@ CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& opt
 
 bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
   if (!is_optional(op) || std::holds_alternative<QuantizedConv>(op)) return true;
-  if (std::holds_alternative<CheckRange>(op)) return true;
-  if (x.dtype != DType::kF32 || std::holds_alternative<WriteRows>(op)) return false;
+  if (is_in(op, Family<CheckRange, WriteRows>())) return true;
+  if (x.dtype != DType::kF32) return false;
   const auto* norm = std::get_if<Norm>(&op);
   return norm == nullptr || (x.rank() > 0 && norm->axes == axis_bit(x.rank() - 1));
 }

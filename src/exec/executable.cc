@@ -26,6 +26,7 @@ int64_t Executable::total_arena_bytes() const {
 
 void Workspace::reserve(const Executable& executable, bool pins) {
   if (bindings_.size() < executable.max_operands) bindings_.resize(executable.max_operands);
+  overwritten_.reserve(executable.overwriting_steps);
   for (size_t index = 0; index < executable.arena_bytes.size(); ++index) {
     if (index == arenas_.size()) arenas_.emplace_back();
     if (!arenas_[index].reserve(engine_.device, executable.arena_bytes[index], pins)) continue;
@@ -69,10 +70,20 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
          bound.subspan(step.input_count, bound.size() - step.input_count - 1), bound.back(),
          engine_.queue});
     mark_temporaries(step, arenas_, poison);
+    if (step.overwrites) overwritten_.push_back({&step, bound[step.input_count], bound.back()});
     if (times.empty()) continue;
     engine_.queue.finish();
     if (times[index].start_ns == 0) times[index].start_ns = start_ns;
     times[index].duration_ns += now_ns() - start_ns;
+  }
+}
+
+void Workspace::undo_overwrites() {
+  for (; !overwritten_.empty(); overwritten_.pop_back()) {
+    const auto& [step, output, scratch] = overwritten_.back();
+    mark_temporaries(*step, arenas_, unpoison);
+    step->prepared->kernel->undo({{}, {&output, 1}, scratch, engine_.queue});
+    mark_temporaries(*step, arenas_, poison);
   }
 }
 

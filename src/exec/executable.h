@@ -27,6 +27,7 @@ struct Step {
   std::string_view label;  // of the program's call; a NUL follows it
   bool is_conversion = false;
   std::vector<int> sources;  // the steps whose results it reads; input i is -1 - i
+  bool overwrites = false;   // as its kernel says
   // Under AddressSanitizer: the parts of the host's arenas that the step may touch.
   std::vector<Temporary> temporaries;
 };
@@ -38,6 +39,7 @@ struct Executable {
   std::vector<int64_t> arena_bytes;
   std::vector<BufferPtr> constants;  // those that no kernel has packed
   size_t max_operands = 0;
+  size_t overwriting_steps = 0;
 
   int64_t total_arena_bytes() const;
 };
@@ -59,11 +61,21 @@ class Workspace {
   // `times` has an entry per step, it waits after each step and adds up its duration there.
   void run(const Executable& executable, std::span<const Binding> inputs,
            std::span<const Binding> outputs, std::span<StepTime> times = {});
+  // One of these follows a run whose steps may have overwritten parts of its inputs.
+  void undo_overwrites();
+  void keep_overwrites() { overwritten_.clear(); }
 
  private:
+  struct Overwrite {
+    const Step* step;
+    Binding output;
+    Binding scratch;
+  };
+
   Engine engine_;
   std::vector<WorkingBuffer> arenas_;
   std::vector<Binding> bindings_;
+  std::vector<Overwrite> overwritten_;
 };
 
 }  // namespace weft

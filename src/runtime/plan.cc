@@ -12,9 +12,8 @@
 namespace weft {
 namespace {
 
-std::string content_of(const Engine& engine, const Tensor& tensor) {
-  const Tensor host = row_major_on_host(engine, tensor);
-  return {host.data<char>(), static_cast<size_t>(host.desc.bytes())};
+std::string_view bytes_of(const Tensor& row_major) {
+  return {row_major.data<char>(), static_cast<size_t>(row_major.desc.bytes())};
 }
 
 // Replays calls into a plan's graph, and notes everything that the result depends on.
@@ -90,7 +89,7 @@ class Tracer final : public GraphBuilder {
     // A copy, because the caller may keep it as a constant.
     Tensor copy = allocate_host(value.dtype(), value.dims());
     copy_tensor(engine_, request_.slots(slot).tensor, copy);
-    plan_.contents.push_back({slot, content_of(engine_, copy)});
+    plan_.contents.push_back({slot, std::string(bytes_of(copy))});
     return copy;
   }
 
@@ -225,39 +224,40 @@ bool has_gradients(std::span<const Call> calls) {
   return std::ranges::find(calls, ops::kGradientsLabel, &Call::label) != calls.end();
 }
 
-bool Outline::assumptions_hold(const Engine& engine, SlotValues slots) const {
-  const auto constant_matches = [&](const ConstantInput& input) {
+bool Outline::constants_match(SlotValues slots) const {
+  return std::ranges::all_of(constants, [&](const ConstantInput& input) {
     const Value& value = slots(input.slot);
     return input.constant ? value.constant && value.constant->key == input.constant->key : !value;
-  };
-  const auto content_matches = [&](const KnownContent& content) {
-    return content_of(engine, slots(content.slot).tensor) == content.bytes;
-  };
-  return std::ranges::all_of(constants, constant_matches) &&
-         std::ranges::all_of(contents, content_matches);
+  });
 }
 
-std::optional<std::vector<int64_t>> Plan::admit(const Engine& engine, SlotValues slots) const {
-  std::vector<int64_t> extents;
-  for (const auto& [slot, axis] : dimensions) {
-    const Tensor& given = slots(slot).tensor;
-    if (axis >= given.rank()) return std::nullopt;
-    extents.push_back(given.dims()[axis]);
-  }
-  std::optional<std::vector<int64_t>> values = formulas.evaluate(extents);
-  if (!values) return std::nullopt;
+bool Outline::contents_match(const Engine& engine, SlotTensors slots) const {
+  return std::ranges::all_of(contents, [&](const KnownContent& content) {
+    return bytes_of(row_major_on_host(engine, slots(content.slot))) == content.bytes;
+  });
+}
+
+bool Plan::admits_shapes(SlotTensors slots, std::vector<int64_t>& formula_values) const {
+  bool has_axes = true;
+  const auto dimension = [&](size_t index) -> int64_t {
+    const auto& [slot, axis] = dimensions[index];
+    const Dims& dims = slots(slot).dims();
+    has_axes &= axis < dims.size();
+    return has_axes ? dims[axis] : 0;
+  };
+  if (!formulas.evaluate(dimension, formula_values) || !has_axes) return false;
   const auto agrees = [&](Extent planned, int64_t given) {
-    return Formulas::value_of(planned, *values) == given;
+    return Formulas::value_of(planned, formula_values) == given;
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Tensor& given = slots(inputs[i]).tensor;
+    const Tensor& given = slots(inputs[i]);
     const ValueType& planned = graph.values[graph.inputs[i]].type;
     if (!given.buffer || given.dtype() != planned.dtype ||
         !std::ranges::equal(planned.dims, given.dims(), agrees)) {
-      return std::nullopt;
+      return false;
     }
   }
-  return assumptions_hold(engine, slots) ? values : std::nullopt;
+  return true;
 }
 
 std::shared_ptr<Plan> make_plan(const PlanRequest& request, const Engine& engine,

@@ -29,6 +29,8 @@ bool has_gradients(std::span<const Call> calls);
 
 // What a slot holds at the first call. It is not asked for the program's constants.
 using SlotValues = FunctionRef<const Value&(Slot)>;
+// The same for slots that hold data.
+using SlotTensors = FunctionRef<const Tensor&(Slot)>;
 
 // Where a plan or a segment lies in its program, and what it assumes besides shapes.
 struct Outline {
@@ -51,8 +53,9 @@ struct Outline {
   // Otherwise: the slots that it sets, where a value's id is the index of a graph's output.
   std::vector<std::pair<Slot, Value>> results;
 
-  // For inputs of the right dtypes and shapes.
-  bool assumptions_hold(const Engine& engine, SlotValues slots) const;
+  bool constants_match(SlotValues slots) const;
+  // For inputs of the right dtypes and shapes. For row-major ones on the host it allocates nothing.
+  bool contents_match(const Engine& engine, SlotTensors slots) const;
 };
 
 struct Plan : Outline {
@@ -72,8 +75,8 @@ struct Plan : Outline {
   };
   std::vector<SizesResult> sizes_results;
 
-  // The values of the formulas, if the plan is right for these slots.
-  std::optional<std::vector<int64_t>> admit(const Engine& engine, SlotValues slots) const;
+  // Is the plan right for these dtypes and shapes? If so, the formulas have these values.
+  bool admits_shapes(SlotTensors slots, std::vector<int64_t>& formula_values) const;
 };
 
 struct PlanRequest {

@@ -25,6 +25,10 @@ class Runner final : public EagerBuilder {
   void launch_segment(const SegmentPtr& segment, std::span<const Binding> inputs,
                       std::span<const Binding> outputs);
 
+  // As Workspace's.
+  void undo_overwrites() { workspace_.undo_overwrites(); }
+  void keep_overwrites() { workspace_.keep_overwrites(); }
+
   // Runs a program from its first stage, and gives its outputs.
   std::vector<Value> run(const Program& program, std::vector<Value> slots, Stage first);
   std::vector<Value> call(const Program& program, std::span<const Value> inputs) override;

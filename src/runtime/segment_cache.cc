@@ -5,6 +5,7 @@
 
 #include "src/core/error.h"
 #include "src/os/system.h"
+#include "src/runtime/decoder_ports.h"
 
 namespace weft {
 namespace {
@@ -31,19 +32,33 @@ int64_t weight_bytes(std::span<const SegmentPtr> segments) {
   return bytes;
 }
 
-Stage SegmentCache::first_stage(const Engine& engine, SlotValues inputs, HasRoom has_room) {
-  return stage_at(engine, top_level_, 0, inputs, has_room);
+SegmentCache::SegmentCache(const Context& context, const Program& top_level,
+                           const CompileOptions& options, size_t capacity)
+    : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {
+  if (const std::optional<size_t> mask = find_decoder_inputs(top_level.inputs).mask) {
+    own_mask_ = top_level.inputs[*mask].slot;
+  }
+}
+
+Executable SegmentCache::bind_part(const Engine& engine, const Graph& graph,
+                                   const Arrangement& arrangement) {
+  weights_.forget_unused();
+  return bind(graph, arrangement, engine, options_, weights_);
+}
+
+Stage SegmentCache::first_stage(const Engine& engine, SlotValues inputs, MakeRoom make_room) {
+  return stage_at(engine, top_level_, 0, inputs, make_room);
 }
 
 Stage SegmentCache::next_stage(const Engine& engine, const Program& program, size_t first_call,
                                const std::vector<Value>& slots) {
   return stage_at(
       engine, program, first_call, [&](Slot slot) -> const Value& { return slots[slot]; },
-      [](const Growth&) { return false; });
+      [](const Growth&, int64_t) { return std::optional<int64_t>(); });
 }
 
 Stage SegmentCache::stage_at(const Engine& engine, const Program& program, size_t first_call,
-                             SlotValues slots, HasRoom has_room) {
+                             SlotValues slots, MakeRoom make_room) {
   std::unique_lock lock(mutex_);
   ProgramEntry& entry = programs_.try_emplace(&program, program).first->second;
   Start& start = entry.starts[first_call];
@@ -52,7 +67,7 @@ Stage SegmentCache::stage_at(const Engine& engine, const Program& program, size_
   const Visit visit{engine,
                     start,
                     {program, entry.uses, slots, first_call, starts_model, start.may_read_contents},
-                    has_room};
+                    make_room};
   lock.unlock();
 
   std::optional<Stage> stage = find(visit);
@@ -71,8 +86,13 @@ std::optional<Stage> SegmentCache::find(const Visit& visit) {
   const Recent<Segment> segments = visit.start.segments;
   const size_t eager_end_call = visit.start.eager_end_call;
   lock.unlock();
+  const auto tensors = [&](Slot slot) -> const Tensor& { return visit.request.slots(slot).tensor; };
+  std::vector<int64_t> values;
   for (const SegmentPtr& segment : *segments) {
-    if (!segment->matches(visit.engine, visit.request.slots, visit.has_room)) continue;
+    if (!segment->constants_match(visit.request.slots) ||
+        !segment->matches(visit.engine, tensors, visit.make_room, values)) {
+      continue;
+    }
     // The order only matters once something may have to go.
     if (segments->size() == capacity_ && segment != segments->front()) {
       lock.lock();
@@ -83,19 +103,26 @@ std::optional<Stage> SegmentCache::find(const Visit& visit) {
   return eager_end_call > 0 ? std::optional(Stage{nullptr, eager_end_call}) : std::nullopt;
 }
 
+BindRequest SegmentCache::bind_request(const Visit& visit) {
+  return {visit.request.slots, visit.make_room, own_mask_, visit.engine, options_, weights_};
+}
+
 SegmentPtr SegmentCache::bind_known_plan(const Visit& visit) {
   std::unique_lock lock(mutex_);
   const Recent<Plan> plans = visit.start.plans;
   lock.unlock();
+  const auto tensors = [&](Slot slot) -> const Tensor& { return visit.request.slots(slot).tensor; };
+  std::vector<int64_t> values;
   for (const std::shared_ptr<const Plan>& plan : *plans) {
-    std::optional<std::vector<int64_t>> values = plan->admit(visit.engine, visit.request.slots);
-    if (!values) continue;
+    if (!plan->constants_match(visit.request.slots) || !plan->admits_shapes(tensors, values) ||
+        !plan->contents_match(visit.engine, tensors)) {
+      continue;
+    }
     if (plan != plans->front()) {
       const std::lock_guard relock(mutex_);
       promote(visit.start.plans, plan);
     }
-    return bind_plan(*plan, plan->graph, *std::move(values), visit.request.slots, visit.has_room,
-                     visit.engine, options_, weights_);
+    return bind_plan(plan, nullptr, std::move(values), bind_request(visit));
   }
   return nullptr;
 }
@@ -105,9 +132,8 @@ SegmentPtr SegmentCache::compile(const Visit& visit) {
   const std::shared_ptr<Plan> plan = make_plan(visit.request, visit.engine, options_, weights_);
   if (!plan) return nullptr;
   const bool is_kept = !plan->formulas.admits_one_shape();
-  SegmentPtr segment = bind_plan(*plan, is_kept ? plan->graph : std::move(plan->graph),
-                                 plan->formulas.traced_values(), visit.request.slots,
-                                 visit.has_room, visit.engine, options_, weights_);
+  SegmentPtr segment = bind_plan(plan, is_kept ? nullptr : &plan->graph,
+                                 plan->formulas.traced_values(), bind_request(visit));
   context_.log()(cat("compiled ", segment->executable.steps.size(), " steps in ",
                      (now_ns() - start_ns) / 1000, " us"));
   const std::lock_guard lock(mutex_);

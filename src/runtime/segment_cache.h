@@ -26,13 +26,15 @@ struct Stage {
 class SegmentCache {
  public:
   SegmentCache(const Context& context, const Program& top_level, const CompileOptions& options,
-               size_t capacity)
-      : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {}
+               size_t capacity);
   ~SegmentCache() { mutex_.forget_if_abandoned(programs_); }
 
-  Stage first_stage(const Engine& engine, SlotValues inputs, HasRoom has_room);
+  Stage first_stage(const Engine& engine, SlotValues inputs, MakeRoom make_room);
   Stage next_stage(const Engine& engine, const Program& program, size_t first_call,
                    const std::vector<Value>& slots);
+  // Binds a graph that is no segment of its own, with the model's weights. Nothing keeps the
+  // result.
+  Executable bind_part(const Engine& engine, const Graph& graph, const Arrangement& arrangement);
 
  private:
   // Most recently used first. Replaced and never changed, so that callers can search one without
@@ -58,12 +60,13 @@ class SegmentCache {
     const Engine& engine;
     Start& start;
     PlanRequest request;
-    HasRoom has_room;
+    MakeRoom make_room;
   };
 
   Stage stage_at(const Engine& engine, const Program& program, size_t first_call, SlotValues slots,
-                 HasRoom has_room);
+                 MakeRoom make_room);
   std::optional<Stage> find(const Visit& visit);
+  BindRequest bind_request(const Visit& visit);
   SegmentPtr bind_known_plan(const Visit& visit);
   SegmentPtr compile(const Visit& visit);
   Stage add(const Visit& visit);
@@ -75,6 +78,7 @@ class SegmentCache {
   const Program& top_level_;
   const CompileOptions options_;
   const size_t capacity_;
+  Slot own_mask_ = kNoSlot;
   Mutex mutex_;  // guards programs_ and every Start
   std::map<const Program*, ProgramEntry> programs_;
   Mutex compile_mutex_;

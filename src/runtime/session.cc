@@ -1,7 +1,6 @@
 #include "src/runtime/session.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 
 #include "src/core/error.h"
@@ -18,25 +17,15 @@ Engine session_engine(const Engine& shared, Queue& queue, const std::atomic<bool
 
 }  // namespace
 
-class Session::Lease {
- public:
-  explicit Lease(Session& session) : session_(session) {
-    const VariableUses& uses = session.model_.variables();
-    if (!uses.read.empty()) read_at_ = uses.set->read(uses.read, session.variable_values_);
-  }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-  ~Lease() {
-    for (Tensor& value : session_.variable_values_) value.buffer = nullptr;
-    for (auto& [input, view] : session_.scalar_views_) view.buffer = nullptr;
-  }
+Session::Lease::Lease(Session& session) : session_(session) {
+  const VariableUses& uses = session.model_.variables();
+  if (!uses.read.empty()) read_at_ = uses.set->read(uses.read, session.variable_values_);
+}
 
-  VariableSet::Time read_at() const { return read_at_; }
-
- private:
-  Session& session_;
-  VariableSet::Time read_at_ = 0;
-};
+Session::Lease::~Lease() {
+  for (Tensor& value : session_.variable_values_) value.buffer = nullptr;
+  for (auto& [input, view] : session_.scalar_views_) view.buffer = nullptr;
+}
 
 Session::Session(Model& model)
     : model_(model),
@@ -44,13 +33,13 @@ Session::Session(Model& model)
       queue_(model.context()->engine().device.create_queue()),
       runner_(session_engine(model.context()->engine(), *queue_, cancelled_), model.segments()),
       all_outputs_(model.outputs().size()),
-      is_input_tied_(model.inputs().size()),
-      tie_of_output_(model.outputs().size(), -1),
+      state_(model),
       variable_values_(model.variables().read.size()),
       variable_updates_(model.variables().assigned.size()),
       inputs_(program_.inputs.size()),
       targets_(program_.outputs.size()),
       overlaps_(inputs_.size() + targets_.size()),
+      prologues_(runner_, model.segments()),
       staging_(inputs_.size() + targets_.size()) {
   for (size_t i = 0; i < model.inputs().size(); ++i) {
     if (stands_for_scalar(program_.inputs[i], {1})) scalar_views_.emplace_back(i, Tensor());
@@ -70,13 +59,9 @@ size_t Session::input_at(Slot slot) const {
 void Session::gather_inputs(Arguments inputs) {
   auto next = std::ranges::copy(inputs, inputs_.begin()).out;
   for (const Tensor& value : variable_values_) *next++ = &value;
-  for (TiedState& tie : ties_) {
-    if (inputs_[tie.input()] != nullptr) {
-      invalid("input ", Quoted{program_.inputs[tie.input()].name}, " is tied, and so must be NULL");
-    }
-    if (tie.make_room(runner_.engine())) is_static_ = false;
-    inputs_[tie.input()] = &tie.current();
-  }
+  // Eager calls that make the inputs are on another queue.
+  model_.context()->engine().queue.finish();
+  state_.complete(runner_.engine(), inputs_);
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i] == nullptr) invalid("input ", Quoted{program_.inputs[i].name}, " is NULL");
   }
@@ -86,8 +71,6 @@ void Session::gather_inputs(Arguments inputs) {
     view = {TensorDesc::row_major(given.dtype(), {}), given.buffer, given.offset_bytes};
     inputs_[input] = &view;
   }
-  // Eager calls that make the inputs are on another queue.
-  model_.context()->engine().queue.finish();
 }
 
 void Session::target_variables() {
@@ -113,11 +96,18 @@ void Session::run_and_commit(Arguments inputs, FunctionRef<void()> work) {
     if (losses == kLossesBeforeTurn) turn.emplace(*uses.set);
     const Lease lease(*this);
     gather_inputs(inputs);
-    finish_after(work);
-    if (uses.assigned.empty()) break;
-    if (uses.set->commit(uses.assigned, variable_updates_, lease.read_at(), turn)) break;
+    try {
+      finish_after(work);
+      if (uses.assigned.empty()) break;
+      if (uses.set->commit(uses.assigned, variable_updates_, lease.read_at(), turn)) break;
+    } catch (...) {
+      runner_.undo_overwrites();
+      throw;
+    }
+    runner_.undo_overwrites();
   }
-  for (TiedState& tie : ties_) tie.commit();
+  runner_.keep_overwrites();
+  for (TiedState& tie : state_.ties()) tie.commit();
 }
 
 // Gives back what larger runs have left behind, here and among the allocator's spare blocks.
@@ -139,27 +129,42 @@ bool Session::select_segment() {
     return input->desc.same_elements(before);
   };
   if (is_static_ && std::ranges::equal(inputs_, input_descs_, unchanged)) return true;
-
-  std::vector<TensorDesc> descs;
-  std::vector<Value> values;
-  for (const Tensor* input : inputs_) {
-    descs.push_back(input->desc);
-    values.push_back(Value::of(*input));
+  is_static_ = false;
+  if (!state_.ties().empty()) {
+    // A segment knows nothing of the inputs that it does not use.
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      check_input(program_.inputs[i], {inputs_[i]->dtype(), inputs_[i]->dims()});
+    }
+    const auto length = static_cast<size_t>(state_.cache_length());
+    if (length < reserved_.size() && try_adopt(reserved_[length])) {
+      allocates_ = false;
+      return true;
+    }
+    if (try_adopt(whole_)) return true;
   }
+
+  std::vector<Value> values;
+  values.reserve(inputs_.size() + 1);
+  for (const Tensor* input : inputs_) values.push_back(Value::of(*input));
   check_inputs(program_, values);
   values.emplace_back();  // for a slot that nothing sets
   const auto value_at = [&](Slot slot) -> const Value& { return values[input_at(slot)]; };
-  const auto has_room = [&](const Growth& growth) {
-    const TiedState* tie = tie_that_grows(growth);
-    return tie != nullptr && tie->has_room(growth);
+  const auto make_room = [&](const Growth& growth, int64_t rows) {
+    const std::optional<int64_t> capacity = state_.make_room(runner_.engine(), growth, rows);
+    const size_t input = input_at(growth.input);
+    if (capacity) values[input] = Value::of(*inputs_[input]);
+    return capacity;
   };
-  Stage stage = model_.segments().first_stage(runner_.engine(), value_at, has_room);
-  is_static_ = false;
+  Stage stage = model_.segments().first_stage(runner_.engine(), value_at, make_room);
   has_outputs_ = false;
+  allocates_ = true;
   whole_ = nullptr;
-  input_descs_ = std::move(descs);
   if (stage.segment && stage.segment->is_whole) {
-    adopt(stage.segment);
+    if (!stage.segment->stepping) {
+      adopt(stage.segment);
+    } else if (!try_adopt(stage.segment)) {
+      fail(Code::kInternal, "a decoder's step does not match the inputs that it was bound for");
+    }
     return true;
   }
   slots_ = bind_slots(program_, std::span(values).first(inputs_.size()));
@@ -167,14 +172,43 @@ bool Session::select_segment() {
   return false;
 }
 
+bool Session::try_adopt(const SegmentPtr& whole) {
+  const auto tensor_at = [&](Slot slot) -> const Tensor& { return *inputs_[input_at(slot)]; };
+  const auto make_room = [&](const Growth& growth, int64_t rows) {
+    return state_.make_room(runner_.engine(), growth, rows);
+  };
+  if (!whole || !whole->matches(runner_.engine(), tensor_at, make_room, formula_values_)) {
+    return false;
+  }
+  if (whole->stepping) prologues_.select(*whole, tensor_at, formula_values_);
+  adopt(whole);
+  return true;
+}
+
 void Session::adopt(const SegmentPtr& whole) {
-  input_order_.clear();
-  for (const Slot slot : whole->inputs) input_order_.push_back(input_at(slot));
-  bindings_.resize(input_order_.size() + targets_.size());
-  output_descs_ = whole->executable.outputs;
+  if (whole != whole_) {
+    whole_ = nullptr;
+    has_outputs_ = false;
+    input_order_.clear();
+    for (const Slot slot : whole->inputs) input_order_.push_back(input_at(slot));
+    const size_t handovers = whole->stepping ? whole->stepping->split.handovers.size() : 0;
+    bindings_.resize(input_order_.size() + handovers + targets_.size());
+    output_descs_ = whole->executable.outputs;
+    whole_ = whole;
+  }
   has_outputs_ = true;
-  whole_ = whole;
-  is_static_ = whole->contents.empty();
+  allocates_ = whole->stepping || !whole->contents.empty();
+  if (whole->stepping) {
+    for (const Growth& growth : whole->growths) {
+      TensorDesc& desc = output_descs_[growth.output];
+      desc.dims[growth.axis] = Formulas::value_of(growth.extent, formula_values_);
+      desc = desc.dense();
+    }
+  }
+  if (allocates_ || std::ranges::any_of(whole->growths, &Growth::is_in_place)) return;
+  input_descs_.clear();
+  for (const Tensor* input : inputs_) input_descs_.push_back(input->desc);
+  is_static_ = true;
 }
 
 std::vector<Tensor> Session::run_split() {
@@ -191,7 +225,7 @@ std::vector<Tensor> Session::run_split() {
   std::ranges::move(std::span(outputs).subspan(visible), variable_updates_.begin());
   outputs.resize(visible);
   for (size_t i = 0; i < visible; ++i) targets_[i] = &outputs[i];
-  for (TiedState& tie : ties_) tie.aim_at(outputs[tie.output()]);
+  for (TiedState& tie : state_.ties()) tie.aim_at(outputs[tie.output()]);
   return outputs;
 }
 
@@ -206,9 +240,9 @@ Binding Session::stage(const Tensor& tensor, WorkingBuffer& staging, bool pins) 
 
 void Session::launch_whole() {
   const Engine& engine = runner_.engine();
-  const std::span<Binding> inputs = std::span(bindings_).first(input_order_.size());
+  const std::span<Binding> inputs = std::span(bindings_).first(bindings_.size() - targets_.size());
   const std::span<Binding> outputs = std::span(bindings_).last(targets_.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
+  for (size_t i = 0; i < input_order_.size(); ++i) {
     const Tensor& input = *inputs_[input_order_[i]];
     WorkingBuffer& staging = staging_[input_order_[i]];
     inputs[i] = stage(input, staging);
@@ -219,6 +253,7 @@ void Session::launch_whole() {
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] = stage(*targets_[i], staging_[inputs_.size() + i]);
   }
+  if (whole_->stepping) prologues_.launch(inputs);
   runner_.launch_segment(whole_, inputs, outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& target = *targets_[i];
@@ -245,20 +280,14 @@ void Session::finish_after(FunctionRef<void()> work) {
   queue_->finish();
 }
 
-// Null unless the output is tied to the input that it extends.
-const TiedState* Session::tie_that_grows(const Growth& growth) const {
-  if (growth.output >= tie_of_output_.size() || tie_of_output_[growth.output] < 0) return nullptr;
-  const TiedState& tie = ties_[tie_of_output_[growth.output]];
-  return program_.inputs[tie.input()].slot == growth.input ? &tie : nullptr;
-}
-
 void Session::target_ties() {
   const std::vector<Growth>& growths = whole_->growths;
-  for (TiedState& tie : ties_) {
+  for (TiedState& tie : state_.ties()) {
     const auto growth = std::ranges::lower_bound(growths, tie.output(), {}, &Growth::output);
-    const bool grows = growth != growths.end() && tie_that_grows(*growth) == &tie;
+    const bool is_in_place =
+        growth != growths.end() && growth->output == tie.output() && growth->is_in_place;
     targets_[tie.output()] =
-        &tie.aim(runner_.engine().device, output_descs_[tie.output()], grows ? &*growth : nullptr);
+        &tie.aim(runner_.engine().device, output_descs_[tie.output()], is_in_place);
   }
 }
 
@@ -267,6 +296,11 @@ void Session::prepare(Arguments inputs) {
   gather_inputs(inputs);
   model_.context()->machine().pool.start();
   if (!select_segment()) return finish_after([&] { run_split(); });
+  prepare_whole();
+}
+
+void Session::prepare_whole() {
+  if (whole_->stepping) prologues_.prepare();
   runner_.prepare(whole_);
   target_ties();
   target_variables();
@@ -282,7 +316,7 @@ std::vector<Tensor> Session::run(Arguments inputs, std::span<const size_t> wante
     if (select_segment()) {
       fresh.resize(all_outputs_.size());
       for (size_t i = 0; i < fresh.size(); ++i) {
-        if (tie_of_output_[i] < 0) fresh[i] = allocate_tensor(engine.device, output_descs_[i]);
+        if (!state_.tie_of(i)) fresh[i] = allocate_tensor(engine.device, output_descs_[i]);
         targets_[i] = &fresh[i];
       }
       target_ties();
@@ -292,7 +326,7 @@ std::vector<Tensor> Session::run(Arguments inputs, std::span<const size_t> wante
       fresh = run_split();
     }
     for (const size_t i : wanted) {
-      const bool is_tied = tie_of_output_[i] >= 0;
+      const bool is_tied = state_.tie_of(i) != nullptr;
       outputs.push_back(is_tied ? copy_as(engine, *targets_[i], output_descs_[i]) : fresh[i]);
     }
   });
@@ -309,7 +343,7 @@ void Session::check_outputs(Arguments outputs) {
     const Quoted name{program_.outputs[i].name};
     const Tensor* output = outputs[i];
     if (output == nullptr) {
-      if (tie_of_output_[i] >= 0) continue;
+      if (state_.tie_of(i)) continue;
       invalid("output ", name, " is NULL");
     }
     if (output->dtype() != descs[i].dtype || output->dims() != descs[i].dims) {
@@ -344,34 +378,18 @@ void Session::run_into(Arguments inputs, Arguments outputs) {
 }
 
 void Session::tie(size_t output, size_t input, const Tensor& initial) {
-  if (output >= model_.outputs().size() || input >= model_.inputs().size()) {
-    invalid("tie: output ", output, " and input ", input, " are not both among the model's ",
-            model_.outputs().size(), " outputs and ", model_.inputs().size(), " inputs");
-  }
-  const Port& from = program_.outputs[output];
-  const Port& to = program_.inputs[input];
-  if (tie_of_output_[output] >= 0) invalid("tie: output ", Quoted{from.name}, " is tied already");
-  if (is_input_tied_[input]) invalid("tie: input ", Quoted{to.name}, " is tied already");
-  check_input(to, {initial.dtype(), initial.dims()});
-  const auto conflict = [](int64_t a, int64_t b) { return a >= 0 && b >= 0 && a != b; };
-  const bool may_feed_scalar = stands_for_scalar(to, {1}) && from.dims && from.dims->size() == 1 &&
-                               !conflict((*from.dims)[0], 1);
-  const bool shapes_differ = from.dims && to.dims && !may_feed_scalar &&
-                             !std::ranges::equal(*from.dims, *to.dims, std::not_fn(conflict));
-  if (from.dtype.value_or(initial.dtype()) != initial.dtype() || shapes_differ) {
-    invalid("tie: output ", Quoted{from.name}, " cannot feed input ", Quoted{to.name},
-            ", which is ", initial.desc, ": their dtypes or shapes differ");
-  }
-  const Tensor copy = copy_as(model_.context()->engine(), initial, initial.desc.dense());
-  ties_.emplace_back(output, input, copy);
-  tie_of_output_[output] = static_cast<int>(ties_.size() - 1);
-  is_input_tied_[input] = true;
+  state_.tie(output, input, initial);
+  is_static_ = false;
 }
 
-void Session::reset_state() {
-  for (TiedState& tie : ties_) tie.reset();
-  // The room that it counts on has gone.
-  if (whole_ && std::ranges::any_of(whole_->growths, &Growth::is_in_place)) is_static_ = false;
+void Session::tie_cache() {
+  state_.tie_cache();
+  is_static_ = false;
+}
+
+int64_t Session::cache_length() const {
+  state_.require_cache("cache_length");
+  return state_.cache_length();
 }
 
 const std::vector<TensorDesc>& Session::output_descs() const {

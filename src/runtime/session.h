@@ -1,18 +1,19 @@
 // One caller's use of a model: its working memory, queue, state and cancel flag.
 //
 // A session remembers the last model that it ran as a single segment. While the inputs keep their
-// shapes, a run goes straight to that executable, with no lock and no allocation.
+// shapes, a run goes straight to that executable, with no lock and no allocation. So does a
+// decoder's step that has been reserved.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
 #include <vector>
 
 #include "src/runtime/model.h"
 #include "src/runtime/overlap.h"
+#include "src/runtime/prologues.h"
 #include "src/runtime/runner.h"
-#include "src/runtime/tied_state.h"
+#include "src/runtime/session_state.h"
 
 namespace weft {
 
@@ -33,18 +34,38 @@ class Session {
   void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
 
   void tie(size_t output, size_t input, const Tensor& initial);
-  void reset_state();
+  void reset_state() { state_.reset(); }
+  void copy_state_from(const Session& source) { state_.copy_from(source.state_); }
+  // Ties a decoder's cache, which starts empty. From then on a null input may also stand for its
+  // mask, positions or branch flag. The functions below need this.
+  void tie_cache();
+  // Afterwards steps with inputs of these shapes allocate nothing, until the cache has this length.
+  void reserve(Arguments inputs, int64_t length);
+  int64_t cache_length() const;
+  void truncate_cache(int64_t length) { state_.truncate_cache(length); }
 
   void set_profiling(bool enabled) { runner_.set_profiling(enabled); }
   // The rest describe the last preparation or run; this fails if there has been none.
   const std::vector<TensorDesc>& output_descs() const;
-  bool allocates() const { return !is_static_; }
+  bool allocates() const { return allocates_; }
   const Runner& runner() const { return runner_; }
 
  private:
   // Holds the variables' values during a run, and lets go of them afterwards so that a training
   // step can reuse their memory. Likewise for the views of the caller's scalars.
-  class Lease;
+  class Lease {
+   public:
+    explicit Lease(Session& session);
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    VariableSet::Time read_at() const { return read_at_; }
+
+   private:
+    Session& session_;
+    VariableSet::Time read_at_ = 0;
+  };
 
   void gather_inputs(Arguments inputs);
   void target_variables();
@@ -52,11 +73,12 @@ class Session {
   void trim_now_and_then();
   bool select_segment();
   size_t input_at(Slot slot) const;
+  bool try_adopt(const SegmentPtr& whole);
   void adopt(const SegmentPtr& whole);
+  void prepare_whole();
   std::vector<Tensor> run_split();
   void launch_whole();
   Binding stage(const Tensor& tensor, WorkingBuffer& staging, bool pins = false);
-  const TiedState* tie_that_grows(const Growth& growth) const;
   void target_ties();
   void check_outputs(Arguments outputs);
   void finish_after(FunctionRef<void()> work);
@@ -68,9 +90,7 @@ class Session {
   Runner runner_;
   std::vector<std::pair<Slot, size_t>> input_slots_;  // sorted, with the index of each input
   std::vector<size_t> all_outputs_;
-  std::vector<TiedState> ties_;
-  std::vector<bool> is_input_tied_;
-  std::vector<int> tie_of_output_;                       // -1 where there is none
+  SessionState state_;
   std::vector<std::pair<size_t, Tensor>> scalar_views_;  // by input, for each that is a scalar
   std::vector<Tensor> variable_values_;
   // Where a run writes the assigned variables. Committing swaps these with the set's tensors.
@@ -90,7 +110,11 @@ class Session {
 
   // Set while the model is a single segment.
   SegmentPtr whole_;
-  bool is_static_ = false;  // and that depends on no input's values
+  bool is_static_ = false;  // and that holds for as long as the inputs keep their shapes
+  bool allocates_ = true;
+  std::vector<int64_t> formula_values_;  // if it steps
+  Prologues prologues_;
+  std::vector<SegmentPtr> reserved_;  // by the cache's length before the step
   std::vector<size_t> input_order_;
   std::vector<Binding> bindings_;
   std::vector<WorkingBuffer> staging_;  // device copies of host inputs, then of host outputs

@@ -1,33 +1,95 @@
 #include "src/runtime/tied_state.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 namespace weft {
+namespace {
 
-bool TiedState::make_room(const Engine& engine) {
+// A power of two, so that sessions of one model share what is bound for a capacity. Pages of rows
+// that are never reached cost nothing.
+int64_t capacity_for(int64_t rows) {
   constexpr int64_t kMinFreeRows = 16;
-  // An accelerator's copies write whole tensors.
-  if (axis_ < 0 || !engine.device.is_host()) return false;
-  const int64_t rows = current_.dims()[axis_];
-  if (rows < capacity_) return false;
-  spares_ = {};
-  Dims dims = current_.dims();
-  dims[axis_] = checked_add(rows, std::max(rows / 2, kMinFreeRows), "tied state");
-  Tensor moved = allocate_tensor(engine.device, TensorDesc::row_major(current_.dtype(), dims));
-  moved.buffer->mark_mutable();
-  moved.desc.dims[axis_] = rows;
-  copy_tensor(engine, current_, moved);
-  current_ = std::move(moved);
-  capacity_ = dims[axis_];
+  const int64_t least = checked_add(rows, std::max(rows / 4, kMinFreeRows), "tied state");
+  return least > INT32_MAX ? least
+                           : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(least)));
+}
+
+// Copies between host tensors without allocating. It goes backwards, so the target may be the
+// source's own memory, spread out.
+void move_elements(const Tensor& source, const Tensor& target) {
+  const Dims& dims = source.dims();
+  const Dims& from = source.desc.strides;
+  const Dims& to = target.desc.strides;
+  if (source.count() == 0 || (source.data() == target.data() && from == to)) return;
+  const int64_t size = size_of(source.dtype());
+  int outer = dims.size();
+  int64_t run = 1;
+  for (; outer > 0; run *= dims[--outer]) {
+    if (dims[outer - 1] != 1 && (from[outer - 1] != run || to[outer - 1] != run)) break;
+  }
+  for (int64_t number = dims.product(0, outer); number-- > 0;) {
+    const std::byte* first = source.data();
+    std::byte* place = target.data();
+    int64_t rest = number;
+    for (int axis = outer; axis-- > 0; rest /= dims[axis]) {
+      first += rest % dims[axis] * from[axis] * size;
+      place += rest % dims[axis] * to[axis] * size;
+    }
+    std::memmove(place, first, static_cast<size_t>(run * size));
+  }
+}
+
+}  // namespace
+
+bool TiedState::fits(const TensorDesc& desc) const {
+  if (!room_.buffer || desc.dtype != room_.dtype() || desc.rank() != room_.rank()) return false;
+  for (int axis = 0; axis < desc.rank(); ++axis) {
+    const int64_t extent = room_.dims()[axis];
+    if (axis == axis_ ? desc.dims[axis] > extent : desc.dims[axis] != extent) return false;
+  }
   return true;
 }
 
-const Tensor& TiedState::aim(Device& device, const TensorDesc& desc, const Growth* growth) {
-  next_axis_ = growth != nullptr ? growth->axis : -1;
-  if (growth != nullptr && growth->is_in_place) {
-    next_ = current_;
-    next_.desc.dims = desc.dims;
-    return next_;
+void TiedState::make_new_room(Device& host, const TensorDesc& desc, int axis, int64_t capacity) {
+  Dims dims = desc.dims;
+  dims[axis] = capacity;
+  room_ = allocate_tensor(host, TensorDesc::row_major(desc.dtype, dims, "tied state"));
+  room_.buffer->mark_mutable();
+  axis_ = axis;
+}
+
+Tensor TiedState::in_room(const Dims& dims) const {
+  return {{room_.dtype(), dims, room_.desc.strides}, room_.buffer, 0};
+}
+
+int64_t TiedState::make_room(const Engine& engine, int axis, int64_t rows) {
+  TensorDesc grown = current_.desc;
+  grown.dims[axis] = rows;
+  if (!fits(grown) || !fits(current_.desc)) {
+    const bool grows = rows > current_.dims()[axis];
+    make_new_room(engine.host, grown, axis, grows ? capacity_for(rows) : rows);
+  }
+  if (current_.buffer != room_.buffer) {
+    Tensor moved = in_room(current_.dims());
+    move_elements(current_, moved);
+    current_ = std::move(moved);
+    spares_ = {};
+  }
+  return room_.dims()[axis];
+}
+
+const Tensor& TiedState::aim(Device& device, const TensorDesc& desc, bool is_in_place) {
+  if (is_in_place) return next_ = in_room(desc.dims);
+  if (cache_ && desc.count() == 0) return next_ = {desc, initial_.buffer, 0};
+  if (cache_ && current_.count() == 0 && device.is_host() && desc.rank() == current_.rank()) {
+    const int64_t rows = desc.dims[cache_->axis];
+    if (!fits(desc)) {
+      make_new_room(device, desc, cache_->axis, cache_->is_cross ? rows : capacity_for(rows));
+    }
+    // Row-major, until `commit` spreads it out.
+    return next_ = {desc, room_.buffer, 0};
   }
   for (Tensor& spare : spares_) {
     if (!spare.buffer || !spare.desc.same_elements(desc)) {
@@ -40,20 +102,42 @@ const Tensor& TiedState::aim(Device& device, const TensorDesc& desc, const Growt
   return next_ = spares_[spares_[0].buffer == current_.buffer ? 1 : 0];
 }
 
-void TiedState::aim_at(const Tensor& result) {
-  next_ = result;
-  next_axis_ = -1;
-}
-
 void TiedState::commit() {
-  if (next_.buffer != current_.buffer || next_axis_ != axis_) capacity_ = 0;
-  current_ = std::exchange(next_, {});
-  axis_ = next_axis_;
+  Tensor next = std::exchange(next_, {});
+  // A merged decoder gives the encoder's keys and values at its first step only.
+  if (cache_ && cache_->is_cross && next.count() == 0) return;
+  if (next.buffer == room_.buffer && next.desc.strides != room_.desc.strides) return assign(next);
+  current_ = std::move(next);
 }
 
-void TiedState::reset() {
-  aim_at(initial_);
-  commit();
+void TiedState::assign(const Tensor& value) {
+  const bool stays_outside = value.count() == 0 || !fits(value.desc);
+  Tensor placed = stays_outside ? value : in_room(value.dims());
+  if (!stays_outside) move_elements(value, placed);
+  current_ = std::move(placed);
+}
+
+void TiedState::start(int64_t batch) {
+  if (current_.count() > 0) return;
+  Dims dims = initial_.dims();
+  if (cache_->batch_axis >= 0) dims[cache_->batch_axis] = batch;
+  current_ = {TensorDesc::row_major(initial_.dtype(), dims), initial_.buffer, 0};
+}
+
+void TiedState::truncate(int64_t rows) {
+  current_.desc.dims[cache_->axis] = rows;
+  spares_ = {};  // one of them may hold these rows, and have the next state's shape
+}
+
+void TiedState::reserve(Device& host, const TensorDesc& desc) {
+  const bool is_right = fits(desc) && (!cache_->is_cross || desc.dims == room_.dims());
+  if (!is_right) make_new_room(host, desc, cache_->axis, desc.dims[cache_->axis]);
+}
+
+void TiedState::pretend(int64_t rows) {
+  Dims dims = room_.dims();
+  if (!cache_->is_cross) dims[cache_->axis] = rows;
+  current_ = in_room(dims);
 }
 
 }  // namespace weft

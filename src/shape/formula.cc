@@ -139,15 +139,22 @@ void Formulas::drop_guards() {
 }
 
 std::optional<std::vector<int64_t>> Formulas::evaluate(std::span<const int64_t> dimensions) const {
-  std::vector<int64_t> values(formulas_.size());
+  std::vector<int64_t> values;
+  if (!evaluate([&](size_t index) { return dimensions[index]; }, values)) return {};
+  return values;
+}
+
+bool Formulas::evaluate(FunctionRef<int64_t(size_t)> dimension,
+                        std::vector<int64_t>& values) const {
+  values.resize(formulas_.size());
   const auto value_of = [&](const Formula& operand) { return values[operand.index]; };
   for (const Formula& formula : formulas_) {
     int64_t& value = values[formula.index];
-    if (!compute(formula.kind, formula.number, formula.operands, value_of, value)) return {};
-    if (formula.kind == Kind::kDimension) value = dimensions[static_cast<size_t>(formula.number)];
-    if (formula.is_guarded && value != formula.value) return {};
+    if (!compute(formula.kind, formula.number, formula.operands, value_of, value)) return false;
+    if (formula.kind == Kind::kDimension) value = dimension(static_cast<size_t>(formula.number));
+    if (formula.is_guarded && value != formula.value) return false;
   }
-  return values;
+  return true;
 }
 
 Formula::Operand Formulas::operand_of(Extent extent) {

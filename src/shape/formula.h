@@ -12,6 +12,7 @@
 #include <span>
 #include <vector>
 
+#include "src/core/function_ref.h"
 #include "src/shape/extent.h"
 
 namespace weft {
@@ -70,6 +71,8 @@ class Formulas {
 
   // The value of each formula for these dimensions. Nothing if a guard fails or a value overflows.
   std::optional<std::vector<int64_t>> evaluate(std::span<const int64_t> dimensions) const;
+  // The same into `values`, which may be reused to spare the allocation.
+  bool evaluate(FunctionRef<int64_t(size_t)> dimension, std::vector<int64_t>& values) const;
   std::vector<int64_t> traced_values() const;
   // An extent's value among those.
   static int64_t value_of(Extent extent, std::span<const int64_t> values) {

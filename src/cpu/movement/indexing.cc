@@ -240,10 +240,6 @@ KernelPtr prepare(const CheckRange& op, const KernelSpec& spec, const Machine& /
   return std::make_unique<CheckRangeKernel>(op, spec.outputs[0].count());
 }
 
-KernelPtr prepare(const WriteRows& /*op*/, const KernelSpec& /*spec*/, const Machine& /*machine*/) {
-  return nullptr;
-}
-
 KernelPtr prepare(const Gather& op, const KernelSpec& spec, const Machine& machine) {
   return std::make_unique<GatherKernel>(IndexedShape(op.axis, spec), machine.pool);
 }

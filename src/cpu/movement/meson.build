@@ -6,5 +6,6 @@ weft_sources += files(
   'pool.cc',
   'resize.cc',
   'shuffle_plan.cc',
+  'write_rows.cc',
 )
 weft_target_sources += files('copy_loops.cc', 'pool_loops.cc', 'resize_loops.cc')
