@@ -6,6 +6,7 @@ weft_sources += files(
   'fuse_elementwise.cc',
   'fuse_epilogues.cc',
   'graph.cc',
+  'hoist_slices.cc',
   'hoist_updates.cc',
   'optimize.cc',
   'pattern.cc',

@@ -40,6 +40,7 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
     graph = simplify(graph, engine, weights);
+    hoist_slices(graph, engine);
     graph = recognize_quantized_layers(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights);
     fuse_batch_norm(graph, engine);

@@ -13,6 +13,8 @@ Graph recognize_layers(const Graph& graph, const Engine& engine);
 // Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
 // convolutions.
 Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights);
+// Where only a slice of a product's or a norm's rows is read, computes only those.
+void hoist_slices(Graph& graph, const Engine& engine);
 // Gives a device's 8-bit kernel the products of quantised operands, with the requantising and the
 // residual sum that follow them.
 Graph recognize_quantized_layers(Graph graph, const Engine& engine);

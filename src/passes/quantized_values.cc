@@ -116,7 +116,8 @@ bool fits_8_bit(double value, DType dtype) {
 
 std::optional<QuantizedActivation> find_quantized_activation(const Rewriter& p, ValueId id) {
   constexpr Name kOperand{0};
-  static constexpr Pattern kViewed = node<Reshape>(kRest) | node<Transpose>(kRest);
+  static constexpr Pattern kViewed =
+      node<Reshape>(kRest) | node<Transpose>(kRest) | node<Slice>(kRest);
   static constexpr Pattern kScaled = kRest * scalar(kOperand);
   static constexpr Pattern kCentered = kRest - kOperand;
   static constexpr Pattern kWidened = cast(kRest);
@@ -128,10 +129,8 @@ std::optional<QuantizedActivation> find_quantized_activation(const Rewriter& p, 
     return match;
   };
   std::vector<const Node*> views;
-  while (views.size() < kMaxViews) {
-    const Node* view = view_behind(p, id);
-    if (view == nullptr) break;
-    views.push_back(view);
+  while (views.size() < kMaxViews && p.match(id, kViewed)) {
+    views.push_back(p.source().producer(id));
     step_back(kViewed);
   }
   found.scale = p.scalar(step_back(kScaled)[kOperand]).value_or(1);
