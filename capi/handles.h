@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "capi/roles.h"
 #include "src/exec/eager.h"
 #include "src/runtime/recording.h"
 #include "src/runtime/session.h"
@@ -98,8 +99,9 @@ struct weft_scope : weft::capi::Counted {
 };
 
 struct weft_model : weft::capi::Counted {
-  explicit weft_model(weft::ModelPtr value) : model(std::move(value)) {}
+  explicit weft_model(weft::ModelPtr value) : model(std::move(value)), roles(*model) {}
   weft::ModelPtr model;
+  weft::capi::Roles roles;
 };
 
 struct weft_variables : weft::capi::Counted {
@@ -108,8 +110,9 @@ struct weft_variables : weft::capi::Counted {
 };
 
 struct weft_session : weft::capi::Counted {
-  explicit weft_session(weft::ModelPtr owner)
-      : model(std::move(owner)),
+  explicit weft_session(const weft_model& owner)
+      : model(owner.model),
+        output_roles(owner.roles.outputs),
         session(*model),
         device_id(model->context()->engine().device.id()) {
     inputs.reserve(model->inputs().size());
@@ -117,6 +120,7 @@ struct weft_session : weft::capi::Counted {
   }
 
   weft::ModelPtr model;
+  std::vector<weft_role> output_roles;
   weft::Session session;
   std::string device_id;
   // The arguments of a run, kept so that it need not allocate.

@@ -8,6 +8,7 @@ weft_sources += files(
   'model.cc',
   'movement_ops.cc',
   'opencl.cc',
+  'roles.cc',
   'save.cc',
   'scope.cc',
   'session.cc',

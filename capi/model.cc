@@ -5,6 +5,7 @@
 
 #include "capi/scope.h"
 #include "src/onnx/import/import.h"
+#include "src/runtime/last_logits.h"
 
 namespace weft::capi {
 namespace {
@@ -127,6 +128,7 @@ ModelOptions to_model_options(const char* op, const weft_model_options& given) {
   options.optimize = given.optimize != 0;
   options.direct_convolution = given.direct_convolution != 0;
   options.half_storage = given.half_storage != 0;
+  options.exact_arithmetic = given.exact_arithmetic != 0;
   options.max_cached_shapes = static_cast<size_t>(given.max_cached_shapes);
   return options;
 }
@@ -154,7 +156,9 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
         to_names(op, "output_names", "one of output_names", given.output_names, given.output_count);
     import_options.fed_initializers = to_names(op, "fed_initializers", "one of fed_initializers",
                                                given.fed_initializers, given.fed_initializer_count);
-    result = make_handle<weft_model>(std::make_shared<Model>(owner, import(import_options), chosen))
+    Program program = import(import_options);
+    if (given.last_logits_only != 0) program = with_last_logits(std::move(program));
+    result = make_handle<weft_model>(std::make_shared<Model>(owner, std::move(program), chosen))
                  .release();
   });
 }
@@ -197,10 +201,13 @@ weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
     weft_model*& result = output(op, "model", model);
     weft_scope& source = require(op, "scope", scope);
     const weft_model_options given = read_options(op, options, weft_model_options_init);
-    if (given.output_count > 0) invalid(op, ": the option output_names is for loaded models only");
-    if (given.fed_initializer_count > 0) {
-      invalid(op, ": the option fed_initializers is for loaded models only");
-    }
+    const auto refuse_if = [&](bool is_set, const char* option) {
+      if (is_set) invalid(op, ": the option ", option, " is for loaded models only");
+    };
+    refuse_if(given.output_count > 0, "output_names");
+    refuse_if(given.fed_initializer_count > 0, "fed_initializers");
+    refuse_if(given.half_cache != 0, "half_cache");
+    refuse_if(given.last_logits_only != 0, "last_logits_only");
     check_arguments(source, op, to_arguments(op, "outputs", "an output", outputs, count));
     std::vector<Port> ports;
     for (size_t i = 0; i < count; ++i) {
@@ -227,14 +234,20 @@ size_t weft_model_output_count(const weft_model* model) {
 
 weft_error* weft_model_input_info(const weft_model* model, size_t index, weft_value_info* info) {
   const char* op = "model_input_info";
-  return guard(
-      [&] { write_info(op, info, value_info(port_at(op, model_of(op, model).inputs(), index))); });
+  return guard([&] {
+    weft_value_info result = value_info(port_at(op, model_of(op, model).inputs(), index));
+    result.role = model->roles.inputs[index];
+    write_info(op, info, result);
+  });
 }
 
 weft_error* weft_model_output_info(const weft_model* model, size_t index, weft_value_info* info) {
   const char* op = "model_output_info";
-  return guard(
-      [&] { write_info(op, info, value_info(port_at(op, model_of(op, model).outputs(), index))); });
+  return guard([&] {
+    weft_value_info result = value_info(port_at(op, model_of(op, model).outputs(), index));
+    result.role = model->roles.outputs[index];
+    write_info(op, info, result);
+  });
 }
 
 weft_error* weft_model_find_input(const weft_model* model, const char* name, size_t* index) {

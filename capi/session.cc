@@ -21,7 +21,7 @@ const Session& described(const char* op, const weft_session* session) {
 weft_error* weft_session_create(weft_model* model, weft_session** session) {
   return guard([&] {
     weft_session*& result = output("session_create", "session", session);
-    result = make_handle<weft_session>(require("session_create", "model", model).model).release();
+    result = make_handle<weft_session>(require("session_create", "model", model)).release();
   });
 }
 
@@ -106,6 +106,42 @@ weft_error* weft_session_reset_state(weft_session* session) {
   return guard([&] { require("session_reset_state", "session", session).session.reset_state(); });
 }
 
+weft_error* weft_session_tie_cache(weft_session* session) {
+  return guard([&] { require("session_tie_cache", "session", session).session.tie_cache(); });
+}
+
+weft_error* weft_session_reserve(weft_session* session, weft_tensor* const* inputs,
+                                 size_t input_count, int64_t length) {
+  return guard([&] {
+    const char* op = "session_reserve";
+    weft_session& target = require(op, "session", session);
+    gather_inputs(op, *target.model, inputs, input_count, target.inputs);
+    target.session.reserve(target.inputs, length);
+  });
+}
+
+weft_error* weft_session_cache_length(const weft_session* session, int64_t* length) {
+  return guard([&] {
+    const char* op = "session_cache_length";
+    int64_t& result = require(op, "length", length);
+    result = require(op, "session", session).session.cache_length();
+  });
+}
+
+weft_error* weft_session_truncate_cache(weft_session* session, int64_t length) {
+  return guard([&] {
+    require("session_truncate_cache", "session", session).session.truncate_cache(length);
+  });
+}
+
+weft_error* weft_session_copy_state(weft_session* target, const weft_session* source) {
+  return guard([&] {
+    const char* op = "session_copy_state";
+    Session& receiver = require(op, "target", target).session;
+    receiver.copy_state_from(require(op, "source", source).session);
+  });
+}
+
 weft_error* weft_session_get_info(const weft_session* session, weft_session_info* info) {
   return guard([&] {
     const char* op = "session_get_info";
@@ -129,6 +165,7 @@ weft_error* weft_session_output_info(const weft_session* session, size_t index,
     weft_value_info result{};
     if (port.dims && port.dims->size() == desc.rank()) result = value_info(port);
     result.name = port.name.c_str();
+    result.role = session->output_roles[index];
     result.dtype = static_cast<weft_dtype>(desc.dtype);
     result.rank = desc.rank();
     std::ranges::copy(desc.dims, result.shape);

@@ -684,10 +684,15 @@ typedef struct weft_model_options {
   size_t output_count;
   void* reserved_pointer; /* NULL */
   int32_t half_storage;   /* non-zero: on OpenCL, keep activations and weights as f16; sum in f32 */
-  uint32_t reserved;      /* zero */
+  /* Non-zero: activations stay f32, even where a file's accuracy_level lets them be rounded. */
+  int32_t exact_arithmetic;
   /* Loading: initializers of the graph that become inputs, in this order, after the model's own. */
   const char* const* fed_initializers;
   size_t fed_initializer_count;
+  /* Loading. Non-zero: a decoder's cache, in its inputs and outputs, is f16 in place of f32. */
+  int32_t half_cache;
+  /* Loading. Non-zero: the output "logits" holds only the last position, [batch, 1, vocabulary]. */
+  int32_t last_logits_only;
 } weft_model_options;
 
 WEFT_API void weft_model_options_init(weft_model_options* options, size_t struct_size);
@@ -705,12 +710,21 @@ WEFT_API weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* o
 WEFT_API weft_model* weft_model_retain(weft_model* model);
 WEFT_API void weft_model_release(weft_model* model);
 
+/* The part that an input or an output plays in a decoder that weft_session_tie_cache accepts. */
+typedef int32_t weft_role;
+enum {
+  WEFT_ROLE_PLAIN = 0,
+  WEFT_ROLE_TOKENS = 1,  /* the input for new tokens, or their embeddings */
+  WEFT_ROLE_CACHE = 2,   /* it is tied */
+  WEFT_ROLE_SUPPLIED = 3 /* an input that gets its usual value in place of NULL */
+};
+
 /* An input or an output. Its strings live as long as the model. */
 typedef struct weft_value_info {
   uint32_t struct_size;
   weft_dtype dtype; /* 0 if the model does not say */
   int32_t rank;     /* -1 if the model does not say */
-  uint32_t reserved;
+  weft_role role;
   int64_t shape[WEFT_MAX_RANK];         /* -1 on a dynamic axis */
   const char* dim_names[WEFT_MAX_RANK]; /* NULL on an axis without a name */
   const char* name;
@@ -782,6 +796,23 @@ WEFT_API weft_error* weft_session_tie(weft_session* session, size_t output_index
                                       size_t input_index, const weft_tensor* initial);
 /* Returns all tied state to its initial value, without allocating. */
 WEFT_API weft_error* weft_session_reset_state(weft_session* session);
+
+/* For a language model's decoder, since 0.2. Ties each output named present* to its input named
+ * past*, as a cache that starts empty; fails if there is no such pair. From then on, NULL for the
+ * input attention_mask, position_ids, cache_position or use_cache_branch stands for the value that
+ * continues the cache. An encoder's keys and values stay as the first run gave them. */
+WEFT_API weft_error* weft_session_tie_cache(weft_session* session);
+/* Takes inputs shaped like those of one decoding step. Such steps, through weft_session_run_into,
+ * then take no lock and allocate nothing until the cache holds `length` positions. */
+WEFT_API weft_error* weft_session_reserve(weft_session* session, weft_tensor* const* inputs,
+                                          size_t input_count, int64_t length);
+/* The number of positions that the cache holds. */
+WEFT_API weft_error* weft_session_cache_length(const weft_session* session, int64_t* length);
+/* Keeps the cache's first `length` positions, which must be no more than it holds. */
+WEFT_API weft_error* weft_session_truncate_cache(weft_session* session, int64_t length);
+/* Gives `target` a copy of the tied state of `source`, a session of the same model with the same
+ * ties. No other thread may use either session meanwhile. */
+WEFT_API weft_error* weft_session_copy_state(weft_session* target, const weft_session* source);
 
 /* The functions below describe what the session last prepared or ran. */
 

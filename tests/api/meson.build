@@ -20,6 +20,7 @@ test_programs += {
   'api': {
     'sources': files(
       'abi_test.cc',
+      'decoder_test.cc',
       'dlpack_test.cc',
       'graph_test.cc',
       'invalid_test.cc',

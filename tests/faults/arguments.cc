@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "tests/api/tiny_decoder.h"
 #include "tests/onnx/onnx_writer.h"
 
 namespace weft_test {
@@ -37,6 +38,8 @@ Home::Home(weft_context_options options) {
   batch = weft::Batch(context, {sample, sample});
   const std::string file = model_file();
   model = weft::Model::load_memory(context, file.data(), file.size());
+  const std::string decoder_file = tiny_decoder();
+  decoder = weft::Model::load_memory(context, decoder_file.data(), decoder_file.size());
 }
 
 Arguments::Arguments(const Homes& homes, bool records, const Variant* chosen, size_t index)
@@ -100,9 +103,20 @@ weft_scope* Arguments::scope() {
 weft_session* Arguments::session() {
   const Home* home = home_of_handle();
   if (home == nullptr) return nullptr;
-  session_ = weft::Session(home->model);
-  session_.run({upload(home->context, two_floats())});
-  return session_;
+  weft::Session& session = sessions_.emplace_back(home->model);
+  session.run({upload(home->context, two_floats())});
+  return session;
+}
+
+weft_session* Arguments::decoder(bool is_tied) {
+  const Home* home = home_of_handle();
+  if (home == nullptr) return nullptr;
+  weft::Session& session = sessions_.emplace_back(home->decoder);
+  if (is_tied) {
+    session.tie_cache();
+    session.run({upload(home->context, Data(WEFT_I64, {1, 2})), {}, {}});
+  }
+  return session;
 }
 
 weft_variables* Arguments::own_variables() {
@@ -307,7 +321,7 @@ void* Arguments::sized_struct(const void* valid, size_t size, const Fields* fiel
   }
   for (size_t offset = 4; fields != nullptr && offset < size; offset += 4) {
     if ((offset >= fields->first_pointer && offset < fields->after_pointers) ||
-        offset >= fields->last_pointers) {
+        (offset >= fields->last_pointers && offset < fields->after_last_pointers)) {
       const bool cuts_pointer = offset % sizeof(void*) != 0;
       if (cuts_pointer && varies(Kind::kWrong, "struct_size is", static_cast<int64_t>(offset))) {
         words[0] = static_cast<uint32_t>(offset);

@@ -19,8 +19,9 @@ struct Home {
   explicit Home(weft_context_options options);
 
   weft::Context context;
-  weft::Model model;  // y = x + w for f32[2], loaded from model_file()
-  weft::Batch batch;  // two samples of f32[2,2,1]
+  weft::Model model;    // y = x + w for f32[2], loaded from model_file()
+  weft::Model decoder;  // tiny_decoder()
+  weft::Batch batch;    // two samples of f32[2,2,1]
 };
 std::string model_file();
 
@@ -53,7 +54,8 @@ struct Fields {
   std::vector<size_t> constants;  // and reserved ones
   size_t first_pointer = 0;       // from here up to `after_pointers` nothing is changed
   size_t after_pointers = 0;
-  size_t last_pointers = SIZE_MAX;  // nor from here on
+  size_t last_pointers = SIZE_MAX;  // nor from here up to `after_last_pointers`
+  size_t after_last_pointers = SIZE_MAX;
 };
 
 class Arguments {
@@ -67,7 +69,8 @@ class Arguments {
   weft_context* context();
   weft_scope* scope();
   weft_model* model();
-  weft_session* session();  // that has run
+  weft_session* session();                     // that has run
+  weft_session* decoder(bool is_tied = true);  // then its cache holds two positions
   weft_batch* batch();
   weft_variables* variables();  // with w, of f32[2]
   // One that must hold data; one that must be writable too; one for an op, which is tried both with
@@ -183,7 +186,7 @@ class Arguments {
   weft::Tensor stale_;
   weft::Scope other_scope_;
   weft_scope* given_scope_ = nullptr;
-  weft::Session session_;
+  std::vector<weft::Session> sessions_;
   weft::Variables own_variables_;
   weft::Variables foreign_variables_;
 };

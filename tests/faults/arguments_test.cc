@@ -105,10 +105,11 @@ const weft_model_options* model_options(Arguments& a, bool names_outputs) {
     options.output_names = a.texts({a.text("y")});
     options.output_count = a.count(1);
   }
-  return a.options(options, {{offsetof(Options, reserved)},
+  return a.options(options, {{},
                              offsetof(Options, external_data_folder),
                              offsetof(Options, half_storage),
-                             offsetof(Options, fed_initializers)});
+                             offsetof(Options, fed_initializers),
+                             offsetof(Options, half_cache)});
 }
 
 // Has room for any rank. The tensor that is made of it is not read, since its strides may lie.
@@ -393,6 +394,18 @@ TEST_CASE_FIXTURE(Table, "arguments: sessions") {
   TRY(weft_session_describe(a.session(),
                             a.constant(WEFT_DESCRIBE_TEXT, WEFT_DESCRIBE_TEXT, WEFT_DESCRIBE_DOT),
                             a.output(weft_string_release)));
+}
+
+TEST_CASE_FIXTURE(Table, "arguments: decoders") {
+  const Data token(WEFT_I64, {1, 1});
+  TRY(weft_session_tie_cache(a.decoder(false)));
+  TRY(weft_session_reserve(a.decoder(), a.tensors({a.tensor(token), nullptr, nullptr}), a.exact(3),
+                           a.int64(8)));
+  TRY(weft_session_cache_length(a.decoder(), a.place<int64_t>()));
+  TRY(weft_session_truncate_cache(a.decoder(), a.int64(1)));
+  TRY(weft_session_copy_state(a.decoder(), a.decoder()));
+  TRY_REFUSED(weft_session_tie_cache(a.session()));
+  TRY_REFUSED(weft_session_copy_state(a.decoder(), a.session()));
 }
 
 TEST_CASE_FIXTURE(Table, "arguments: variables and saving") {

@@ -122,12 +122,30 @@ class Session : public Handle<Session, weft_session, weft_session_retain, weft_s
     check(weft_session_run_into(get(), inputs.begin(), inputs.size(), outputs.begin(),
                                 outputs.size()));
   }
+  // The same for lists that the caller keeps.
+  void run_into(const std::vector<weft_tensor*>& inputs, const std::vector<weft_tensor*>& outputs) {
+    check(
+        weft_session_run_into(get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()));
+  }
 
   void set_cancelled(bool cancelled) { weft_session_set_cancelled(get(), cancelled ? 1 : 0); }
   void tie(size_t output_index, size_t input_index, const Tensor& initial) {
     check(weft_session_tie(get(), output_index, input_index, initial));
   }
   void reset_state() { check(weft_session_reset_state(get())); }
+
+  // For a language model's decoder.
+  void tie_cache() { check(weft_session_tie_cache(get())); }
+  void reserve(const std::vector<Tensor>& inputs, int64_t length) {
+    check(weft_session_reserve(get(), detail::pointers(inputs).data(), inputs.size(), length));
+  }
+  int64_t cache_length() const {
+    int64_t length = 0;
+    check(weft_session_cache_length(get(), &length));
+    return length;
+  }
+  void truncate_cache(int64_t length) { check(weft_session_truncate_cache(get(), length)); }
+  void copy_state_from(const Session& source) { check(weft_session_copy_state(get(), source)); }
 
   weft_session_info info() const {
     return detail::query<weft_session_info>(weft_session_get_info, get());

@@ -251,7 +251,8 @@ class NodeCopy {
 }  // namespace
 
 bool is_loaded(const Program& program) {
-  return !program.calls.empty() && origin_as<SourceNode>(program.calls[0]) != nullptr;
+  const auto has_node = [](const Call& call) { return origin_as<SourceNode>(call) != nullptr; };
+  return !program.calls.empty() && std::ranges::all_of(program.calls, has_node);
 }
 
 bool has_control_flow(const Program& program) {

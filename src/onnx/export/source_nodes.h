@@ -6,7 +6,7 @@
 
 namespace weft::onnx::exporting {
 
-// True if its calls came from an ONNX file.
+// True if all its calls came from an ONNX file.
 bool is_loaded(const Program& program);
 // True if it has an If or a Loop, whose results may be of any rank.
 bool has_control_flow(const Program& program);
