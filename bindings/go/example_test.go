@@ -52,6 +52,30 @@ func ExampleScope() {
 	// Output: f32[2,2] {{0, 6}, {0, 10}}
 }
 
+func ExampleSession_TieCache() {
+	ctx := context.Background()
+	cpu := must(weft.NewContext(nil))
+	defer cpu.Close()
+	model := decoder(cpu)
+	defer model.Close()
+
+	session := must(weft.NewSession(model))
+	defer session.Close()
+	check(session.TieCache())
+	inputs := make([]*weft.Tensor, len(model.Inputs()))
+	ids, logits := must(model.FindInput("input_ids")), must(model.FindOutput("logits"))
+	for _, tokens := range [][]int64{{10, 20}, {100}} {
+		inputs[ids] = must(weft.NewTensor(cpu, tokens, 1, int64(len(tokens))))
+		outputs := must(session.RunSelected(ctx, inputs, logits))
+		fmt.Println(outputs[0])
+		outputs.Close()
+		inputs[ids].Close()
+	}
+	// Output:
+	// f32[1,2,1] {{{10}, {21}}}
+	// f32[1,1,1] {{{132}}}
+}
+
 func ExampleScope_Minimize() {
 	ctx := context.Background()
 	cpu := must(weft.NewContext(nil))

@@ -22,6 +22,9 @@ type ModelOptions struct {
 	NoOptimize         bool   // rewrite and fuse no op
 	DirectConvolution  bool   // plain sums, never Winograd
 	HalfStorage        bool   // on OpenCL, keep activations and weights as f16; sum in f32
+	ExactArithmetic    bool   // activations stay f32, even where a file allows them to be rounded
+	HalfCache          bool   // in loading: a decoder's cache is f16 in place of f32
+	LastLogitsOnly     bool   // in loading: the output "logits" holds only the last position
 	MaxCachedShapes    int    // compiled forms that the model keeps; default 16
 	ExternalDataFolder string // for LoadModelBytes; by default external data is refused
 
@@ -40,6 +43,9 @@ func (given ModelOptions) convert(c *call) *C.weft_model_options {
 	o.optimize = flag(!given.NoOptimize)
 	o.direct_convolution = flag(given.DirectConvolution)
 	o.half_storage = flag(given.HalfStorage)
+	o.exact_arithmetic = flag(given.ExactArithmetic)
+	o.half_cache = flag(given.HalfCache)
+	o.last_logits_only = flag(given.LastLogitsOnly)
 	if given.MaxCachedShapes != 0 {
 		o.max_cached_shapes = c.int32("MaxCachedShapes", given.MaxCachedShapes)
 	}
@@ -183,14 +189,26 @@ type ValueInfo struct {
 	DType    DType    // 0 if the model does not say
 	Shape    []int64  // -1 on a dynamic axis; nil if the model does not say, and empty for rank 0
 	DimNames []string // as long as Shape; "" on an axis without a name
+	Role     Role
 }
+
+// Role is the part that an input or an output plays in a decoder that [Session.TieCache] accepts.
+type Role int32
+
+// The roles.
+const (
+	RolePlain    Role = C.WEFT_ROLE_PLAIN
+	RoleTokens   Role = C.WEFT_ROLE_TOKENS   // the input for new tokens, or their embeddings
+	RoleCache    Role = C.WEFT_ROLE_CACHE    // it is tied
+	RoleSupplied Role = C.WEFT_ROLE_SUPPLIED // an input that gets its usual value in place of nil
+)
 
 func (c *call) valueInfos(length C.size_t, get func(C.size_t, *C.weft_value_info) *C.weft_error) []ValueInfo {
 	values := make([]ValueInfo, length)
 	for i := range values {
 		info := C.weft_value_info{struct_size: C.sizeof_weft_value_info}
 		c.check(get(C.size_t(i), &info))
-		values[i] = ValueInfo{Name: C.GoString(info.name), DType: DType(info.dtype)}
+		values[i] = ValueInfo{Name: C.GoString(info.name), DType: DType(info.dtype), Role: Role(info.role)}
 		if info.rank < 0 {
 			continue
 		}

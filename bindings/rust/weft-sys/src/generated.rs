@@ -812,9 +812,11 @@ pub struct weft_model_options {
     pub output_count: usize,
     pub reserved_pointer: *mut ::std::os::raw::c_void,
     pub half_storage: i32,
-    pub reserved: u32,
+    pub exact_arithmetic: i32,
     pub fed_initializers: *const *const ::std::os::raw::c_char,
     pub fed_initializer_count: usize,
+    pub half_cache: i32,
+    pub last_logits_only: i32,
 }
 extern "C" {
     pub fn weft_model_options_init(options: *mut weft_model_options, struct_size: usize);
@@ -842,13 +844,18 @@ extern "C" {
     pub fn weft_model_retain(model: *mut weft_model) -> *mut weft_model;
     pub fn weft_model_release(model: *mut weft_model);
 }
+pub const WEFT_ROLE_PLAIN: weft_role = 0;
+pub const WEFT_ROLE_TOKENS: weft_role = 1;
+pub const WEFT_ROLE_CACHE: weft_role = 2;
+pub const WEFT_ROLE_SUPPLIED: weft_role = 3;
+pub type weft_role = i32;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct weft_value_info {
     pub struct_size: u32,
     pub dtype: weft_dtype,
     pub rank: i32,
-    pub reserved: u32,
+    pub role: weft_role,
     pub shape: [i64; 8usize],
     pub dim_names: [*const ::std::os::raw::c_char; 8usize],
     pub name: *const ::std::os::raw::c_char,
@@ -939,6 +946,22 @@ extern "C" {
         initial: *const weft_tensor,
     ) -> *mut weft_error;
     pub fn weft_session_reset_state(session: *mut weft_session) -> *mut weft_error;
+    pub fn weft_session_tie_cache(session: *mut weft_session) -> *mut weft_error;
+    pub fn weft_session_reserve(
+        session: *mut weft_session,
+        inputs: *const *mut weft_tensor,
+        input_count: usize,
+        length: i64,
+    ) -> *mut weft_error;
+    pub fn weft_session_cache_length(
+        session: *const weft_session,
+        length: *mut i64,
+    ) -> *mut weft_error;
+    pub fn weft_session_truncate_cache(session: *mut weft_session, length: i64) -> *mut weft_error;
+    pub fn weft_session_copy_state(
+        target: *mut weft_session,
+        source: *const weft_session,
+    ) -> *mut weft_error;
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]

@@ -142,6 +142,12 @@ impl ModelOptions {
         direct_convolution: bool as _,
         /// Whether OpenCL keeps activations and weights as f16. Sums stay f32.
         half_storage: bool as _,
+        /// Whether activations stay f32, even where a file allows them to be rounded.
+        exact_arithmetic: bool as _,
+        /// For loading: whether a decoder's cache is f16 in place of f32.
+        half_cache: bool as _,
+        /// For loading: whether the output "logits" holds only the last position.
+        last_logits_only: bool as _,
     }
 
     /// How many compiled forms the model keeps; by default 16.
@@ -228,6 +234,23 @@ pub struct ValueInfo {
     pub dtype: Option<DType>,
     /// Its axes, if the model says.
     pub dims: Option<Vec<Dim>>,
+    /// Its part in a decoder.
+    pub role: Role,
+}
+
+c_enum! {
+    /// The part that an input or an output plays in a decoder that
+    /// [`Session::tie_cache`](crate::Session::tie_cache) accepts.
+    Role {
+        /// None.
+        Plain = WEFT_ROLE_PLAIN,
+        /// It takes the new tokens, or their embeddings.
+        Tokens = WEFT_ROLE_TOKENS,
+        /// It is tied.
+        Cache = WEFT_ROLE_CACHE,
+        /// The session supplies its usual value.
+        Supplied = WEFT_ROLE_SUPPLIED,
+    } else Other
 }
 
 /// An axis of a model's input or output.
@@ -269,6 +292,7 @@ impl ValueInfo {
             name: unsafe { ffi::text(raw.name) }.into_owned(),
             dtype: (raw.dtype != 0).then(|| DType::from_raw(raw.dtype)),
             dims: usize::try_from(raw.rank).ok().map(|rank| axes.take(rank).collect()),
+            role: Role::from_raw(raw.role),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::error::check;
 use crate::ffi::{self, Handle};
 use crate::model::receive_outputs;
-use crate::{sys, Model, Result, Tensor, TensorRef, ValueInfo};
+use crate::{sys, Error, Model, Result, Role, Tensor, TensorRef, ValueInfo};
 
 /// One caller's working memory, state and cancel flag for a [`Model`].
 ///
@@ -35,11 +35,11 @@ pub struct Session {
     outputs: Arguments,
 }
 
-/// The array that C takes, with null for each tied place. It is kept so that a run need not
-/// allocate.
+/// The array that C takes, with null for each place that the session fills. It is kept so that a
+/// run need not allocate.
 #[derive(Debug)]
 struct Arguments {
-    is_tied: Vec<bool>,
+    is_left_out: Vec<bool>,
     handles: Vec<*mut sys::weft_tensor>,
 }
 
@@ -48,17 +48,17 @@ unsafe impl Send for Arguments {}
 
 impl Arguments {
     fn new(count: usize) -> Self {
-        Self { is_tied: vec![false; count], handles: vec![ptr::null_mut(); count] }
+        Self { is_left_out: vec![false; count], handles: vec![ptr::null_mut(); count] }
     }
 
-    /// Puts the tensors in the places that are not tied, or in all.
+    /// Puts the tensors in the places that are not left out, or in all.
     fn fill(
         &mut self,
         what: &str,
         mut tensors: impl ExactSizeIterator<Item = *mut sys::weft_tensor>,
-        skips_tied: bool,
+        leaves_out: bool,
     ) -> Result<(*const *mut sys::weft_tensor, usize)> {
-        let is_given = self.is_tied.iter().map(|&is_tied| !(is_tied && skips_tied));
+        let is_given = self.is_left_out.iter().map(|&is_left_out| !(is_left_out && leaves_out));
         ffi::require_len(what, tensors.len(), is_given.clone().filter(|&given| given).count())?;
         for (handle, is_given) in self.handles.iter_mut().zip(is_given) {
             *handle = is_given.then(|| tensors.next()).flatten().unwrap_or(ptr::null_mut());
@@ -127,10 +127,10 @@ impl Session {
         outputs: &mut [&mut TensorRef],
     ) -> Result<()> {
         let (inputs, input_count) = self.gather("session_run_into: inputs", inputs)?;
-        let skips_tied = outputs.len() < self.outputs.handles.len();
+        let leaves_out = outputs.len() < self.outputs.handles.len();
         let handles = outputs.iter().map(|tensor| tensor.as_raw());
         let (outputs, count) =
-            self.outputs.fill("session_run_into: outputs", handles, skips_tied)?;
+            self.outputs.fill("session_run_into: outputs", handles, leaves_out)?;
         let raw = self.handle.raw();
         unsafe { check(sys::weft_session_run_into(raw, inputs, input_count, outputs, count)) }
     }
@@ -142,14 +142,63 @@ impl Session {
         unsafe {
             check(sys::weft_session_tie(self.handle.raw(), output, input, initial.as_raw()))
         }?;
-        self.outputs.is_tied[output] = true;
-        self.inputs.is_tied[input] = true;
+        self.outputs.is_left_out[output] = true;
+        self.inputs.is_left_out[input] = true;
         Ok(())
     }
 
     /// Returns all tied state to its initial value, without allocating.
     pub fn reset_state(&mut self) -> Result<()> {
         unsafe { check(sys::weft_session_reset_state(self.handle.raw())) }
+    }
+
+    /// For a language model's decoder: ties each output named `present*` to its input named
+    /// `past*`, as a cache that starts empty. From then on, leave those of [`Role::Cache`] and
+    /// [`Role::Supplied`] out of the lists of inputs, which often leaves just the tokens.
+    pub fn tie_cache(&mut self) -> Result<()> {
+        let (inputs, outputs) = (self.model.inputs()?, self.model.outputs()?);
+        unsafe { check(sys::weft_session_tie_cache(self.handle.raw())) }?;
+        for (arguments, values) in [(&mut self.inputs, inputs), (&mut self.outputs, outputs)] {
+            for (is_left_out, value) in arguments.is_left_out.iter_mut().zip(values) {
+                *is_left_out |= matches!(value.role, Role::Cache | Role::Supplied);
+            }
+        }
+        Ok(())
+    }
+
+    /// After [`tie_cache`](Self::tie_cache): whether the session supplies an input whose role is
+    /// [`Role::Supplied`]. If not, it is in the lists of inputs again, as a padded batch's mask is.
+    pub fn set_supplied(&mut self, input: usize, is_supplied: bool) -> Result<()> {
+        if self.model.inputs()?.get(input).map(|value| value.role) != Some(Role::Supplied) {
+            return Err(Error::invalid(format!("set_supplied: no session supplies input {input}")));
+        }
+        self.inputs.is_left_out[input] = is_supplied;
+        Ok(())
+    }
+
+    /// Takes inputs shaped like those of one decoding step. Such steps, through
+    /// [`run_into`](Self::run_into), then take no lock and allocate nothing until the cache holds
+    /// `length` positions.
+    pub fn reserve(&mut self, inputs: &[&TensorRef], length: i64) -> Result<()> {
+        let (inputs, count) = self.gather("session_reserve: inputs", inputs)?;
+        unsafe { check(sys::weft_session_reserve(self.handle.raw(), inputs, count, length)) }
+    }
+
+    /// The number of positions that the cache holds.
+    pub fn cache_length(&self) -> Result<i64> {
+        let mut length = 0;
+        unsafe { check(sys::weft_session_cache_length(self.handle.raw(), &mut length)) }?;
+        Ok(length)
+    }
+
+    /// Keeps the cache's first `length` positions.
+    pub fn truncate_cache(&mut self, length: i64) -> Result<()> {
+        unsafe { check(sys::weft_session_truncate_cache(self.handle.raw(), length)) }
+    }
+
+    /// Copies the tied state of a session of the same model, which has the same ties.
+    pub fn copy_state_from(&mut self, source: &Session) -> Result<()> {
+        unsafe { check(sys::weft_session_copy_state(self.handle.raw(), source.handle.raw())) }
     }
 
     /// A handle that stops this session's runs from any thread.

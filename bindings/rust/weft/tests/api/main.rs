@@ -2,6 +2,7 @@
 
 mod batch;
 mod context;
+mod decoder;
 mod interop;
 mod model;
 mod ops;
