@@ -98,6 +98,49 @@ def identity_model(dtype="f32", shape=None):
     return model([node("Identity", ["x"], "y")], *ports)
 
 
+def decoder_model():
+    """A language model of 16 tokens, whose choice is the one that decoder_choice gives."""
+    ones = [int(row == column) for row in range(16) for column in range(16)]
+    constants = [
+        tensor_proto("i64", [], [1], "one"),
+        tensor_proto("i64", [], [16], "size"),
+        tensor_proto("i64", [2], [1, 3], "new_axes"),
+        tensor_proto("i64", [3], [1, 2, 3], "cache_axes"),
+        tensor_proto("i64", [2], [0, 1], "column"),
+        tensor_proto("f32", [16, 16], ones, "table"),
+    ]
+
+    def cast(source, target, dtype):
+        to = field(1, "to") + field(3, DTYPES[dtype][0]) + field(20, 2)
+        return node("Cast", [source], target) + field(5, to)
+
+    along_length = field(5, field(1, "axis") + field(3, 2) + field(20, 2))
+    nodes = [
+        cast("input_ids", "reals", "f32"),
+        node("Unsqueeze", ["reals", "new_axes"], "rows"),
+        node("Concat", ["past_key_values.0.key", "rows"], "present.0.key") + along_length,
+        node("Concat", ["past_key_values.0.value", "rows"], "present.0.value") + along_length,
+        node("ReduceSum", ["past_key_values.0.key", "cache_axes"], "cached"),
+        node("Reshape", ["cached", "column"], "cached_column"),
+        cast("cached_column", "earlier", "i64"),
+        node("CumSum", ["input_ids", "one"], "running"),
+        node("Add", ["running", "earlier"], "sums"),
+        node("Add", ["sums", "position_ids"], "total"),
+        node("Mod", ["total", "size"], "choice"),
+        node("Gather", ["table", "choice"], "logits"),
+    ]
+    inputs = [value(name, "i64", ["batch", "new"]) for name in ("input_ids", "position_ids")]
+    outputs = [value("logits", "f32", ["batch", "new", 16])]
+    for kind in ("key", "value"):
+        inputs.append(value(f"past_key_values.0.{kind}", "f32", ["batch", 1, "past", 1]))
+        outputs.append(value(f"present.0.{kind}", "f32", ["batch", 1, "total", 1]))
+    return model(nodes, inputs, outputs, constants)
+
+
+def decoder_choice(tokens):
+    return (sum(tokens) + len(tokens) - 1) % 16
+
+
 def subtract_model(shape=(2,), names=("a", "b")):
     """Gives y = relu(difference), where difference = a - b."""
     nodes = [node("Sub", names, "difference"), node("Relu", ["difference"], "y")]

@@ -1,5 +1,5 @@
 # The command is tested from outside, as people use it, with nothing but Python's own library.
-foreach name : ['usage', 'tensor_files', 'images', 'reports', 'check']
+foreach name : ['usage', 'tensor_files', 'images', 'reports', 'decoders', 'check']
   test(
     'cli_' + name,
     find_program('python3'),

@@ -1,4 +1,4 @@
-// weft bench: times loading a model, its first run, and warm runs.
+// weft bench: times loading a model, its first run, and warm runs, or a decoder's tokens.
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
@@ -10,6 +10,7 @@
 #include "progress.h"
 #include "runtime.h"
 #include "value_info.h"
+#include "workload.h"
 
 namespace weft::cli {
 namespace {
@@ -19,6 +20,9 @@ constexpr double kDefaultMs = 1000;
 constexpr size_t kFewestRuns = 5;
 constexpr size_t kMostRuns = 100'000;
 constexpr size_t kMostProfiledRuns = 25;
+constexpr int kDefaultWarmup = 3;
+constexpr int kDefaultPromptTokens = 128;
+constexpr int kDefaultNewTokens = 64;
 
 // A size in the kernel's account of this process, such as "VmRSS:". 0 on a system without one.
 int64_t process_bytes(const std::string& field) {
@@ -31,37 +35,18 @@ int64_t process_bytes(const std::string& field) {
   return kibibytes * 1024;
 }
 
-// Repeats a run as a careful caller would: into the same outputs, where their shapes are fixed.
-class Runner {
- public:
-  Runner(const Context& context, Session& session, const std::vector<Tensor>& inputs,
-         std::vector<Tensor> first_outputs)
-      : session_(session), inputs_(inputs), outputs_(std::move(first_outputs)) {
-    allocates_ = session.info().allocates != 0;
-    if (allocates_) return;
-    for (auto& output : outputs_) output = to_tensor(context, to_array(output));
-    input_list_.assign(inputs_.begin(), inputs_.end());
-    output_list_.assign(outputs_.begin(), outputs_.end());
-  }
+// The tokens of one part of a generation, over the whole batch.
+struct Phase {
+  int64_t tokens = 0;
+  std::vector<double> runs_ms;
 
-  double run_ms() {
-    const Stopwatch stopwatch;
-    if (allocates_) {
-      outputs_ = session_.run(inputs_);
-    } else {
-      check(weft_session_run_into(session_, input_list_.data(), input_list_.size(),
-                                  output_list_.data(), output_list_.size()));
-    }
-    return stopwatch.elapsed_ms();
+  double tokens_per_second() const {
+    return tokens > 0 ? 1000 * static_cast<double>(tokens) / median(runs_ms) : 0;
   }
-
- private:
-  Session& session_;
-  const std::vector<Tensor>& inputs_;
-  std::vector<Tensor> outputs_;
-  bool allocates_;
-  std::vector<weft_tensor*> input_list_;
-  std::vector<weft_tensor*> output_list_;
+  std::string text() const {
+    return format("%.1f tokens/s (%s in a median of %.3f ms)", tokens_per_second(),
+                  counted(tokens, "token").c_str(), median(runs_ms));
+  }
 };
 
 struct Measurement {
@@ -70,6 +55,9 @@ struct Measurement {
   double first_run_ms = 0;
   int64_t added_rss_bytes = 0;
   std::vector<double> runs_ms;  // sorted
+  bool is_decoder = false;
+  Phase prompt;
+  Phase decode;
   weft_context_info context{};
   weft_session_info session{};
   Profile profile;
@@ -81,15 +69,23 @@ class BenchCommand : public Command {
 
   void declare(Options& options) override {
     options.describe("Time a model",
-                     "An input without a file gets made-up values: floats in [0, 1), or ones.\n\n"
+                     "An input without a file gets made-up values: floats in [0, 1), or ones.\n"
+                     "A decoder's run is a prompt and then new tokens, one at a time.\n\n"
                      "Examples:\n"
                      "  weft bench resnet18.onnx --threads 1 --profile\n"
-                     "  weft bench detector.onnx --shape 1x3x480x640 --runs 200 --json");
+                     "  weft bench detector.onnx --shape 1x3x480x640 --runs 200 --json\n"
+                     "  weft bench decoder.onnx --last-logits --prompt-tokens 512");
     options.argument("MODEL", model_path_, "An .onnx file");
     inputs_.declare_files(options);
     inputs_.declare_shapes(options);
     options.count("--runs", "N", 1, runs_, "Timed runs (default: a second's worth, at least 5)");
-    options.count("--warmup", "N", 0, warmup_, "Untimed runs after the first (default: 3)");
+    options.count("--warmup", "N", 0, warmup_,
+                  "Untimed runs after the first (default: 3, or none for a decoder)");
+    options.count("--prompt-tokens", "N", 1, prompt_tokens_,
+                  "The length of a decoder's made-up prompt (default: 128)");
+    options.count(
+        "--new-tokens", "N", 0, new_tokens_,
+        "The tokens that a decoder adds (default: 64); with 0, --profile shows the prompt");
     options.flag("--json", json_, "Print one JSON object");
     options.flag("--profile", profile_, "List each kernel with its time, share and GFLOP/s");
     options.text("--trace", "FILE", trace_path_, "Write a trace that Perfetto or Chrome opens");
@@ -117,56 +113,84 @@ class BenchCommand : public Command {
     Session session(model);
     result.load_ms = loading.elapsed_ms();
 
-    const std::vector<Tensor> inputs = inputs_.read_or_make_up(context, model);
-    for (const weft_value_info& info : input_infos(model)) {
-      result.inputs.emplace_back(info.name, to_array(inputs[result.inputs.size()]).type());
+    const std::optional<Decoding> decoding = find_decoding(model);
+    const std::vector<Tensor> inputs = inputs_.read_or_make_up(
+        context, model, session, prompt_tokens_ > 0 ? prompt_tokens_ : kDefaultPromptTokens);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i])
+        result.inputs.emplace_back(model.input_info(i).name, to_array(inputs[i]).type());
     }
-    const Stopwatch first_run;
-    std::vector<Tensor> outputs = session.run(inputs);
-    result.first_run_ms = first_run.elapsed_ms();
+    const auto workload = make_workload(context, model, session, inputs, decoding);
+    result.first_run_ms = workload->run({}).first_ms;
+    if (decoding) count_tokens(inputs[decoding->token_input].shape(), decoding->new_tokens, result);
 
-    Runner runner(context, session, inputs, std::move(outputs));
-    result.runs_ms = time_runs(runner);
+    time_runs(*workload, result);
     result.added_rss_bytes = process_bytes("VmHWM:") - rss_bytes;
     result.context = context.info();
     result.session = session.info();
     if (profile_ || !trace_path_.empty()) {
       result.profile =
-          profile_runs(runner, session, std::min(result.runs_ms.size(), kMostProfiledRuns));
+          profile_runs(*workload, session, std::min(result.runs_ms.size(), kMostProfiledRuns));
     }
     return result;
   }
 
-  std::vector<double> time_runs(Runner& runner) const {
+  std::optional<Decoding> find_decoding(const Model& model) const {
+    if (!inputs_.needs_cache(model)) {
+      if (prompt_tokens_ == 0 && new_tokens_ < 0) return std::nullopt;
+      throw Failure("--prompt-tokens and --new-tokens need a decoder whose cache is left out");
+    }
+    const std::vector<weft_value_info> infos = input_infos(model);
+    const auto tokens = std::ranges::find(infos, WEFT_ROLE_TOKENS, &weft_value_info::role);
+    return Decoding{static_cast<size_t>(tokens - infos.begin()),
+                    new_tokens_ >= 0 ? new_tokens_ : kDefaultNewTokens};
+  }
+
+  void count_tokens(const Shape& prompt, int new_tokens, Measurement& result) const {
+    if (prompt_tokens_ > 0 && prompt[1] != prompt_tokens_) {
+      throw Failure(format("--prompt-tokens is %d, but the tokens have the shape %s",
+                           prompt_tokens_, shape_text(prompt).c_str()));
+    }
+    result.is_decoder = true;
+    result.prompt.tokens = prompt[0] * prompt[1];
+    result.decode.tokens = prompt[0] * new_tokens;
+  }
+
+  void time_runs(Workload& workload, Measurement& result) const {
     ProgressBar progress("Timing");
-    for (int i = 0; i < warmup_; ++i) {
-      runner.run_ms();
+    const int usual_warmup = result.is_decoder ? 0 : kDefaultWarmup;
+    for (int i = warmup_ >= 0 ? warmup_ : usual_warmup; i > 0; --i) {
+      workload.run({});
       progress.update(0);
     }
-    std::vector<double> runs_ms;
     const Stopwatch stopwatch;
     for (double done = 0; done < 1; progress.update(done)) {
-      runs_ms.push_back(runner.run_ms());
-      const auto count = static_cast<double>(runs_ms.size());
+      const RunTime time = workload.run({});
+      result.runs_ms.push_back(time.first_ms + time.steps_ms);
+      result.prompt.runs_ms.push_back(time.first_ms);
+      result.decode.runs_ms.push_back(time.steps_ms);
+      const auto count = static_cast<double>(result.runs_ms.size());
       const double time_spent = std::max(stopwatch.elapsed_ms() / kDefaultMs, count / kMostRuns);
       done = runs_ > 0 ? count / runs_ : std::min(time_spent, count / kFewestRuns);
     }
-    std::sort(runs_ms.begin(), runs_ms.end());
-    return runs_ms;
+    std::sort(result.runs_ms.begin(), result.runs_ms.end());
   }
 
-  // Runs of their own, since timing each step slows a run.
-  static Profile profile_runs(Runner& runner, Session& session, size_t runs) {
+  // Runs of their own, since timing each step slows a run. One generation may show enough of them.
+  static Profile profile_runs(Workload& workload, Session& session, size_t runs) {
     ProgressBar progress("Profiling");
     Profile profile;
     session.set_profiling(true);
     const Stopwatch stopwatch;
-    for (size_t i = 1; i <= runs; ++i) {
-      const double start_ms = stopwatch.elapsed_ms();
-      runner.run_ms();
+    double start_ms = 0;
+    size_t recorded = 0;
+    const auto record = [&] {
+      if (recorded == runs) return;
       profile.record(session, start_ms);
-      progress.update(static_cast<double>(i) / static_cast<double>(runs));
-    }
+      progress.update(static_cast<double>(++recorded) / static_cast<double>(runs));
+      start_ms = stopwatch.elapsed_ms();
+    };
+    while (recorded < runs) workload.run(record);
     return profile;
   }
 
@@ -184,6 +208,8 @@ class BenchCommand : public Command {
     text += format("warm runs  min %.3f ms, median %.3f ms, max %.3f ms (%s)\n",
                    result.runs_ms.front(), median(result.runs_ms), result.runs_ms.back(),
                    counted(result.runs_ms.size(), "run").c_str());
+    if (result.is_decoder) text += "prompt     " + result.prompt.text() + '\n';
+    if (result.decode.tokens > 0) text += "decode     " + result.decode.text() + '\n';
     text += format("memory     arena %s, weights %s, host peak %s\n",
                    byte_count(result.session.arena_bytes).c_str(),
                    byte_count(result.session.weight_bytes).c_str(),
@@ -214,6 +240,12 @@ class BenchCommand : public Command {
         {"peak_bytes", result.context.peak_bytes},
         {"added_rss_bytes", result.added_rss_bytes},
     };
+    if (result.is_decoder) {
+      members.emplace_back("prompt_tokens", result.prompt.tokens);
+      members.emplace_back("prompt_tokens_per_second", result.prompt.tokens_per_second());
+      members.emplace_back("new_tokens", result.decode.tokens);
+      members.emplace_back("decode_tokens_per_second", result.decode.tokens_per_second());
+    }
     if (profile_) members.emplace_back("profile", result.profile.json());
     return Json::object(members).text();
   }
@@ -221,7 +253,9 @@ class BenchCommand : public Command {
   std::string model_path_;
   InputSettings inputs_;
   int runs_ = 0;
-  int warmup_ = 3;
+  int warmup_ = -1;  // here and below, a value that the flag cannot take stands for the default
+  int prompt_tokens_ = 0;
+  int new_tokens_ = -1;
   bool json_ = false;
   bool profile_ = false;
   std::string trace_path_;

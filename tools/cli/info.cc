@@ -1,6 +1,8 @@
 // weft info: what a model declares and, for given input shapes, what it compiles to.
+#include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <utility>
 
 #include "inputs.h"
 #include "json.h"
@@ -33,6 +35,7 @@ Facts declared_facts(const Model& model) {
 void add_compiled_facts(const Session& session, const std::vector<Tensor>& inputs, Facts& facts) {
   facts.compiled = session.info();
   for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
     const Shape shape = inputs[i].shape();
     facts.inputs[i].rank = static_cast<int32_t>(shape.size());
     std::copy(shape.begin(), shape.end(), facts.inputs[i].shape);
@@ -51,10 +54,22 @@ std::string model_as_text(const Facts& facts) {
     const char* ellipsis = value.size() > kMetadataBytesShown ? "..." : "";
     add_line(printable(key), printable(value.substr(0, kMetadataBytesShown)) + ellipsis);
   }
-  for (const auto& info : facts.inputs)
-    add_line("input", quote(info.name) + ' ' + declared_type(info));
-  for (const auto& info : facts.outputs)
-    add_line("output", quote(info.name) + ' ' + declared_type(info));
+  // A cache has dozens of tensors, which would bury the rest.
+  const auto add_values = [&](const char* kind, const std::vector<weft_value_info>& infos) {
+    const auto cached = std::ranges::count(infos, WEFT_ROLE_CACHE, &weft_value_info::role);
+    bool shows_cache = false;
+    for (const weft_value_info& info : infos) {
+      std::string line = quote(info.name) + ' ' + declared_type(info);
+      if (info.role == WEFT_ROLE_SUPPLIED) line += ", optional";
+      if (info.role == WEFT_ROLE_CACHE) {
+        if (std::exchange(shows_cache, true)) continue;
+        line += ", the first of the cache's " + counted(cached, "tensor");
+      }
+      add_line(kind, line);
+    }
+  };
+  add_values("input", facts.inputs);
+  add_values("output", facts.outputs);
   if (facts.compiled) {
     add_line("steps", format("%" PRIu64, facts.compiled->step_count));
     add_line("arena", byte_count(facts.compiled->arena_bytes));
@@ -72,11 +87,14 @@ Json values_json(const std::vector<weft_value_info>& infos) {
     for (int axis = 0; axis < info.rank; ++axis) {
       shape.push_back(info.shape[axis] >= 0 ? Json(info.shape[axis]) : Json(info.dim_names[axis]));
     }
-    values.push_back(Json::object({
+    std::vector<Json::Member> members = {
         {"name", info.name},
         {"dtype", weft_dtype_name(info.dtype)},
         {"shape", info.rank < 0 ? Json(nullptr) : Json(shape)},
-    }));
+    };
+    constexpr const char* kRoles[] = {"plain", "tokens", "cache", "supplied"};
+    if (info.role != WEFT_ROLE_PLAIN) members.emplace_back("role", kRoles[info.role]);
+    values.push_back(Json::object(members));
   }
   return values;
 }
@@ -123,7 +141,7 @@ class InfoCommand : public Command {
     Session session(model);
     Facts facts = declared_facts(model);
     if (steps_ || dot_ || !inputs_.files.empty() || !inputs_.shapes.empty()) {
-      const std::vector<Tensor> inputs = inputs_.read_or_make_up(context, model);
+      const std::vector<Tensor> inputs = inputs_.read_or_make_up(context, model, session);
       session.prepare(inputs);
       add_compiled_facts(session, inputs, facts);
     }

@@ -17,6 +17,8 @@ struct Binding {
   weft_value_info info;
   std::optional<std::string> file;
   std::optional<std::string> shape;
+
+  bool is_given() const { return file || shape; }
 };
 using Field = std::optional<std::string> Binding::*;
 
@@ -66,7 +68,7 @@ std::vector<std::string> bind_named(std::vector<Binding>& bindings, Field field,
     Binding* binding = named_input(named, value);
     if (!binding) {
       unnamed.push_back(value);
-    } else if (binding->file || binding->shape) {
+    } else if (binding->is_given()) {
       throw Failure("input " + quote(binding->info.name) + " is given twice");
     } else {
       binding->*field = value.substr(std::strlen(binding->info.name) + 1);
@@ -79,7 +81,7 @@ void bind_in_order(std::vector<Binding>& bindings, Field field,
                    const std::vector<std::string>& values) {
   auto next = bindings.begin();
   for (const std::string& value : values) {
-    while (next != bindings.end() && (next->file || next->shape)) ++next;
+    while (next != bindings.end() && next->is_given()) ++next;
     if (next == bindings.end()) {
       throw Failure("the model has " + counted(bindings.size(), "input") + ", so " + quote(value) +
                     " is one too many");
@@ -95,6 +97,22 @@ std::vector<Binding> bind_inputs(const Model& model, const InputSettings& settin
   bind_in_order(bindings, &Binding::file, files);
   bind_in_order(bindings, &Binding::shape, shapes);
   return bindings;
+}
+
+bool lacks_cache(const std::vector<Binding>& bindings) {
+  bool has_cache = false;
+  for (const Binding& binding : bindings) {
+    if (binding.info.role != WEFT_ROLE_CACHE) continue;
+    if (binding.is_given()) return false;
+    has_cache = true;
+  }
+  return has_cache;
+}
+
+// For a session whose cache is tied.
+bool is_supplied(const Binding& binding) {
+  const weft_role role = binding.info.role;
+  return (role == WEFT_ROLE_CACHE || role == WEFT_ROLE_SUPPLIED) && !binding.is_given();
 }
 
 // ---- Files ----
@@ -209,18 +227,28 @@ Model InputSettings::load_model(const RuntimeSettings& runtime, const Context& c
   }
 }
 
-std::vector<Tensor> InputSettings::read(const Context& context, const Model& model) const {
-  std::string missing;
-  for (const Binding& binding : bind_inputs(model, *this)) {
-    if (!binding.file) missing += (missing.empty() ? "" : ", ") + input_text(binding.info);
-  }
-  if (!missing.empty()) throw Failure("missing " + missing + "; give each a file with -i");
-  return read_or_make_up(context, model);
+bool InputSettings::needs_cache(const Model& model) const {
+  return lacks_cache(bind_inputs(model, *this));
 }
 
-std::vector<Tensor> InputSettings::read_or_make_up(const Context& context,
-                                                   const Model& model) const {
+std::vector<Tensor> InputSettings::read(const Context& context, const Model& model,
+                                        Session& session) const {
   const std::vector<Binding> bindings = bind_inputs(model, *this);
+  const bool ties_cache = lacks_cache(bindings);
+  std::string missing;
+  for (const Binding& binding : bindings) {
+    if (binding.file || (ties_cache && is_supplied(binding))) continue;
+    missing += (missing.empty() ? "" : ", ") + input_text(binding.info);
+  }
+  if (!missing.empty()) throw Failure("missing " + missing + "; give each a file with -i");
+  return read_or_make_up(context, model, session);
+}
+
+std::vector<Tensor> InputSettings::read_or_make_up(const Context& context, const Model& model,
+                                                   Session& session, int64_t token_count) const {
+  const std::vector<Binding> bindings = bind_inputs(model, *this);
+  const bool ties_cache = lacks_cache(bindings);
+  if (ties_cache) session.tie_cache();
   std::vector<Tensor> tensors(bindings.size());
   std::vector<std::optional<Shape>> given_shapes(bindings.size());
   NamedExtents extents;
@@ -236,8 +264,10 @@ std::vector<Tensor> InputSettings::read_or_make_up(const Context& context,
     if (given_shapes[i]) learn_extents(bindings[i].info, *given_shapes[i], extents);
   }
   for (size_t i = 0; i < bindings.size(); ++i) {
-    if (bindings[i].file) continue;
-    const weft_value_info& info = bindings[i].info;
+    if (bindings[i].file || (ties_cache && is_supplied(bindings[i]))) continue;
+    weft_value_info info = bindings[i].info;
+    if (ties_cache && info.role == WEFT_ROLE_TOKENS && info.shape[1] < 0)
+      info.shape[1] = token_count;
     const Shape shape = given_shapes[i] ? *given_shapes[i] : default_shape(info, extents);
     tensors[i] = make_up(context, info.dtype ? info.dtype : WEFT_F32, shape);
   }

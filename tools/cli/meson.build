@@ -46,6 +46,7 @@ weft_command = executable(
   'runtime.cc',
   'test_case.cc',
   'tune.cc',
+  'workload.cc',
   include_directories: [root_include, public_include],
   link_with: [
     cli_adapters,

@@ -98,7 +98,7 @@ class RunCommand : public Command {
     const Context context = runtime_.create_context();
     const Model model = inputs_.load_model(runtime_, context, model_path_, output_names_);
     Session session(model);
-    const std::vector<Tensor> inputs = inputs_.read(context, model);
+    const std::vector<Tensor> inputs = inputs_.read(context, model, session);
     const std::vector<weft_value_info> infos = output_infos(model);
 
     std::vector<HostArray> outputs;

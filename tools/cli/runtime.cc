@@ -55,6 +55,10 @@ void RuntimeSettings::declare(Options& options) {
                "~/.cache/weft)");
   options.flag("--no-cache", no_cache, "Keep none");
   options.flag("-v,--verbose", verbose, "Print the library's notes, such as each compilation");
+  options.group("Language model options");
+  options.flag("--exact", exact_arithmetic, "Keep activations as f32, whatever the file allows");
+  options.flag("--half-cache", half_cache, "Keep a decoder's cache as f16");
+  options.flag("--last-logits", last_logits_only, "Compute only the last position's logits");
 }
 
 Context RuntimeSettings::create_context() const {
@@ -81,6 +85,9 @@ Model RuntimeSettings::load_model(const Context& context, const std::string& pat
   options.optimize = !no_optimize;
   options.direct_convolution = direct_convolution;
   options.half_storage = half_storage;
+  options.exact_arithmetic = exact_arithmetic;
+  options.half_cache = half_cache;
+  options.last_logits_only = last_logits_only;
   options.output_names = outputs.data();
   options.output_count = outputs.size();
   options.fed_initializers = fed.data();

@@ -22,6 +22,9 @@ struct RuntimeSettings {
   bool no_optimize = false;
   bool direct_convolution = false;
   bool half_storage = false;
+  bool exact_arithmetic = false;
+  bool half_cache = false;
+  bool last_logits_only = false;
   std::string cache_folder;
   bool no_cache = false;
   bool verbose = false;
