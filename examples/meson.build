@@ -11,6 +11,7 @@ executable('minimal', 'minimal.c', dependencies: weft_dep)
 foreach name : ['audio', 'camera', 'life', 'ragged_flip']
   embedding_examples += executable(name, 'embedding' / name + '.c', dependencies: weft_dep)
 endforeach
+embedding_examples += executable('generate', 'generate.c', dependencies: weft_dep)
 
 if_found = {'required': false, 'disabler': true}
 fashion_deps = [weft_dep, dependency('zlib', kwargs: if_found)]

@@ -8,10 +8,19 @@ foreach language : ['c', 'cpp']
     command: [python, '@INPUT@', language, '@OUTPUT@'],
   )
 endforeach
+language_code = custom_target(
+  input: ['extract.py', meson.project_source_root() / 'docs/language-models.md'],
+  output: 'language_models.inc',
+  command: [python, '@INPUT@', 'cpp', '@OUTPUT@'],
+)
 
 test_programs += {
   'docs': {
-    'sources': [files('c_api_test.cc', 'snippets.c'), c_api_code],
+    'sources': [
+      files('c_api_test.cc', 'language_models_test.cc', 'snippets.c'),
+      c_api_code,
+      language_code,
+    ],
     'dependencies': [api_fixture_dep, declare_dependency(include_directories: '.')],
   },
 }

@@ -1,13 +1,16 @@
-"""The programs in examples/embedding. The arguments are their folder and OpenCL's cache."""
+"""The small programs in examples. The arguments are their folder and OpenCL's cache."""
 
 import gzip
 import os
 import random
 import subprocess
 import sys
+import tempfile
 import unittest
 from array import array
 from pathlib import Path
+
+from formats import decoder_choice, decoder_model
 
 MODEL = Path(__file__).resolve().parents[2] / "examples/fashion_mnist/model.onnx"
 DATA = Path(os.environ.get("FASHION_MNIST_DIR", "/usr/share/datasets/fashion-mnist"))
@@ -56,6 +59,18 @@ class Examples(unittest.TestCase):
         *board, memory = self.output("life", 4).decode().splitlines()
         self.assertEqual(board, moved)
         self.assertEqual(self.output("life", 4 + 128 * 20).decode().splitlines(), [*moved, memory])
+
+    def test_generating_continues_the_prompt(self):
+        tokens = [3, 9, 7]
+        for _ in range(40):
+            tokens.append(decoder_choice(tokens))
+        with tempfile.NamedTemporaryFile() as model:
+            model.write(decoder_model())
+            model.flush()
+            new_tokens = self.output("generate", model.name, 40, *tokens[:3]).split()
+            self.assertEqual(list(map(int, new_tokens)), tokens[3:])
+            self.assertIn(b"whole number", run("generate", model.name, 1, "3x").stderr)
+        self.assertIn(b"'logits'", run("generate", MODEL, 1, 3).stderr)
 
     def check_flips(self, output):
         self.assertEqual(

@@ -7,7 +7,11 @@ test(
   'examples',
   python,
   args: [files('examples_test.py'), meson.project_build_root() / 'examples', test_cache],
-  env: {'HAS_OPENCL': opencl_dep.found().to_string()},
+  env: {
+    'HAS_OPENCL': opencl_dep.found().to_string(),
+    'PYTHONDONTWRITEBYTECODE': '1',
+    'PYTHONPATH': meson.project_source_root() / 'tests/cli',
+  },
   depends: embedding_examples,
   suite: 'project',
   timeout: 300,
