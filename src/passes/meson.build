@@ -8,6 +8,7 @@ weft_sources += files(
   'graph.cc',
   'hoist_slices.cc',
   'hoist_updates.cc',
+  'narrow_caches.cc',
   'optimize.cc',
   'pattern.cc',
   'quantized_layers.cc',

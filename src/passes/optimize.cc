@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/ops/decompose.h"
+#include "src/passes/narrow_caches.h"
 #include "src/passes/passes.h"
 #include "src/passes/rebuild.h"
 
@@ -35,12 +36,14 @@ void decompose_unsupported(Graph& graph, const Engine& engine) {
 Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
                WeightCache& weights) {
   remove_dead_nodes(graph);
+  narrow_caches(graph, engine);
   if (options.optimize) graph = recognize_layers(graph, engine);
   decompose_unsupported(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
     graph = simplify(graph, engine, weights);
     hoist_slices(graph, engine);
+    absorb_widening(graph, engine);
     graph = recognize_quantized_layers(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights);
     fuse_batch_norm(graph, engine);

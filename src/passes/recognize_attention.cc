@@ -122,6 +122,13 @@ class AttentionFinder {
   // Steps past scalar factors, and gives their product. A huge or tiny one stays where it is, since
   // the kernel flushes subnormals.
   double peel_scale(ValueId& id) const {
+    constexpr Name kStored{0};
+    static constexpr Pattern kReloaded = only(cast(only(named(kStored, cast(kRest)))));
+    const auto stored = p_.match(id, kReloaded);
+    if (stored && p_.op<Elementwise>((*stored)[kStored]).code[0].is_narrowing &&
+        p_.dtype((*stored)[kRest]) == DType::kF32) {
+      id = (*stored)[kRest];
+    }
     if (!p_.has_one_user(id)) return 1;
     const Monomial product = p_.as_product(id);
     const double magnitude = std::abs(product.coefficient);
@@ -200,9 +207,14 @@ class AttentionFinder {
     constexpr Name kRepeated{0}, kOnce{1};
     static constexpr Pattern kMerged = node<Reshape>(named(kRepeated, node<Broadcast>(kOnce)));
     static constexpr Pattern kTransposed = node<Transpose>(kRest);
-    ValueId merged = id;
+    static constexpr Pattern kCast = cast(kRest);
+    // A 16-bit model repeats them before they are widened.
+    ValueId turned = id;
+    if (p_.peel(turned, kCast)[kRest] != kNoValue && !is_half(p_.dtype(turned))) return {id, batch};
+    ValueId merged = turned;
     const bool is_transposed = p_.peel(merged, kTransposed)[kRest] != kNoValue;
-    if (is_transposed && p_.op<Transpose>(id).permutation != exchange_of_last(batch.size() + 2)) {
+    if (is_transposed &&
+        p_.op<Transpose>(turned).permutation != exchange_of_last(batch.size() + 2)) {
       return {id, batch};
     }
     const auto found = p_.match(merged, kMerged);
@@ -235,8 +247,8 @@ class AttentionFinder {
       }
     });
     if (!program) return {};
-    const Value v = in_frame(v_);
-    const Value y = program->attend(b, op_, in_frame(q_), in_frame(k_), v, frame_);
+    const Value v = ops::widen(b, in_frame(v_));
+    const Value y = program->attend(b, op_, in_frame(q_), ops::widen(b, in_frame(k_)), v, frame_);
     if (is_blind_ == kNoValue) return y;
     // Weights of zero still give NaN where v is not finite.
     const Value nothing =

@@ -6,6 +6,7 @@ weft_sources += files(
   'describe.cc',
   'devices.cc',
   'fallback_device.cc',
+  'half_cache.cc',
   'last_logits.cc',
   'literal.cc',
   'model.cc',

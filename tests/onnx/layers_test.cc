@@ -120,9 +120,19 @@ std::vector<Layer> layers(weft_dtype dtype) {
   const Data k = noise({2, 2, 5, 6});
   const std::string attends_to_itself =
       Graph().input("x", dtype).node("Attention", {"x", "x", "x"}, {"y"}).output("y").model(23);
+  // The first query of the second sequence sees no key.
+  const std::string attends_to_few = Graph()
+                                         .input("x", dtype)
+                                         .constant("counts", i64({3, 2}))
+                                         .node("Attention", {"x", "x", "x", "", "", "", "counts"},
+                                               {"y"}, {{"is_causal", 1}, {"left_window_size", 1}})
+                                         .output("y")
+                                         .model(25);
   return {
       {attends_to_itself, "attention"},
-      {of("Attention", {k, noise(k.shape)}, {{"is_causal", 1}, {"softcap", 2.0}}), "attention"},
+      {attends_to_few},
+      {of("Attention", {k, noise(k.shape)}, {{"softcap", 2.0}}), "attention"},
+      {of("Attention", {k, noise(k.shape)}, {{"is_causal", 1}, {"softcap", 2.0}})},
       {of("LayerNormalization", {noise({3, 6}), noise({6})}, {{"axis", 2}}), "layer_norm"},
       {of("RMSNormalization", {noise({6})}), "rms_norm"},
       {of("RotaryEmbedding", {angles, noise(angles.shape)}), "rotary"},

@@ -14,7 +14,10 @@ test_programs += {
     ),
     'dependencies': [api_fixture_dep],
   },
-  'layers': {'sources': files('layers_test.cc', 'onnx_file.cc'), 'dependencies': [api_fixture_dep]},
+  'layers': {
+    'sources': files('attention_cache_test.cc', 'layers_test.cc', 'onnx_file.cc'),
+    'dependencies': [api_fixture_dep],
+  },
   'limits': {
     'sources': files('hostile_models.cc', 'large_models.cc', 'limits_test.cc', 'onnx_file.cc'),
     'dependencies': [api_fixture_dep],

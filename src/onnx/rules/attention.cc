@@ -1,6 +1,7 @@
 // Attention with its masks and caches, and rotary position embedding.
 #include "src/ops/attention.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "src/onnx/import/rules.h"
@@ -37,42 +38,34 @@ struct Sight {
   int64_t after;
 };
 
-// bool, broadcasting to [batch, 1, queries, keys]; absent if every query sees every key.
+// Broadcasts to [batch, 1, queries, 2]; absent if every query sees every key.
 Value visible_keys(Builder& b, Inputs in, Sight sight, Extent queries, Extent keys) {
-  Value visible;
-  const auto require = [&](const Value& condition) {
-    visible = visible ? binary(b, kAnd, visible, condition) : condition;
-  };
-  const Value key = positions(b, keys, 3, 4);
+  if (!in[kKeyCounts] && sight.before < 0 && sight.after < 0) return {};
   Value query = positions(b, queries, 2, 4);
+  Value limit = size_as(b, DType::kI64, keys);
   if (in[kKeyCounts]) {
     const Value counts = along_axis(b, in[kKeyCounts], 0, 4);
-    require(binary(b, kLess, key, counts));
     query = add(b, query, sub(b, counts, queries));
+    limit = binary(b, kMinimum, counts, limit);
   } else if (in[kPastKey]) {
     query = add(b, query, in[kPastKey].dim(2));
   }
-  if (sight.before >= 0) {
-    require(binary(b, kLessEqual, sub(b, query, key), static_cast<double>(sight.before)));
-  }
-  if (sight.after >= 0) {
-    require(binary(b, kLessEqual, sub(b, key, query), static_cast<double>(sight.after)));
-  }
-  return visible;
+  const auto reach = [](int64_t bound) {
+    constexpr int64_t kFarthest = int64_t{1} << 40;
+    return bound < 0 ? kFarthest : std::min(bound, kFarthest);
+  };
+  const int64_t distances[] = {-reach(sight.before), reach(sight.after) + 1};
+  const Value bounds = add(b, query, vector_constant<int64_t>(b, distances));
+  return binary(b, kMaximum, binary(b, kMinimum, bounds, limit), 0.0);
 }
 
-Value attention_bias(Builder& b, Inputs in, Sight sight, const Value& q, Extent keys) {
-  const Value zero = scalar(b, q.dtype(), 0);
-  const Value hidden = scalar(b, q.dtype(), -INFINITY);
-  Value bias;
-  if (const Value& mask = in[kMask]) {
-    bias = mask.dtype() == DType::kBool ? where(b, mask, zero, hidden) : cast(b, mask, q.dtype());
-    if (bias.rank() > 0 && bias.dims().back() < keys) {
-      bias = pad_axis(b, bias, bias.rank() - 1, 0, keys - bias.dims().back(), -INFINITY);
-    }
-  }
-  const Value visible = visible_keys(b, in, sight, q.dim(2), keys);
-  return visible ? where(b, visible, bias ? bias : zero, hidden) : bias;
+Value attention_bias(Builder& b, const Value& mask, DType dtype, Extent keys) {
+  if (!mask) return {};
+  const Value bias = mask.dtype() == DType::kBool
+                         ? where(b, mask, scalar(b, dtype, 0), scalar(b, dtype, -INFINITY))
+                         : cast(b, mask, dtype);
+  if (bias.rank() == 0 || bias.dims().back() >= keys) return bias;
+  return pad_axis(b, bias, bias.rank() - 1, 0, keys - bias.dims().back(), -INFINITY);
 }
 
 ReplayFn attention_rule(Node& node) {
@@ -102,14 +95,18 @@ ReplayFn attention_rule(Node& node) {
       v = join(b, {in[kPastValue], v}, 2);
     }
     const double factor = scale ? *scale : 1 / std::sqrt(static_cast<double>(q.dim(3)));
-    AttentionOperands operands{
-        q,      cast(b, k, wide), cast(b, v, wide), attention_bias(b, in, sight, q, k.dim(2)),
-        factor, softcap};
+    AttentionOperands operands{q,
+                               cast(b, k, wide),
+                               cast(b, v, wide),
+                               attention_bias(b, in[kMask], wide, k.dim(2)),
+                               factor,
+                               softcap,
+                               visible_keys(b, in, sight, q.dim(2), k.dim(2))};
     out[0] = narrow(b, join_heads(b, attention(b, operands), in[kQ]), dtype);
     out[1] = k;
     out[2] = v;
     if (!shows_stage) return;
-    if (shown_stage < 2) operands.bias = {};
+    if (shown_stage < 2) operands.bias = operands.ranges = {};
     if (shown_stage < 1) operands.softcap = 0;
     out[3] = narrow(b, attention_scores(b, operands, shown_stage == 3), dtype);
   };
