@@ -18,22 +18,37 @@ namespace {
 
 using namespace pattern;
 
-Shape without_ones(const Shape& dims) {
+// Which axes count as having extent 1. Asking for the present extents records guards.
+enum class Ones : uint8_t { kAlways, kAtPresent };
+
+bool is_one(Extent extent, Ones ones) {
+  return ones == Ones::kAlways ? always_equal(extent, 1) : extent == 1;
+}
+
+Shape without_ones(const Shape& dims, Ones ones) {
   Shape result;
   for (const Extent extent : dims) {
-    if (extent != 1) result.push_back(extent);
+    if (!is_one(extent, ones)) result.push_back(extent);
   }
   return result;
 }
 
+// Nothing if the shapes differ in more than axes of extent 1.
+std::optional<Ones> differing_ones(const Shape& a, const Shape& b) {
+  using enum Ones;
+  if (always_equal(without_ones(a, kAlways), without_ones(b, kAlways))) return kAlways;
+  if (without_ones(a, kAtPresent) == without_ones(b, kAtPresent)) return kAtPresent;
+  return {};
+}
+
 // `operand` broadcasts to `from`, which differs from `to` only in axes of extent 1. Gives the shape
 // with which it broadcasts to `to` in the same way.
-Shape realign(const Shape& operand, const Shape& from, const Shape& to) {
+Shape realign(const Shape& operand, const Shape& from, const Shape& to, Ones ones) {
   Shape result = to;
   int axis = 0;
   for (Extent& extent : result) {
-    if (extent == 1) continue;
-    while (from[axis] == 1) ++axis;
+    if (is_one(extent, ones)) continue;
+    while (is_one(from[axis], ones)) ++axis;
     extent = operand[axis++];
   }
   return result;
@@ -128,7 +143,7 @@ class Simplifier final : public GraphBuilder {
       if (Value wide = before_narrowing(*inputs[0])) return wide;
     }
     for (const Value* input : inputs) {
-      if (input->dims() != output.dims) continue;
+      if (!always_equal(input->dims(), output.dims)) continue;
       if (Value result = delay_transpose(program, inputs, *input, output.dtype)) return result;
       if (Value result = delay_reshape(program, inputs, *input, output.dtype)) return result;
     }
@@ -156,11 +171,12 @@ class Simplifier final : public GraphBuilder {
     const Value source = behind(main, kReshapeOfRest);
     if (!source || &main != first_computed(inputs, main.dims())) return {};
     const Shape& dims = source.dims();
-    const bool only_ones_differ = without_ones(dims) == without_ones(main.dims());
+    const std::optional<Ones> ones = differing_ones(dims, main.dims());
     std::vector<Value> sources;
     for (const Value* input : inputs) {
-      if (only_ones_differ) {
-        sources.push_back(ops::reshape(*this, *input, realign(input->dims(), main.dims(), dims)));
+      if (ones) {
+        sources.push_back(
+            ops::reshape(*this, *input, realign(input->dims(), main.dims(), dims, *ones)));
       } else if (input->count() == 1) {
         sources.push_back(ops::reshape(*this, *input, Shape::filled(dims.size(), 1)));
       } else if (const Value other = behind(*input, kReshapeOfRest);
@@ -181,7 +197,7 @@ class Simplifier final : public GraphBuilder {
   // were transposed differently from undoing each other's move.
   const Value* first_computed(Operands inputs, const Shape& dims) const {
     for (const Value* input : inputs) {
-      if (is_computed(*input) && input->dims() == dims) return input;
+      if (is_computed(*input) && always_equal(input->dims(), dims)) return input;
     }
     return nullptr;
   }
