@@ -60,7 +60,7 @@ class Case:
             for name, x in inputs.items()
         ]
         results = [f"out{k}" for k in range(self.outputs)]
-        domain = "" if self.op == "SimplifiedLayerNormalization" else "com.microsoft"
+        domain = "" if self.op in {"LSTM", "SimplifiedLayerNormalization"} else "com.microsoft"
         node = helper.make_node(self.op, names, results, domain=domain, **self.attributes)
         outputs = [helper.make_empty_tensor_value_info(name) for name in results]
         if self.op == "MultiHeadAttention":  # the type of its scores follows from nothing
@@ -345,6 +345,26 @@ def integer_layers():
         x = integers(np.uint8, 0, 256, 2, 5, 33)
         rest = [np.array(120, np.uint8), *rest] if extras else []
         yield Case("MatMulIntegerToFloat", [x, values, f32(0.01), scale, *rest])
+
+
+def quantized_lstm(steps, direction, per_column):
+    """The case, and a plain LSTM with the weights that its integers stand for."""
+    count = 2 if direction == "bidirectional" else 1
+    columns = (count, 32) if per_column else (count,)
+    stored = [integer_weights(count, depth, 32, columns=columns) for depth in (10, 8)]
+    real = []
+    for values, scale, zero in stored:
+        if per_column:
+            zero.array[:] = 0  # the peer takes no other
+        shift, factor = (x.array.reshape(count, 1, -1) for x in (zero, scale))
+        real.append(Weight(((f32(values.array) - shift) * factor).transpose(0, 2, 1)))
+    x = noise(steps, 2, 10)
+    rest = [Weight(noise(count, 64)), i32([steps, 3]), noise(count, 2, 8), noise(count, 2, 8)]
+    rest.append(Weight(noise(count, 24) / 4))
+    attributes = {"direction": direction, "hidden_size": 8}
+    operands = [x, stored[0][0], stored[1][0], *rest, *stored[0][1:], *stored[1][1:]]
+    plain = Case("LSTM", [x, *real, *rest], attributes, 3)
+    return Case("DynamicQuantizeLSTM", operands, attributes, 3), plain
 
 
 FAMILIES = [

@@ -18,6 +18,10 @@ test_programs += {
     'sources': files('attention_cache_test.cc', 'layers_test.cc', 'onnx_file.cc'),
     'dependencies': [api_fixture_dep],
   },
+  'fused': {
+    'sources': files('fused_test.cc', 'group_query_test.cc', 'onnx_file.cc'),
+    'dependencies': [api_fixture_dep],
+  },
   'limits': {
     'sources': files('hostile_models.cc', 'large_models.cc', 'limits_test.cc', 'onnx_file.cc'),
     'dependencies': [api_fixture_dep],
@@ -45,6 +49,8 @@ onnx_scripts = [
   ['onnx_current_cases', onnx_packages, 'current_cases_test.py', 'cpu', 'slow'],
   ['onnx_peer', onnx_packages, 'peer_test.py', 'cpu', 'slow'],
   ['onnx_peer_opencl', onnx_packages, 'peer_test.py', 'opencl', 'slow'],
+  ['onnx_fused', onnx_packages, 'fused_ops_test.py', 'cpu', 'slow'],
+  ['onnx_fused_opencl', onnx_packages, 'fused_ops_test.py', 'opencl', 'slow'],
   ['onnx_downloads', onnx_packages, 'downloads_test.py', 'cpu', 'slow'],
 ]
 foreach script : onnx_scripts

@@ -57,7 +57,7 @@ class GroupQueryAttention {
   };
 
   static void refuse_cache_forms(Node& node);
-  static Places places_of(Builder& b, Inputs in, Extent total, Extent held, Extent added);
+  static Places places_of(Builder& b, Inputs in, Extent longest);
   static Value rotary_places(Builder& b, Inputs in, const Places& places, Extent total);
   AttentionOperands project(Builder& b, Inputs in) const;
   Value ranges_of(Builder& b, const Places& places) const;
@@ -133,7 +133,8 @@ AttentionOperands GroupQueryAttention::project(Builder& b, Inputs in) const {
     x.k = to_heads(b, widen(b, in[kKey]), key_heads_, "key");
     x.v = to_heads(b, widen(b, in[kValue]), key_heads_, "value");
   } else {
-    const Value all = to_heads(b, widen(b, in[kQuery]), heads_ + 2 * key_heads_, "the packed query");
+    const Value all =
+        to_heads(b, widen(b, in[kQuery]), heads_ + 2 * key_heads_, "the packed query");
     x.q = take(b, all, 1, 0, heads_);
     x.k = take(b, all, 1, heads_, key_heads_);
     x.v = take(b, all, 1, heads_ + key_heads_, key_heads_);
@@ -157,8 +158,7 @@ AttentionOperands GroupQueryAttention::project(Builder& b, Inputs in) const {
 }
 
 // A sequence that is shorter than the new tokens is a first prompt, padded on the right.
-GroupQueryAttention::Places GroupQueryAttention::places_of(Builder& b, Inputs in, Extent total,
-                                                           Extent held, Extent added) {
+GroupQueryAttention::Places GroupQueryAttention::places_of(Builder& b, Inputs in, Extent longest) {
   const Extent batch = in[kQuery].dim(0);
   const Extent count = in[kQuery].dim(1);
   const auto column = [&](Input input, const char* name) {
@@ -167,8 +167,7 @@ GroupQueryAttention::Places GroupQueryAttention::places_of(Builder& b, Inputs in
     }
     return reshape(b, in[input], {batch, 1});
   };
-  const Value last = checked_up_to(b, column(kLastPositions, "seqlens_k"),
-                                   smaller_of(total, held + added) - 1,
+  const Value last = checked_up_to(b, column(kLastPositions, "seqlens_k"), longest - 1,
                                    "seqlens_k, the last position of a sequence in the cache,");
   const Value lengths = add(b, last, 1.0);
   Value counts = binary(b, kMinimum, lengths, count);
@@ -231,7 +230,8 @@ void GroupQueryAttention::operator()(Builder& b, Inputs in, Outputs out) const {
     invalid("total_sequence_length is ", total, ", but the cache holds ", held, " positions and ",
             x.q.dim(2), " are new");
   }
-  const Places places = places_of(b, in, total, held, added);
+  const Places places =
+      places_of(b, in, in[kQueryCounts] ? smaller_of(total, held + added) : total);
   if (rotates_) {
     const Angles angles(b, in[kCosines], in[kSines], rotary_places(b, in, places, total));
     x.q = angles.turn(b, x.q, interleaved_);

@@ -62,6 +62,7 @@ class MaskedAttention {
   struct Sight {
     Value mask;
     Value bias;
+    Extent new_keys;
     Value length;  // i64, for a cache with spare room: how many of its keys count
   };
 
@@ -76,9 +77,13 @@ class MaskedAttention {
       x.bias = x.bias ? add(b, x.bias, penalty) : penalty;
     }
     if (!is_causal_ && !sight.length) return x;
-    // The last query is level with the last key.
     Value end = expand_rank(b, sight.length ? sight.length : size_as(b, DType::kI64, k.dim(2)), 2);
-    if (is_causal_) end = add(b, positions(b, q.dim(2), 1, 2), sub(b, end, q.dim(2) - 1));
+    if (is_causal_) {
+      // The first query is level with the first new key, but the last one sees every key.
+      const Value query = positions(b, q.dim(2), 1, 2);
+      end = where(b, binary(b, kEqual, query, q.dim(2) - 1), end,
+                  add(b, query, sub(b, end, sight.new_keys - 1)));
+    }
     x.ranges = key_ranges(b, scalar(b, DType::kI64, 0), end);
     return x;
   }
@@ -192,8 +197,8 @@ class ProjectedAttention {
       x[1] = pick(b, cache.all, 0, 0);
       x[2] = pick(b, cache.all, 0, 1);
     }
-    const AttentionOperands operands =
-        cached_operands(b, layer_, x[0], x[1], x[2], {rest.mask, rest.bias, cache.length});
+    const AttentionOperands operands = cached_operands(
+        b, layer_, x[0], x[1], x[2], {rest.mask, rest.bias, x[0].dim(2), cache.length});
     out[0] = narrow(b, from_heads(b, attention(b, operands)), projected.dtype());
   }
 
@@ -220,7 +225,7 @@ ReplayFn multi_head_attention_rule(Node& node) {
     out[1] = keys.all;
     out[2] = extend_cache(b, in[7] ? past_for(b, in[7], v) : in[7], v, in[8]).all;
     const AttentionOperands operands =
-        cached_operands(b, layer, q, out[1], out[2], {in[4], in[5], keys.length});
+        cached_operands(b, layer, q, out[1], out[2], {in[4], in[5], k.dim(2), keys.length});
     out[0] = narrow(b, from_heads(b, attention(b, operands)), q.dtype());
     if (shows_scores) out[3] = narrow(b, attention_scores(b, operands, false), q.dtype());
   };
