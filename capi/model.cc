@@ -5,6 +5,7 @@
 
 #include "capi/scope.h"
 #include "src/onnx/import/import.h"
+#include "src/runtime/half_cache.h"
 #include "src/runtime/last_logits.h"
 
 namespace weft::capi {
@@ -157,6 +158,7 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
     import_options.fed_initializers = to_names(op, "fed_initializers", "one of fed_initializers",
                                                given.fed_initializers, given.fed_initializer_count);
     Program program = import(import_options);
+    if (given.half_cache != 0) program = with_half_cache(std::move(program));
     if (given.last_logits_only != 0) program = with_last_logits(std::move(program));
     result = make_handle<weft_model>(std::make_shared<Model>(owner, std::move(program), chosen))
                  .release();
