@@ -160,5 +160,52 @@ TEST_CASE("attention reads an f16 model's cache where it lies") {
   }
 }
 
+weft_model_options with_half_cache() {
+  weft_model_options options = weft::model_options();
+  options.half_cache = 1;
+  return options;
+}
+
+TEST_CASE("half_cache keeps the cache in f16, and attention sees new rows as they are kept") {
+  for (const CacheStyle style : kCacheStyles) {
+    const std::string file = cached_attention(style, WEFT_F32);
+    for (const int64_t held : {0, 1, 70}) {
+      std::vector<Data> want = run_model(load(file), cache_inputs(held, WEFT_F32, WEFT_F32));
+      for (const size_t present : {1, 2}) want[present] = as_dtype(want[present], WEFT_F16);
+      std::vector<Data> inputs = cache_inputs(held, WEFT_F32, WEFT_F16);
+      for (Data* rows : {&inputs[1], &inputs[2]}) {
+        for (int64_t i = 0; i < kHeadSize; ++i) rows->set(i, rows->at(i) * (1 + 0x1p-13));
+      }
+      for (const Backend& device : devices()) {
+        INFO("style ", static_cast<int>(style), ", ", held, " held, on ", device.name);
+        const weft::Model model = load(file, device.context, with_half_cache());
+        const std::vector<Data> got = run_model(model, inputs, device.context);
+        CHECK_EQ(mismatch(got[0], want[0], kSumTolerance), "");
+        CHECK_EQ(mismatch(got[1], want[1]), "");
+        CHECK_EQ(mismatch(got[2], want[2]), "");
+      }
+    }
+    check_cache_is_read_in_place(load(file, any_context(), with_half_cache()), WEFT_F32);
+  }
+}
+
+TEST_CASE("half_cache refuses what f16 cannot hold, and a model without a cache") {
+  for (const CacheStyle style : kCacheStyles) {
+    const weft::Model model =
+        load(cached_attention(style, WEFT_F32), any_context(), with_half_cache());
+    for (const size_t input : {1, 2}) {
+      std::vector<Data> inputs = cache_inputs(3, WEFT_F32, WEFT_F16);
+      inputs[input].set(0, kNan);
+      inputs[input].set(5, -65504);
+      CHECK_EQ(run_model(model, inputs)[input].at(3 * kHeadSize + 5), 65504);
+      inputs[input].set(5, -70000);
+      CHECK_THROWS_WITH(run_model(model, inputs),
+                        doctest::Contains(backends()[0].is_cpu ? "a key or a value is 70000" : ""));
+    }
+  }
+  CHECK_THROWS_WITH(load(one_node(18, "Relu"), any_context(), with_half_cache()),
+                    doctest::Contains("half_cache"));
+}
+
 }  // namespace
 }  // namespace weft_test
