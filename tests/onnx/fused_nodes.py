@@ -1,7 +1,7 @@
 """Single nodes of ONNX Runtime's own domain, with random operands, in many of their forms."""
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -143,6 +143,13 @@ def group_query_attention():
         yield grouped(step, qk_output=2, local_window_size=3)
         yield grouped(step, packed=True, pairs=16).in_f16()
         yield with_norms(grouped(step, pairs=16))
+    for step in [(7, [7], 4), (1, [3], 4), (1, [5], 4), (3, [6], 4)]:
+        case = grouped(step, pairs=16, local_window_size=3, sliding_window_cache=1)
+        case.twin = replace(case)  # the presents differ in length, and are left out
+        case.specified = lambda index, array, rows=case.specified: (
+            rows(0, array) if index == 0 else f32([])
+        )
+        yield case
     yield padded_chunks()
     borrower = grouped((1, [9, 4], 9), pairs=16)
     borrower.operands[1:3] = [noise(2, 0, 64)] * 2

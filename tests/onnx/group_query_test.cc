@@ -20,6 +20,7 @@ struct GroupedForm {
   int window = -1;
   double softcap = 0;
   bool has_sink = false;
+  bool has_window_cache = false;
 };
 
 double rotary_angle(int64_t position, int pair) {
@@ -52,6 +53,7 @@ std::string builder_style(const GroupedForm& form, int layers = 1, const Attribu
                            {"rotary_interleaved", form.interleaved ? 1 : 0},
                            {"local_window_size", form.window},
                            {"softcap", form.softcap},
+                           {"sliding_window_cache", form.has_window_cache ? 1 : 0},
                            {"smooth_softmax", form.has_sink ? 1 : 0}};
   attributes.insert(attributes.end(), more.begin(), more.end());
   for (int layer = 0; layer < layers; ++layer) {
@@ -184,6 +186,18 @@ TEST_CASE("grouped-query attention agrees with attention over each whole sequenc
   }
 }
 
+TEST_CASE("a cache of the window's size grows once it is full") {
+  const GroupedForm form{.window = 3, .has_window_cache = true};
+  for (const int64_t capacity : {0, 4}) {
+    Generation generation(form, any_context(), zero_past(2, capacity));
+    for (const Ints& counts : {Ints{3, 1}, {3, 3}, {1, 1}, {1, 1}}) generation.step(counts);
+  }
+  const Data evicted = zero_past(1, 4);
+  const std::vector inputs = {Data(WEFT_F32, {1, 1, kPackedWidth}), length_mask({6}, 6), evicted,
+                              evicted};
+  check_throws([&] { run_model(load(builder_style(form)), inputs); }, {"is 6", "holds 4"});
+}
+
 TEST_CASE("one plan serves a prompt and every later token") {
   const CountingContext counting(devices()[0]);
   if (!devices()[0].is_cpu) return;
@@ -231,7 +245,6 @@ TEST_CASE("grouped-query attention refuses the forms that it cannot honour") {
   const auto refused = [](const Attribute& attribute, const Names& words, weft_status code) {
     check_refusal(builder_style({.window = 4}, 1, {attribute}), words, code);
   };
-  refused({"sliding_window_cache", 1}, {"sliding_window_cache"}, WEFT_ERROR_UNSUPPORTED);
   refused({"k_quant_type", "PER_TENSOR"}, {"k_quant_type", "PER_TENSOR"}, WEFT_ERROR_UNSUPPORTED);
   refused({"kv_cache_bit_width", 4}, {"kv_cache_bit_width"}, WEFT_ERROR_UNSUPPORTED);
   refused({"causal", 0}, {"local_window_size", "4"}, WEFT_ERROR_INVALID_MODEL);

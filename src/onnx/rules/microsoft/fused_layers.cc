@@ -24,7 +24,8 @@ ReplayFn biased_gelu_rule(Node& /*node*/) {
 ReplayFn quick_gelu_rule(Node& node) {
   return [alpha = double{node.real("alpha", 1.702F)}](Builder& b, Inputs in, Outputs out) {
     const Value x = widen(b, in[0]);
-    const Value y = alpha == 1 ? unary(b, kSilu, x) : mul(b, x, unary(b, kSigmoid, mul(b, x, alpha)));
+    const Value y =
+        alpha == 1 ? unary(b, kSilu, x) : mul(b, x, unary(b, kSigmoid, mul(b, x, alpha)));
     out[0] = narrow(b, y, in[0].dtype());
   };
 }
@@ -82,8 +83,9 @@ ReplayFn fused_gemm_rule(Node& node) {
 ReplayFn fused_conv_rule(Node& node) {
   const std::vector<float> given = node.reals("activation_params");
   if (given.size() > 2) bad_model("it has ", given.size(), " activation_params, but takes 2");
-  return replay_activated(node, "Conv", ActivationParameters(given),
-                          ActivationParameters({given.begin() + (given.empty() ? 0 : 1), given.end()}));
+  return replay_activated(
+      node, "Conv", ActivationParameters(given),
+      ActivationParameters({given.begin() + (given.empty() ? 0 : 1), given.end()}));
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ RuleFamily optimizer_output_rules() {
       {"com.microsoft.FusedMatMul", 1, 2, 2, 1, fused_matmul_rule},
       {"com.microsoft.Gelu", 1, 1, 1, 1, biased_gelu_rule<kGelu>},
       {"com.microsoft.GroupQueryAttention", 1, 1, 17, 4, group_query_attention_rule,
-       "No quantised cache, and no `sliding_window_cache`."},
+       "No quantised cache. With `sliding_window_cache`, a full cache grows."},
       {"com.microsoft.MatMulIntegerToFloat", 1, 4, 7, 1, matmul_integer_to_float_rule},
       {"com.microsoft.MultiHeadAttention", 1, 1, 10, 4, multi_head_attention_rule,
        "`cache_indirection` with one beam only."},

@@ -56,9 +56,10 @@ class GroupQueryAttention {
     Value queries;  // [batch, queries]: the position of each
   };
 
-  static void refuse_cache_forms(Node& node);
+  static void refuse_quantized_cache(Node& node);
   static Places places_of(Builder& b, Inputs in, Extent longest);
   static Value rotary_places(Builder& b, Inputs in, const Places& places, Extent total);
+  void check_total(Inputs in, Extent total, Extent held, Extent added) const;
   AttentionOperands project(Builder& b, Inputs in) const;
   Value ranges_of(Builder& b, const Places& places) const;
   Value weights_of(Builder& b, const AttentionOperands& x, const Value& sinks) const;
@@ -72,6 +73,7 @@ class GroupQueryAttention {
   bool rotates_;
   bool interleaved_;
   bool has_sinks_;
+  bool has_window_cache_;
   float query_epsilon_ = 0;
   float key_epsilon_ = 0;
   Shown shown_ = Shown::kNothing;
@@ -86,8 +88,9 @@ GroupQueryAttention::GroupQueryAttention(Node& node)
       is_causal_(node.flag("causal", true)),
       rotates_(node.flag("do_rotary")),
       interleaved_(node.flag("rotary_interleaved")),
-      has_sinks_(node.integer("smooth_softmax", 0) == 1 || node.has_input(kSinks)) {
-  refuse_cache_forms(node);
+      has_sinks_(node.integer("smooth_softmax", 0) == 1 || node.has_input(kSinks)),
+      has_window_cache_(node.flag("sliding_window_cache")) {
+  refuse_quantized_cache(node);
   require_inputs(node, {kLastPositions, kTotalLength});
   if (rotates_) require_inputs(node, {kCosines, kSines});
   require_together(node, {kKey, kValue}, "key and value");
@@ -99,6 +102,7 @@ GroupQueryAttention::GroupQueryAttention(Node& node)
   if (window_ != -1 && (window_ < 1 || !is_causal_)) {
     bad_model("local_window_size must be -1, or positive with causal 1, but is ", window_);
   }
+  if (has_window_cache_ && window_ < 1) bad_model("sliding_window_cache needs a local_window_size");
   const float epsilon = node.real("qk_norm_epsilon", 1e-6F);
   query_epsilon_ = node.real("q_norm_epsilon", epsilon);
   key_epsilon_ = node.real("k_norm_epsilon", epsilon);
@@ -109,10 +113,7 @@ GroupQueryAttention::GroupQueryAttention(Node& node)
   if (node.wants_output(3)) shown_ = static_cast<Shown>(shown);
 }
 
-void GroupQueryAttention::refuse_cache_forms(Node& node) {
-  if (node.flag("sliding_window_cache")) {
-    fail(Code::kUnsupported, "sliding_window_cache is not supported");
-  }
+void GroupQueryAttention::refuse_quantized_cache(Node& node) {
   for (const char* name : {"k_quant_type", "v_quant_type"}) {
     const std::string form = node.text(name, "NONE");
     if (form != "NONE") {
@@ -155,6 +156,20 @@ AttentionOperands GroupQueryAttention::project(Builder& b, Inputs in) const {
   x.scale = score_scale(scale_, x.q);
   x.softcap = softcap_;
   return x;
+}
+
+// A cache grows by the new rows, or is a buffer with room; one formula for both makes one guard.
+// Where ONNX Runtime would evict rows that left the window, the buffer grows: a session's tied
+// cache is cut back, and counts its positions, by its length.
+void GroupQueryAttention::check_total(Inputs in, Extent total, Extent held, Extent added) const {
+  const Extent count = in[kQuery].dim(1);
+  const Extent agrees = has_window_cache_
+                            ? 1 - is_less(held + added, total)
+                            : choose(is_less(held, total), is_equal(total, held + added), 1);
+  // With query_seqlens the total is only a bound.
+  if (total >= count && (in[kQueryCounts] || agrees != 0)) return;
+  invalid("total_sequence_length is ", total, ", but the cache holds ", held, " positions and ",
+          count, " are new");
 }
 
 // A sequence that is shorter than the new tokens is a first prompt, padded on the right.
@@ -223,13 +238,7 @@ void GroupQueryAttention::operator()(Builder& b, Inputs in, Outputs out) const {
   const Extent total = host_extent(b, in[kTotalLength], "total_sequence_length");
   const Extent held = past_keys.dim(2);
   const Extent added = x.k.dim(2);
-  // A cache grows by the new rows, or is a buffer with room. With query_seqlens the total is only a
-  // bound. One formula for both forms makes one guard.
-  const Extent agrees = choose(is_less(held, total), is_equal(total, held + added), 1);
-  if (total < x.q.dim(2) || (!in[kQueryCounts] && agrees == 0)) {
-    invalid("total_sequence_length is ", total, ", but the cache holds ", held, " positions and ",
-            x.q.dim(2), " are new");
-  }
+  check_total(in, total, held, added);
   const Places places =
       places_of(b, in, in[kQueryCounts] ? smaller_of(total, held + added) : total);
   if (rotates_) {
