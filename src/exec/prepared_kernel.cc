@@ -19,13 +19,31 @@ class Packer final : public ConstantInputs {
   BufferPtr packed(size_t input, std::string_view format,
                    FunctionRef<BufferPtr(const Tensor&)> pack) override {
     const Constant& constant = *constants_[input];
-    BufferPtr buffer = cache_.find_or_make<Buffer>(
-        Hash(constant.key).add(format), [&] { return pack(evaluate(engine_, constant)); });
-    result_.packed.emplace_back(input, buffer);
-    return buffer;
+    return keep(input, Hash(constant.key).add(format),
+                [&] { return pack(evaluate(engine_, constant)); });
+  }
+
+  std::optional<StoredMatrix> stored_matrix(size_t input) const override {
+    return find_stored_matrix(*constants_[input]);
+  }
+
+  BufferPtr packed_matrix(size_t input, std::string_view format,
+                          FunctionRef<BufferPtr(std::span<const Tensor>)> pack) override {
+    const StoredMatrix matrix = stored_matrix(input).value_or(StoredMatrix());
+    return keep(input, Hash(matrix.key).add(format), [&] {
+      std::vector<Tensor> parts;
+      for (const Constant* part : matrix.parts) {
+        parts.push_back(row_major_on_host(engine_, evaluate(engine_, *part)));
+      }
+      return pack(parts);
+    });
   }
 
  private:
+  BufferPtr keep(size_t input, const Hash& key, FunctionRef<BufferPtr()> make) {
+    return result_.packed.emplace_back(input, cache_.find_or_make<Buffer>(key, make)).second;
+  }
+
   std::span<const Constant* const> constants_;
   const Engine& engine_;
   WeightCache& cache_;

@@ -7,5 +7,6 @@ weft_sources += files(
   'primitive_hash.cc',
   'program.cc',
   'sequence.cc',
+  'stored_matrix.cc',
 )
 subdir('primitives')

@@ -7,7 +7,7 @@
 
 namespace weft::ops {
 
-Value matmul(Builder& b, const Value& x, const Value& y) {
+Value matmul(Builder& b, const Value& x, const Value& y, bool may_round_input) {
   require_same_dtype("matmul", x, y);
   require_dtype("matmul", "each operand", x, DTypeSet::kNumbers);
   if (x.rank() == 0 || y.rank() == 0) {
@@ -19,7 +19,7 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
             depth, " rows");
   }
   if (x.rank() == 1) {
-    const Value row = matmul(b, unsqueeze(b, x, 0), y);
+    const Value row = matmul(b, unsqueeze(b, x, 0), y, may_round_input);
     return squeeze(b, row, std::max(0, row.rank() - 2));
   }
   if (y.rank() == 1) return squeeze(b, matmul(b, x, unsqueeze(b, y, 1)), x.rank() - 1);
@@ -35,7 +35,8 @@ Value matmul(Builder& b, const Value& x, const Value& y) {
   if (depth == 0) return full(b, x.dtype(), dims, 0);
   const Value left = expand_rank(b, widen(b, x), dims.size());
   const Value right = expand_rank(b, widen(b, y), dims.size());
-  return narrow(b, b.emit(MatMul{}, {&left, &right}, left.dtype(), dims), x.dtype());
+  return narrow(b, b.emit(MatMul{{}, may_round_input}, {&left, &right}, left.dtype(), dims),
+                x.dtype());
 }
 
 Value determinant(Builder& b, const Value& x) {

@@ -2,13 +2,15 @@
 // long as the result is still activation(sum + bias + residual). Batch norm needs no rule of its
 // own: it is a subtraction, a product and a sum with per-channel constants.
 //
-// An op stays apart if folding it would take a weight or a bias near either end of f32's range.
+// An op stays apart if folding it would take a weight or a bias near either end of f32's range,
+// or would spoil a matrix that can stay narrow.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <limits>
 
 #include "src/core/float_mode.h"
+#include "src/ir/stored_matrix.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/views.h"
 #include "src/passes/passes.h"
@@ -40,6 +42,16 @@ bool is_epilogue_activation(ElementOp op) {
 bool is_safe_term(double value) {
   return value == 0 ||
          (std::abs(value) >= kSafeFromFlushing && std::abs(value) <= 1 / kSafeFromFlushing);
+}
+
+// Weights that were trained in f32 hardly ever have two extremes of so few digits.
+bool seem_narrow(const Magnitudes& weights) {
+  const auto is_short = [](double value) {
+    int exponent = 0;
+    const double digits = std::ldexp(std::frexp(value, &exponent), 11);
+    return digits == std::floor(digits);
+  };
+  return is_short(weights.smallest) && is_short(weights.largest);
 }
 
 bool is_subnormal(float value) { return std::fpclassify(value) == FP_SUBNORMAL; }
@@ -141,7 +153,12 @@ class Product {
     if (!is_channel_constant(other) || !weights_.constant || !has_constant_bias() || residual_) {
       return false;
     }
+    const std::optional<StoredMatrix> stored = std::holds_alternative<MatMul>(node_.op)
+                                                   ? find_stored_matrix(*weights_.constant)
+                                                   : std::nullopt;
+    if (stored && stored->encoding) return false;
     const Magnitudes weights = cache_.magnitudes(b_.engine(), *weights_.constant);
+    if (stored && weights_.count() >= kMinNarrowCount && seem_narrow(weights)) return false;
     const auto keeps_range = [&](double operand) {
       // Once it is spread over the terms, a huge factor could overflow those that would cancel.
       constexpr double kLargestFactor = 0x1p32;

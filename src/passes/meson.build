@@ -9,6 +9,7 @@ weft_sources += files(
   'hoist_slices.cc',
   'hoist_updates.cc',
   'narrow_caches.cc',
+  'narrow_weights.cc',
   'optimize.cc',
   'pattern.cc',
   'quantized_layers.cc',

@@ -17,6 +17,12 @@ void forbid_fast_convolution(Graph& graph) {
   for (Node& node : graph.nodes) std::visit(forbid, node.op);
 }
 
+void forbid_rounding(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (auto* product = std::get_if<MatMul>(&node.op)) product->may_round_input = false;
+  }
+}
+
 void decompose_unsupported(Graph& graph, const Engine& engine) {
   const auto is_supported = [&](const Node& node) {
     return node.inputs.empty() ||
@@ -40,11 +46,13 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
   if (options.optimize) graph = recognize_layers(graph, engine);
   decompose_unsupported(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
+  if (options.exact_arithmetic) forbid_rounding(graph);
   if (options.optimize) {
     graph = simplify(graph, engine, weights);
     hoist_slices(graph, engine);
     absorb_widening(graph, engine);
     graph = recognize_quantized_layers(std::move(graph), engine);
+    graph = keep_weights_narrow(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights);
     fuse_batch_norm(graph, engine);
     fuse_elementwise(graph);

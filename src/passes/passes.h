@@ -8,6 +8,9 @@
 
 namespace weft {
 
+// A matrix with fewer elements stays in a cache, however wide they are.
+inline constexpr int64_t kMinNarrowCount = 1 << 14;
+
 // Finds GELU, norms, rotary embedding and attention among the plain ops.
 Graph recognize_layers(const Graph& graph, const Engine& engine);
 // Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
@@ -18,6 +21,9 @@ void hoist_slices(Graph& graph, const Engine& engine);
 // Gives a device's 8-bit kernel the products of quantised operands, with the requantising and the
 // residual sum that follow them.
 Graph recognize_quantized_layers(Graph graph, const Engine& engine);
+// Leaves the 8-bit and narrower weights of the other products encoded, and gives a tied embedding
+// the matrix of its product.
+Graph keep_weights_narrow(Graph graph, const Engine& engine);
 // Moves scales, biases, residual sums and activations into convolutions and matmuls.
 void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights);
 // Moves residual sums and ReLUs into BatchNorm, and a ReLU's gradient into BatchNormGrad. Where y

@@ -15,15 +15,6 @@ using namespace pattern;
 
 constexpr int kMaxViews = 8;
 
-// The operands of the elementwise op that a constant is made by; null if it is another.
-const std::vector<ConstantPtr>* operands_of(const ConstantPtr& constant, ElementOp op) {
-  const auto* expression = std::get_if<Constant::Expression>(&constant->source);
-  const auto* program = expression ? std::get_if<Elementwise>(&expression->op) : nullptr;
-  const bool matches = program != nullptr && program->length == 1 && program->code[0].op == op &&
-                       expression->inputs[0]->desc.dims == constant->desc.dims;
-  return matches ? &expression->inputs : nullptr;
-}
-
 // Weights whose scales, if there are several, lie along `axis`.
 struct ScaledSteps {
   Value steps;
@@ -108,6 +99,14 @@ Value find_zero_point(const Rewriter& p, ValueId id, DType dtype) {
 }
 
 }  // namespace
+
+const std::vector<ConstantPtr>* operands_of(const ConstantPtr& constant, ElementOp op) {
+  const auto* expression = std::get_if<Constant::Expression>(&constant->source);
+  const auto* program = expression ? std::get_if<Elementwise>(&expression->op) : nullptr;
+  const bool matches = program != nullptr && program->length == 1 && program->code[0].op == op &&
+                       expression->inputs[0]->desc.dims == constant->desc.dims;
+  return matches ? &expression->inputs : nullptr;
+}
 
 bool fits_8_bit(double value, DType dtype) {
   const double lowest = lowest_8_bit(dtype);

@@ -12,6 +12,8 @@ inline bool is_8_bit(DType dtype) { return dtype == DType::kU8 || dtype == DType
 inline double lowest_8_bit(DType dtype) { return dtype == DType::kI8 ? -128 : 0; }
 // Is it an integer that this 8-bit dtype holds?
 bool fits_8_bit(double value, DType dtype);
+// The operands of the elementwise op that a constant is made by; null if it is another.
+const std::vector<ConstantPtr>* operands_of(const ConstantPtr& constant, ElementOp op);
 
 // (steps - zero_point) * scale. The values are in the new graph.
 struct QuantizedActivation {

@@ -23,6 +23,10 @@ test_programs += {
     ),
     'dependencies': [declare_dependency(link_with: dense_support), internal_test_dep],
   },
+  'narrow': {
+    'sources': files('product/narrow_test.cc'),
+    'dependencies': [declare_dependency(link_with: dense_support), internal_test_dep],
+  },
   'math': {
     'sources': files(
       'elementwise/accuracy_test.cc',

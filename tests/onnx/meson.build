@@ -51,6 +51,8 @@ onnx_scripts = [
   ['onnx_peer_opencl', onnx_packages, 'peer_test.py', 'opencl', 'slow'],
   ['onnx_fused', onnx_packages, 'fused_ops_test.py', 'cpu', 'slow'],
   ['onnx_fused_opencl', onnx_packages, 'fused_ops_test.py', 'opencl', 'slow'],
+  ['onnx_narrow_peer', onnx_packages, 'narrow_peer_test.py', 'cpu', 'slow'],
+  ['onnx_narrow_peer_opencl', onnx_packages, 'narrow_peer_test.py', 'opencl', 'slow'],
   ['onnx_downloads', onnx_packages, 'downloads_test.py', 'cpu', 'slow'],
 ]
 foreach script : onnx_scripts

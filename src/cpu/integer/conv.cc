@@ -1,15 +1,14 @@
 // The 8-bit convolution, which serves matmul too.
 //
-// A task takes a band of output rows and a range of panels. It stages the input rows that the band
-// reads in its own scratch, padded and in the form that the words need, so every pixel has the same
-// taps. Blocks of pixels then pass chunks of panels that fit the cache; their sums stay in the
-// first level until they are requantised. Integer sums are exact, so the cuts never change a
-// result.
+// The driver's parts are bands of output rows. The input rows that a band reads are staged, padded
+// and in the form that the words need, so every pixel has the same taps. The sums of a block of
+// pixels stay in the first-level cache until they are requantised. Integer sums are exact, so the
+// cuts never change a result.
 #include <algorithm>
 #include <cstring>
 
 #include "src/cpu/integer/layer.h"
-#include "src/cpu/product/product.h"
+#include "src/cpu/product/driver.h"
 
 namespace weft::cpu::integer {
 namespace {
@@ -48,23 +47,20 @@ struct Geometry {
   ImageAxis columns;
 };
 
-const Tiles& choose_tiles(const QuantizedConv& op, const KernelSpec& spec, const Routines& all) {
+bool sums_exactly_in_floats(const QuantizedConv& op, const KernelSpec& spec) {
   constexpr int64_t kMaxExactTaps = (1 << 24) / (255 * 255);
-  const TensorDesc& filter = spec.inputs[1];
-  if (dense::is_depthwise(op, spec.inputs[0], spec.outputs[0]) &&
-      filter.dims.product(0, 2) <= kMaxExactTaps) {
-    return all.depthwise;
-  }
-  return filter.dtype == DType::kI8 && all.quads.panel_vectors > 0 ? all.quads : all.pairs;
+  return dense::is_depthwise(op, spec.inputs[0], spec.outputs[0]) &&
+         spec.inputs[1].dims.product(0, 2) <= kMaxExactTaps;
 }
 
-class QuantizedConvKernel final : public Kernel {
+class QuantizedConvKernel final : public dense::ProductDriver {
  public:
   QuantizedConvKernel(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
-                      const Routines& routines)
-      : op_(op),
-        pool_(machine.pool),
-        tiles_(choose_tiles(op, spec, routines)),
+                      const Routines& routines, const dense::TileRow& row)
+      : ProductDriver(machine.pool),
+        op_(op),
+        name_(row.name),
+        tiles_(*std::get<const Tiles*>(row.tiles)),
         finish_(routines.finish),
         shape_(op.window, spec.inputs[0].dims, spec.outputs[0].dims),
         channels_(spec.inputs[0].dims[3]),
@@ -76,24 +72,7 @@ class QuantizedConvKernel final : public Kernel {
     plan_offsets();
   }
 
-  int64_t scratch_bytes() const override {
-    return slot_bytes_ * (task_count() > 1 ? pool_.threads() : 1);
-  }
-
-  std::string variant() const override {
-    return is_depthwise() ? "depthwise" : has_quads() ? "dot" : "pairs";
-  }
-
-  void run(const Launch& launch) const override {
-    pool_.for_each(task_count(), [&](int64_t task, int slot) {
-      const int64_t band = task / parts_;
-      const int64_t first_row = band % bands_ * band_rows_;
-      const Band place{band / bands_, first_row,
-                       std::min(band_rows_, shape_.rows.outputs - first_row),
-                       is_staged_ ? launch.scratch.as() + slot * slot_bytes_ : nullptr};
-      run_band(launch, place, dense::part_of(std::ssize(weights_.panels), parts_, task % parts_));
-    });
-  }
+  std::string variant() const override { return name_; }
 
  private:
   struct Band {
@@ -103,9 +82,13 @@ class QuantizedConvKernel final : public Kernel {
     std::byte* staged;
   };
 
+  Band band_of(const dense::RowPart& part) const {
+    const int64_t row_pixels = shape_.columns.outputs;
+    return {part.set, part.rows.begin / row_pixels, part.rows.size() / row_pixels, part.staged};
+  }
+
   bool is_depthwise() const { return tiles_.word == Word::kFloat; }
   bool has_quads() const { return is_quad(tiles_.word); }
-  int64_t task_count() const { return shape_.images * bands_ * parts_; }
   int64_t staged_rows(int64_t rows) const { return ceil_div(shape_.rows.reach(rows), row_step_); }
   const Panel& panel(int64_t index) const { return weights_.panels[static_cast<size_t>(index)]; }
 
@@ -125,34 +108,24 @@ class QuantizedConvKernel final : public Kernel {
   }
 
   void plan_tasks() {
-    constexpr int64_t kMinBandPixels = kBlockPixels;
     constexpr int64_t kMaxBandPixels = 20 * kBlockPixels;
-    const int64_t rows = shape_.rows.outputs;
     const int64_t row_pixels = shape_.columns.outputs;
     const int64_t row_bytes = width_ * pixel_bytes_ * (shape_.rows.window.stride / row_step_);
-    const int64_t fitting =
-        std::min(dense::cache_block_bytes() / row_bytes, kMaxBandPixels / row_pixels);
-    bands_ = ceil_div(rows, std::max(fitting, ceil_div(kMinBandPixels, row_pixels)));
-
+    const int64_t fitting = dense::cache_block_bytes() / row_bytes * row_pixels;
     const int64_t pixel_vectors = weights_.panel_bytes / kWordBytes / weights_.lanes;
-    const double vectors =
-        static_cast<double>(shape_.images * rows * row_pixels) * static_cast<double>(pixel_vectors);
-    const int64_t threads = dense::threads_for_vectors(vectors, pool_);
-    // Cutting the pixels makes each thread read all the weights, from a cache that they share.
-    // Cutting the weights passes the images between the cores' own caches, which is dearer.
-    constexpr int64_t kImageByteCost = 4;
-    const int64_t image_bytes = shape_.images * rows * row_pixels * (channels_ + columns_);
-    const bool cuts_weights = weights_.panel_bytes / kImageByteCost > image_bytes;
-    if (!cuts_weights && shape_.images % threads != 0) bands_ = round_up(bands_, threads);
-    band_rows_ = ceil_div(rows, bands_);
-    if (row_pixels == 1) band_rows_ = std::min(rows, round_up(band_rows_, kTilePixels));
-    bands_ = ceil_div(rows, band_rows_);
-    const int64_t wanted = cuts_weights ? threads : ceil_div(threads, shape_.images * bands_);
-    parts_ = std::min<int64_t>(wanted, std::ssize(weights_.panels));
-
+    cut({.row_sets = shape_.images,
+         .rows = shape_.rows.outputs * row_pixels,
+         .row_unit = row_pixels == 1 ? kTilePixels : row_pixels,
+         .panels = std::ssize(weights_.panels),
+         .weight_bytes = weights_.panel_bytes,
+         .input_row_bytes = channels_ * weights_.value_bytes,
+         .max_staged_rows =
+             std::max(std::min(fitting, kMaxBandPixels), round_up(kBlockPixels, row_pixels)),
+         .vectors = static_cast<double>(pixel_vectors),
+         .flushes_subnormals = false});
+    band_rows_ = max_part_rows() / row_pixels;
     if (!is_staged_) return;
-    const int64_t bytes = checked_mul(staged_rows(band_rows_), width_ * pixel_bytes_, "conv");
-    slot_bytes_ = round_up(bytes + kWordBytes, Allocator::kAlignment);
+    reserve(checked_mul(staged_rows(band_rows_), width_ * pixel_bytes_, "conv") + kWordBytes, 0);
   }
 
   void plan_offsets() {
@@ -177,7 +150,7 @@ class QuantizedConvKernel final : public Kernel {
   }
 
   // A depthwise product stages only the channels of `strip`.
-  void stage(const Launch& launch, const Band& band, const Panel& strip) const {
+  void stage_band(const Launch& launch, const Band& band, const Panel& strip) const {
     const int64_t left = std::min(shape_.columns.window.pad_before, width_);
     const int64_t inside = std::min(shape_.columns.inputs, width_ - left);
     const int64_t top = band.first_row * shape_.rows.window.stride - shape_.rows.window.pad_before;
@@ -211,20 +184,21 @@ class QuantizedConvKernel final : public Kernel {
     }
   }
 
-  void run_band(const Launch& launch, const Band& band, dense::Range panels) const {
-    if (is_staged_ && !is_depthwise()) stage(launch, band, {});
-    for (int64_t first = panels.begin, end = first; first < panels.end; first = end) {
-      int64_t bytes = panel(end++).bytes;
-      if (is_depthwise()) stage(launch, band, panel(first));
-      while (!is_depthwise() && end < panels.end &&
-             bytes + panel(end).bytes <= dense::cache_block_bytes() / 2) {
-        bytes += panel(end++).bytes;
-      }
-      run_chunk(launch, band, {first, end}, bytes);
+  void stage(const Launch& launch, const dense::RowPart& part) const override {
+    if (!is_depthwise()) stage_band(launch, band_of(part), {});
+  }
+
+  void multiply(const Launch& launch, const dense::ProductTask& task) const override {
+    const Band band = band_of(task.part);
+    const dense::Range panels = task.chunk.panels;
+    if (!is_depthwise()) return run_chunk(launch, band, panels);
+    for (int64_t index = panels.begin; index < panels.end; ++index) {
+      stage_band(launch, band, panel(index));
+      run_chunk(launch, band, {index, index + 1});
     }
   }
 
-  void run_chunk(const Launch& launch, const Band& band, dense::Range panels, int64_t bytes) const {
+  void run_chunk(const Launch& launch, const Band& band, dense::Range panels) const {
     alignas(Allocator::kAlignment) int32_t sums[kBlockPixels * kMaxPanelVectors * kMaxLanes];
     const int64_t pixels = band.rows * shape_.columns.outputs;
     const std::byte* image =
@@ -237,7 +211,9 @@ class QuantizedConvKernel final : public Kernel {
                 .sums = sums};
     const int64_t steps = ceil_div(pixels, kTilePixels) * panels.size() * block.runs * block.words;
     const std::byte* packed = layer_.packed();
-    block.prefetch = reinterpret_cast<uintptr_t>(packed + panel(panels.begin).offset_bytes + bytes);
+    const int64_t end_bytes = panel(panels.end - 1).offset_bytes + panel(panels.end - 1).bytes;
+    const int64_t bytes = end_bytes - panel(panels.begin).offset_bytes;
+    block.prefetch = reinterpret_cast<uintptr_t>(packed + end_bytes);
     block.prefetch_step_bytes = static_cast<uintptr_t>(ceil_div(bytes, steps));
 
     const int64_t first_pixel =
@@ -272,7 +248,7 @@ class QuantizedConvKernel final : public Kernel {
   }
 
   QuantizedConv op_;
-  ThreadPool& pool_;
+  const char* name_;
   Tiles tiles_;
   void (*finish_)(const Finishing&);
   Geometry shape_;
@@ -288,20 +264,22 @@ class QuantizedConvKernel final : public Kernel {
   int64_t row_step_ = 1;  // between the input rows that are staged
   std::vector<int64_t> pixel_offsets_;
   std::vector<int64_t> run_offsets_;
-
-  int64_t bands_ = 1;  // of each image
-  int64_t band_rows_ = 1;
-  int64_t parts_ = 1;  // of the panels
-  int64_t slot_bytes_ = 0;
+  int64_t band_rows_ = 1;  // at most
 };
 
 }  // namespace
 
 KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
-                      const Routines& routines) {
+                      const Routines& routines, const dense::TileTable& table) {
+  using namespace dense;
   if (!spec.is_constant(1)) return nullptr;
-  if (KernelPtr patches = prepare_patches(op, spec, machine, routines)) return patches;
-  return std::make_unique<QuantizedConvKernel>(op, spec, machine, routines);
+  const uint32_t weights = kI16Weights | (spec.inputs[1].dtype == DType::kI8 ? kI8Weights : 0U);
+  const TileRow* row = table.best(kByteImages | weights, 1);
+  if (row->needs_dot_product) {
+    if (KernelPtr patches = prepare_patches(op, spec, machine, routines)) return patches;
+  }
+  if (sums_exactly_in_floats(op, spec)) row = table.best(kDepthwiseByteImages | weights, 1);
+  return std::make_unique<QuantizedConvKernel>(op, spec, machine, routines, *row);
 }
 
 }  // namespace weft::cpu::integer
@@ -309,7 +287,8 @@ KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Mac
 namespace weft::cpu {
 
 KernelPtr prepare(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine) {
-  return integer::prepare_for(op, spec, machine, integer::routines_for(machine.simd));
+  return integer::prepare_for(op, spec, machine, integer::routines_for(machine.simd),
+                              dense::TileTable(machine.simd));
 }
 
 }  // namespace weft::cpu

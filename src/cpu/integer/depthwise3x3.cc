@@ -95,8 +95,7 @@ class PatchKernel final : public Kernel {
 KernelPtr prepare_patches(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
                           const Routines& routines) {
   const auto& [down, across] = op.window;
-  const bool suits = routines.quads.panel_vectors > 0 && spec.inputs[1].dtype == DType::kI8 &&
-                     dense::is_depthwise(op, spec.inputs[0], spec.outputs[0]) && down.size == 3 &&
+  const bool suits = dense::is_depthwise(op, spec.inputs[0], spec.outputs[0]) && down.size == 3 &&
                      across.size == 3 && across.dilation == 1 && across.stride <= 2 &&
                      spec.inputs[0].count() > 0;
   return suits ? std::make_unique<PatchKernel>(op, spec, machine, routines) : nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/cpu/integer/weights.h"
+#include "src/cpu/product/tile_table.h"
 
 namespace weft::cpu::integer {
 
@@ -33,5 +34,12 @@ class Layer {
   DType output_dtype_;
   bool residual_is_signed_;
 };
+
+// Tests give these routines and a table for words that their machine has no instruction for.
+KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+                      const Routines& routines, const dense::TileTable& table);
+// For a machine that runs the quads. Null unless the layer is one for Routines::patches.
+KernelPtr prepare_patches(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
+                          const Routines& routines);
 
 }  // namespace weft::cpu::integer

@@ -12,7 +12,6 @@
 #include "src/cpu/integer/finishing-inl.h"
 #include "src/cpu/integer/words-inl.h"
 #include "src/cpu/product/product.h"
-#include "src/os/fork_safe.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::integer::HWY_NAMESPACE {
@@ -295,7 +294,7 @@ void stage_floats(const Staging& given) {
 }
 
 template <class Product>
-Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
+constexpr Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
   Tiles tiles{word, 2, {multiply<DenseTile<Product, 1>>, multiply<DenseTile<Product, 2>>}, stage};
   if constexpr (kHas32Registers) {
     tiles.panel_vectors = 4;
@@ -312,9 +311,7 @@ Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
   return tiles;
 }
 
-}  // namespace
-
-Routines all_routines() {
+constexpr Routines make_routines() {
   Routines routines{.lanes = kLanes, .finish = finish};
   routines.pairs = dense_tiles<Pairs>(Word::kPair, stage_pairs);
 #if WEFT_HAS_QUADS
@@ -329,46 +326,19 @@ Routines all_routines() {
   return routines;
 }
 
+const Routines& all_routines() {
+  static constexpr Routines kRoutines = make_routines();
+  return kRoutines;
+}
+
+}  // namespace
 }  // namespace weft::cpu::integer::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-#if HWY_ARCH_X86
-#include <cpuid.h>
-#elif HWY_ARCH_ARM_A64
-#include <sys/auxv.h>
-#endif
-
 namespace weft::cpu::integer {
-namespace {
 
-// Asking is slow in a virtual machine, so each answer is kept.
-bool has_dot_product([[maybe_unused]] Simd simd) {
-#if HWY_ARCH_X86
-  enum Register : uint8_t { kEax, kEbx, kEcx, kEdx };
-  const auto has_feature = [](unsigned subleaf, Register where, unsigned bit) {
-    unsigned r[4] = {};
-    return __get_cpuid_count(7, subleaf, &r[kEax], &r[kEbx], &r[kEcx], &r[kEdx]) != 0 &&
-           (r[where] >> bit & 1U) != 0;
-  };
-  static Lazy<bool> has_avx512_vnni;
-  static Lazy<bool> has_avx_vnni;
-  if (simd == Simd::kAvx512) return has_avx512_vnni.get([&] { return has_feature(0, kEcx, 11); });
-  return has_avx_vnni.get([&] { return has_feature(1, kEax, 4); });
-#elif HWY_ARCH_ARM_A64
-  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#else
-  return false;
-#endif
-}
-
-}  // namespace
-
-Routines routines_for(Simd simd) {
-  Routines routines = WEFT_FOR_SIMD(simd, all_routines)();
-  if (!has_dot_product(simd)) routines.quads = {};
-  return routines;
-}
+const Routines& routines_for(Simd simd) { return WEFT_FOR_SIMD(simd, all_routines)(); }
 
 }  // namespace weft::cpu::integer
 #endif

@@ -103,7 +103,7 @@ struct Finishing {
 
 struct Tiles {
   Word word = Word::kPair;
-  int64_t panel_vectors = 0;                        // 0 if the CPU cannot run these
+  int64_t panel_vectors = 0;                        // 0 if the target lacks these
   void (*multiply[kMaxPanelVectors])(Block&) = {};  // by the panel's vectors - 1
   void (*stage)(const Staging&) = nullptr;
   // Where there is one, it multiplies and finishes the first pixels of a block whose columns fill
@@ -120,13 +120,7 @@ struct Routines {
   void (*finish)(const Finishing&) = nullptr;
 };
 
-Routines routines_for(Simd simd);
-
-// Tests give it routines for words that their machine has no instruction for.
-KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
-                      const Routines& routines);
-// Null unless the layer is one for Routines::patches.
-KernelPtr prepare_patches(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
-                          const Routines& routines);
+// The table of tiles says whether the machine runs the quads.
+const Routines& routines_for(Simd simd);
 
 }  // namespace weft::cpu::integer

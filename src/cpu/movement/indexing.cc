@@ -9,6 +9,7 @@
 #include "src/core/error.h"
 #include "src/cpu/kernels.h"
 #include "src/cpu/movement/pick.h"
+#include "src/cpu/product/table_rows.h"
 
 namespace weft::cpu {
 namespace {
@@ -100,6 +101,29 @@ class GatherKernel final : public Kernel {
   }
 
   IndexedShape shape_;
+  ThreadPool& pool_;
+};
+
+class LookupKernel final : public Kernel {
+ public:
+  LookupKernel(const IndexedShape& shape, std::unique_ptr<TableRows> table, ThreadPool& pool)
+      : shape_(shape), table_(std::move(table)), pool_(pool) {}
+
+  void run(const Launch& launch) const override {
+    const void* indices = launch.inputs[1].as();
+    check_indices("gather", shape_, indices);
+    const int64_t grain = kIndexingGrainBytes / (shape_.slice_bytes + kSliceCostBytes);
+    pool_.for_ranges(shape_.index_count, grain, [&](int64_t begin, int64_t end, int /*slot*/) {
+      for (int64_t i = begin; i < end; ++i) {
+        table_->read(shape_.position(indices, i),
+                     launch.outputs[0].as<float>() + i * shape_.data[1]);
+      }
+    });
+  }
+
+ private:
+  IndexedShape shape_;
+  std::unique_ptr<TableRows> table_;
   ThreadPool& pool_;
 };
 
@@ -241,7 +265,11 @@ KernelPtr prepare(const CheckRange& op, const KernelSpec& spec, const Machine& /
 }
 
 KernelPtr prepare(const Gather& op, const KernelSpec& spec, const Machine& machine) {
-  return std::make_unique<GatherKernel>(IndexedShape(op.axis, spec), machine.pool);
+  const IndexedShape shape(op.axis, spec);
+  if (std::unique_ptr<TableRows> table = pack_table(op, spec, machine)) {
+    return std::make_unique<LookupKernel>(shape, std::move(table), machine.pool);
+  }
+  return std::make_unique<GatherKernel>(shape, machine.pool);
 }
 
 KernelPtr prepare(const Scatter& op, const KernelSpec& spec, const Machine& machine) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/core/error.h"
+#include "src/cpu/product/driver.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -13,18 +14,13 @@ constexpr int64_t kMaxRowsInPlace = 12;
 // B is then read as this many streams, each from end to end.
 constexpr int64_t kSliceInPlace = 16;
 
-// Some groups with all their panels, or some panels of one group.
-struct Chunk {
-  Range groups;
-  Range panels;
-};
-
-class DirectKernel final : public Kernel {
+class DirectKernel final : public ProductDriver {
  public:
   DirectKernel(DirectProblem problem, std::string_view role,
                FunctionRef<WeightPlaces(const TensorDesc&)> locate, const KernelSpec& spec,
                const Target& target)
-      : problem_(std::move(problem)),
+      : ProductDriver(target.machine.pool),
+        problem_(std::move(problem)),
         target_(target),
         panels_(*problem_.tiles, problem_.columns),
         places_(locate(spec.inputs[kWeightInput])),
@@ -47,33 +43,12 @@ class DirectKernel final : public Kernel {
     });
   }
 
-  int64_t scratch_bytes() const override {
-    return slot_bytes_ * (task_count() > 1 ? target_.machine.pool.threads() : 1);
-  }
-
   std::string variant() const override { return problem_.is_depthwise ? "depthwise" : "direct"; }
 
-  void run(const Launch& launch) const override {
-    const FlushingMode flushing;
-    const int64_t chunks = group_parts_ * panel_parts_;
-    target_.machine.pool.for_each(task_count(), [&](int64_t task, int slot) {
-      std::byte* scratch = slot_bytes_ > 0 ? launch.scratch.as() + slot * slot_bytes_ : nullptr;
-      for (int64_t slice = 0; slice < slices_; ++slice) {
-        run_slice(launch, task / chunks, task % chunks, slice, scratch);
-      }
-    });
-  }
-
  private:
-  int64_t task_count() const { return pixel_parts_ * group_parts_ * panel_parts_; }
   Range channels_of(int64_t slice) const { return part_of(problem_.channels, slices_, slice); }
   int64_t max_slice_rows() const { return taps_ * ceil_div(problem_.channels, slices_); }
   int64_t group_elements() const { return taps_ * problem_.channels * panels_.padded_columns(); }
-
-  Chunk chunk_at(int64_t index) const {
-    return {part_of(groups_, group_parts_, index / panel_parts_),
-            part_of(panels_.count(), panel_parts_, index % panel_parts_)};
-  }
 
   bool suits_reading_in_place() const {
     const WeightLayout& layout = places_.layout;
@@ -83,61 +58,35 @@ class DirectKernel final : public Kernel {
   }
 
   void plan_slices() {
-    const int64_t column_bytes = taps_ * problem_.channels * size_;
+    const int64_t channels = problem_.channels;
     if (in_place_) {
-      const bool fits = column_bytes * problem_.columns <= cache_block_bytes();
-      slices_ = fits ? 1 : ceil_div(problem_.channels, kSliceInPlace);
-      return;
+      const bool fits = channels * size_ * problem_.columns <= cache_block_bytes();
+      slices_ = fits ? 1 : ceil_div(channels, kSliceInPlace);
+    } else {
+      slices_ = slices_for(channels, taps_ * problem_.tiles->panel_columns() * size_);
     }
-    const int64_t panel_bytes = column_bytes * problem_.tiles->panel_columns();
-    slices_ = std::min(ceil_div(panel_bytes, cache_block_bytes() * 5 / 4),
-                       ceil_div(problem_.channels, 32));
   }
 
   void plan_tasks(bool is_constant) {
-    const int64_t group_bytes = max_slice_rows() * panels_.padded_columns() * size_;
-    panel_parts_ = std::min(ceil_div(group_bytes, cache_block_bytes()), panels_.count());
-    group_parts_ = ceil_div(groups_, std::max<int64_t>(cache_block_bytes() / group_bytes, 1));
-    const bool one_pass = panel_parts_ * group_parts_ * slices_ == 1;
-
-    // Pixels that are read once per chunk should at least stay in the shared cache.
-    const int64_t pixel_bytes = (problem_.channels + (slices_ > 1 ? problem_.columns : 0)) * size_;
-    const int64_t max_pixels = std::max<int64_t>(16 * cache_block_bytes() / pixel_bytes, 1024);
-    pixel_parts_ = one_pass ? 1 : ceil_div(pixels_, max_pixels);
-
-    // Below a few rows, loading the weights takes longer than multiplying by them.
+    using Weights = ProductSizes::Weights;
     const double weights = static_cast<double>(groups_) * static_cast<double>(group_elements());
-    const int64_t threads = target_.threads_for(weights * static_cast<double>(pixels_ + 2));
-    if (threads > 1) share_among(threads, is_constant, one_pass);
+    cut({.groups = groups_,
+         .rows = pixels_,
+         .panels = panels_.count(),
+         .slices = slices_,
+         .weights = is_constant ? Weights::kPacked
+                    : in_place_ ? Weights::kInPlace
+                                : Weights::kCopied,
+         .weight_bytes = max_slice_rows() * panels_.padded_columns() * size_,
+         .input_row_bytes = problem_.channels * size_,
+         .output_row_bytes = problem_.columns * size_,
+         .vectors = weights / static_cast<double>(target_.f32.dense.lanes)});
 
     // The regions of a band share their inputs while those are in the cache.
     if (problem_.pixels.has_one_region()) return;
     const int64_t band_pixels = std::max(
         cache_block_bytes() / (problem_.pixels.input.column * size_), 4 * PixelBlock::kUsualCount);
-    part_bands_ = ceil_div(pixels_ / pixel_parts_ + 1, band_pixels);
-  }
-
-  // Each thread reads all of the operand that is not cut, so the larger one is cut first. But
-  // packed weights are cheap to share, and pixels then stay with one core from layer to layer.
-  void share_among(int64_t threads, bool is_constant, bool one_pass) {
-    const bool pixel_parts_are_free = is_constant && one_pass;
-    constexpr int64_t kTasksPerThread = 4;
-    const int64_t wanted = threads * (in_place_ ? 1 : kTasksPerThread);
-    const int64_t pixel_units = ceil_div(pixels_, PixelBlock::kUnit);
-    const auto raised = [&](int64_t parts, int64_t least, int64_t most) {
-      return std::min(round_up(std::max(parts, least), threads), most);
-    };
-    const bool weights_are_larger = taps_ * problem_.columns * groups_ > pixels_;
-    const bool has_rows_enough = is_constant && pixel_units >= 4 * threads;
-    if ((weights_are_larger && !has_rows_enough) || pixel_units < threads) {
-      group_parts_ = raised(group_parts_, wanted, groups_);
-      if (group_parts_ < wanted) {
-        panel_parts_ = raised(panel_parts_, ceil_div(wanted, group_parts_), panels_.count());
-      }
-      const int64_t chunks = group_parts_ * panel_parts_;
-      if (chunks % threads == 0 || chunks >= 2 * wanted) return;
-    }
-    pixel_parts_ = raised(pixel_parts_, pixel_parts_are_free ? 2 * wanted : threads, pixel_units);
+    part_bands_ = ceil_div(pixels_ / row_parts() + 1, band_pixels);
   }
 
   void plan_weight_strides(bool is_constant) {
@@ -150,13 +99,8 @@ class DirectKernel final : public Kernel {
       if (extents[axis] == 1) weight_strides_[axis] = 0;
     }
     if (is_constant || in_place_) return;
-    // The last panel may be a vector wider than the others.
-    const TileSet& tiles = *problem_.tiles;
-    const int64_t columns =
-        std::min(ceil_div(panels_.count(), panel_parts_) * tiles.panel_columns() + tiles.lanes,
-                 panels_.padded_columns());
-    slot_bytes_ = round_up(ceil_div(groups_, group_parts_) * max_slice_rows() * columns * size_,
-                           Allocator::kAlignment);
+    reserve(0, max_chunk_groups() * max_slice_rows() * panels_.max_columns_of(max_chunk_panels()) *
+                   size_);
   }
 
   void plan_prefetches() {
@@ -164,8 +108,8 @@ class DirectKernel final : public Kernel {
     prefetches_rows_ = pixels_ * problem_.columns * groups_ * size_ > 2 * cache_block_bytes() &&
                        problem_.epilogue.has_residual;
     const int64_t input_bytes = pixels_ * problem_.channels * size_;
-    prefetches_inputs_ = grid.has_one_region() && taps_ == 1 && groups_ == 1 &&
-                         panel_parts_ * slices_ == 1 && grid.input.column == problem_.channels &&
+    prefetches_inputs_ = grid.has_one_region() && taps_ == 1 && groups_ == 1 && has_one_chunk() &&
+                         grid.input.column == problem_.channels &&
                          grid.columns[0].input.step == 1 && input_bytes > 2 * cache_block_bytes();
   }
 
@@ -220,33 +164,21 @@ class DirectKernel final : public Kernel {
   }
 
   // Aims the product's prefetches at the packed weights after these. Returns where those end.
-  uintptr_t prefetch_next(const Launch& launch, int64_t index, int64_t slice,
-                          Product& product) const {
-    const bool next_chunk = slice + 1 == slices_;
-    if (!packed_ || (next_chunk && index + 1 == group_parts_ * panel_parts_)) return 0;
+  uintptr_t prefetch_next(const Launch& launch, const ProductTask& task, Product& product) const {
     // Weights that one tile reads once come as fast as memory allows. A second stream slows that.
-    if (panels_.tiles_for(pixels_) == 1) return 0;
-    const Chunk chunk = chunk_at(index);
-    const Chunk next = chunk_at(next_chunk ? index + 1 : index);
-    const Range channels = channels_of(next_chunk ? 0 : slice + 1);
+    if (!packed_ || !task.next || panels_.tiles_for(pixels_) == 1) return 0;
+    const Chunk& chunk = task.chunk;
+    const Chunk& next = *task.next;
+    const Range channels = channels_of(next.slice);
     const int64_t rows = taps_ * channels.size();
     const int64_t bytes =
         next.groups.size() * rows * panels_.padded_columns_of(next.panels).size() * size_;
     // Borders have fewer taps, so aim to be done early.
     const int64_t steps = chunk.groups.size() * chunk.panels.size() *
-                          panels_.tiles_for(ceil_div(pixels_, pixel_parts_)) * rows * 3 / 4;
+                          panels_.tiles_for(ceil_div(pixels_, row_parts())) * rows * 3 / 4;
     plan_prefetch(product, weights_of(launch, next.groups.begin, channels, next.panels), bytes,
                   steps);
     return product.prefetch + static_cast<uintptr_t>(bytes);
-  }
-
-  // Where the weights stay in the cache, the prefetches run two tiles ahead of the rows of A.
-  void prefetch_inputs(const PixelBlock& block, Product& product) const {
-    const int64_t row_bytes = problem_.channels * size_;
-    const auto* first = static_cast<const std::byte*>(product.a) + block.inputs[0] * size_;
-    plan_prefetch(product, first, block.count * row_bytes,
-                  panels_.count() * panels_.tiles_for(block.count) * problem_.channels);
-    product.prefetch += static_cast<uintptr_t>(PixelBlock::kUnit * row_bytes);
   }
 
   void set_taps(const Span& rows, const Span& columns, int64_t channels, Product& product) const {
@@ -276,10 +208,11 @@ class DirectKernel final : public Kernel {
     }
   }
 
-  void run_slice(const Launch& launch, int64_t pixel_part, int64_t index, int64_t slice,
-                 std::byte* scratch) const {
+  void multiply(const Launch& launch, const ProductTask& task) const override {
     const Groups& groups = problem_.groups;
-    const Chunk chunk = chunk_at(index);
+    const Chunk& chunk = task.chunk;
+    const int64_t slice = chunk.slice;
+    std::byte* const scratch = task.copied_weights;
     const Range channels = channels_of(slice);
     const Range columns = panels_.columns_of(chunk.panels);
     const int64_t scratch_group_bytes =
@@ -298,7 +231,7 @@ class DirectKernel final : public Kernel {
     product.b_row_stride = places_.layout.channel_stride;
     if (slice + 1 == slices_) product.clamp = Clamp(problem_.epilogue);
     const bool activates = slice + 1 == slices_ && activates_later(problem_.epilogue);
-    const uintptr_t prefetch_end = prefetch_next(launch, index, slice, product);
+    const uintptr_t prefetch_end = prefetch_next(launch, task, product);
     const EpilogueOperands<std::byte> operands(problem_.epilogue, launch);
     const std::byte* bias = slice == 0 ? operands.bias : nullptr;
     const std::byte* residual = slice == 0 ? operands.residual : launch.outputs[0].as();
@@ -319,7 +252,7 @@ class DirectKernel final : public Kernel {
         if (bias) product.bias = bias + (group * groups.bias_stride + columns.begin) * size_;
         if (residual) product.residual = residual + output * size_;
         if (prefetches_inputs_) {
-          prefetch_inputs(block, product);
+          prefetch_rows_ahead(panels_, block, problem_.channels, product);
         } else if (product.prefetch >= prefetch_end) {
           plan_prefetch(product, product.b, 0, 1);
         }
@@ -328,8 +261,8 @@ class DirectKernel final : public Kernel {
       }
     };
     for (int64_t band = 0; band < part_bands_; ++band) {
-      problem_.pixels.for_each_block(pixel_part * part_bands_ + band, pixel_parts_ * part_bands_,
-                                     run_block);
+      problem_.pixels.for_each_block(task.part.index * part_bands_ + band,
+                                     row_parts() * part_bands_, run_block);
     }
   }
 
@@ -345,12 +278,8 @@ class DirectKernel final : public Kernel {
   bool prefetches_rows_ = false;
   bool prefetches_inputs_ = false;
   int64_t slices_ = 1;
-  int64_t pixel_parts_ = 1;
   int64_t part_bands_ = 1;  // in each part of the pixels
-  int64_t group_parts_ = 1;
-  int64_t panel_parts_ = 1;
-  Dims weight_strides_;  // between groups: in `packed_` if there is one, or else in the operand
-  int64_t slot_bytes_ = 0;
+  Dims weight_strides_;     // between groups: in `packed_` if there is one, or else in the operand
   BufferPtr packed_;
 };
 

@@ -1,10 +1,7 @@
-// The kernel for direct sums: convolution, its gradient for the input, and matmul.
+// Direct sums of plain elements: convolution, its gradient for the input, and matmul.
 //
-// The weights are cut into chunks of panels that fit a core's cache, and the pixels stream past
-// each chunk while the next one is prefetched. A sum too deep for that is cut into slices of
-// channels, which add up in the output. A task is one chunk by one range of pixels. Constant
-// weights are packed once, in a layout that does not depend on the pixels; others are packed chunk
-// by chunk into scratch, or read in place if too few rows would use them.
+// Constant weights are packed once, in a layout that does not depend on the pixels; others are
+// packed chunk by chunk into scratch, or read in place if too few rows would use them.
 #pragma once
 
 #include "src/cpu/product/panels.h"

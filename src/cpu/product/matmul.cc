@@ -1,10 +1,11 @@
-// Matmul. Most are direct products whose groups are the batch. Where one side is a vector, or
-// nearly so, and the other is contiguous along K, each output is a dot product instead: that reads
-// the large operand once, in order, and fills every lane.
+// Matmul. One by a large constant matrix has its own kernel. Most others are direct products whose
+// groups are the batch. Where one side is a vector, or nearly so, and the other is contiguous along
+// K, each output is a dot product instead: that reads the large operand once, in order, and fills
+// every lane.
 #include <algorithm>
 #include <array>
 
-#include "src/cpu/product/direct.h"
+#include "src/cpu/product/matrix_product.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -135,6 +136,11 @@ bool suits_dot_products(const Shapes& shapes, const WeightLayout& b, const Kerne
 
 KernelPtr prepare_for(const MatMul& op, const KernelSpec& spec, const Target& target) {
   const Shapes shapes(spec);
+  if (std::optional<PackedMatrix> weights = PackedMatrix::of(spec, 1, false, target)) {
+    return prepare_matrix_product(op, *std::move(weights),
+                                  {shapes.groups, shapes.rows, shapes.row_stride}, target,
+                                  TileTable(target.machine.simd));
+  }
   const WeightPlaces b = shapes.locate(spec.inputs[1]);
   if (suits_dot_products(shapes, b.layout, spec, target.f32.dense.lanes)) {
     return std::make_unique<DotKernel>(shapes, b, op.epilogue, target);

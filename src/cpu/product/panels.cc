@@ -104,6 +104,11 @@ Range Panels::columns_of(Range panels) const {
   return {padded.begin, std::min(padded.end, columns_)};
 }
 
+// The last panel may be a vector wider than the others.
+int64_t Panels::max_columns_of(int64_t count) const {
+  return std::min(count * tiles_->panel_columns() + tiles_->lanes, padded_columns());
+}
+
 std::string Panels::format() const {
   return cat(columns_, " columns in ", tiles_->panel_vectors, "x", tiles_->lanes);
 }
@@ -170,6 +175,15 @@ void plan_prefetch(Product& product, const void* next, int64_t bytes, int64_t st
   product.prefetch = reinterpret_cast<uintptr_t>(next);
   product.prefetch_step_bytes =
       static_cast<uintptr_t>(std::min(ceil_div(bytes, std::max<int64_t>(steps, 1)), kLineBytes));
+}
+
+void prefetch_rows_ahead(const Panels& panels, const PixelBlock& block, int64_t channels,
+                         Product& product) {
+  const int64_t size = panels.tiles().element_bytes;
+  const auto* first = static_cast<const std::byte*>(product.a) + block.inputs[0] * size;
+  plan_prefetch(product, first, block.count * channels * size,
+                panels.count() * panels.tiles_for(block.count) * channels);
+  product.prefetch += static_cast<uintptr_t>(PixelBlock::kUnit * channels * size);
 }
 
 }  // namespace weft::cpu::dense

@@ -8,7 +8,7 @@
 
 #include <string>
 
-#include "src/cpu/product/product.h"
+#include "src/cpu/product/pixels.h"
 
 namespace weft::cpu::dense {
 
@@ -34,10 +34,13 @@ class Panels {
   const TileSet& tiles() const { return *tiles_; }
   int64_t count() const { return count_; }
   Range all() const { return {0, count_}; }
+  Range full() const { return {0, full_count_}; }
   int64_t padded_columns() const { return vectors_ * tiles_->lanes; }
   // The columns of a range of panels, without and with padding. Only their ends differ.
   Range columns_of(Range panels) const;
   Range padded_columns_of(Range panels) const;
+  // The most columns, with padding, that `count` adjacent panels have.
+  int64_t max_columns_of(int64_t count) const;
   // Names the layout, for ConstantInputs::packed.
   std::string format() const;
 
@@ -67,5 +70,8 @@ BufferPtr allocate_weights(const Machine& machine, int64_t bytes);
 
 // Makes the product's prefetches cover `bytes` from `next` in the course of `steps` steps.
 void plan_prefetch(Product& product, const void* next, int64_t bytes, int64_t steps);
+// Where the weights stay in the cache: makes them run two tiles ahead of A's rows, which adjoin.
+void prefetch_rows_ahead(const Panels& panels, const PixelBlock& block, int64_t channels,
+                         Product& product);
 
 }  // namespace weft::cpu::dense

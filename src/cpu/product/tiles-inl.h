@@ -6,7 +6,7 @@
 // the next, and C is written in long runs.
 //
 // `L` says what a vector is: its Element, Vector, kLanes and kUnrolls, and the functions used
-// below.
+// below. `B` has the Element of the weights, and the `load` that widens them.
 #if defined(WEFT_CPU_DENSE_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_CPU_DENSE_TILES_INL_H
 #undef WEFT_CPU_DENSE_TILES_INL_H
@@ -22,14 +22,30 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::dense::HWY_NAMESPACE {
 
-template <class L, int kRows, int kVectors>
+template <class L, int kRows, int kVectors, class B = L>
 class Tile {
  public:
   using Element = typename L::Element;
   using Vector = typename L::Vector;
+  using Weight = typename B::Element;
 
   static void dense(Product& product, const TileRun& run) { run_tiles<false>(product, run); }
   static void depthwise(Product& product, const TileRun& run) { run_tiles<true>(product, run); }
+
+  // Takes a full tile's sums, which another loop has made, through the product's epilogue.
+  static HWY_INLINE void complete(const Element* made, const Product& p, int64_t row,
+                                  int64_t column) {
+    Sums sums;
+    start(sums, p.bias, column, kWidth);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v, made += L::kLanes) {
+        sums.at[r][v] = L::add(sums.at[r][v], L::load(made));
+      }
+    }
+    finish(sums, p, p.c_rows + row, column, kWidth);
+  }
 
  private:
   static constexpr int64_t kWidth = kVectors * L::kLanes;
@@ -97,10 +113,10 @@ class Tile {
     }
   }
 
-  static HWY_INLINE void step(Sums& sums, const Rows& a, ptrdiff_t k, const Element* b) {
+  static HWY_INLINE void step(Sums& sums, const Rows& a, ptrdiff_t k, const Weight* b) {
     Vector weights[kVectors];
     WEFT_UNROLLED
-    for (int v = 0; v < kVectors; ++v) weights[v] = L::load(b + v * L::kLanes);
+    for (int v = 0; v < kVectors; ++v) weights[v] = B::load(b + v * L::kLanes);
     WEFT_UNROLLED
     for (int r = 0; r < kRows; ++r) {
       const Vector value = L::broadcast(a.at[r][k]);
@@ -133,7 +149,7 @@ class Tile {
   }
 
   static HWY_INLINE void sum_dense(Sums& sums, const Product& p, const Walk& walk, const Rows& a,
-                                   const Element* b, uintptr_t& prefetch) {
+                                   const Weight* b, uintptr_t& prefetch) {
     constexpr int kTurn = kChains * kGroup;
     Sums chains[kChains];
     WEFT_UNROLLED
@@ -290,7 +306,7 @@ class Tile {
   static HWY_INLINE void run_tiles(Product& p, const TileRun& run) {
     const int64_t b_stride = p.b_panel_rows != 0 ? kWidth : p.b_row_stride;
     const int64_t b_column_step = p.b_panel_rows != 0 ? p.b_panel_rows : 1;
-    const Element* b = static_cast<const Element*>(p.b) + p.b_first_row * b_stride;
+    const Weight* b = static_cast<const Weight*>(p.b) + p.b_first_row * b_stride;
     const int64_t end_column = run.first_column + run.panels * kWidth;
     const int64_t end_row = run.first_row + run.tiles * kRows;
     const int64_t columns = run.columns;
@@ -304,7 +320,7 @@ class Tile {
       }
       const int64_t* c_rows = p.c_rows + row;
       for (int64_t column = run.first_column; column < end_column; column += kWidth) {
-        const Element* panel = b + pinned(column) * b_column_step;
+        const Weight* panel = b + pinned(column) * b_column_step;
         if (p.prefetches_rows) {
           prefetch_rows(p.c, c_rows, column);
           if (p.residual != nullptr) prefetch_rows(p.residual, c_rows, column);
@@ -323,15 +339,15 @@ class Tile {
   }
 };
 
-template <class L, bool kDepthwise, int kVectors, int kRows>
+template <class L, bool kDepthwise, int kVectors, int kRows, class B = L>
 constexpr void add_tiles(TileSet& set) {
   if constexpr (kRows > 0) {
-    add_tiles<L, kDepthwise, kVectors, kRows - 1>(set);
+    add_tiles<L, kDepthwise, kVectors, kRows - 1, B>(set);
     set.max_rows[kVectors - 1] = kRows;
     if constexpr (kDepthwise) {
       set.functions[kVectors - 1][kRows - 1] = Tile<L, kRows, kVectors>::depthwise;
     } else {
-      set.functions[kVectors - 1][kRows - 1] = Tile<L, kRows, kVectors>::dense;
+      set.functions[kVectors - 1][kRows - 1] = Tile<L, kRows, kVectors, B>::dense;
     }
   }
 }

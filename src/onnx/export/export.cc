@@ -6,6 +6,8 @@
 #include "src/onnx/export/source_nodes.h"
 #include "src/onnx/export/translator.h"
 #include "src/onnx/import/narrowest_type.h"
+#include "src/onnx/import/source_node.h"
+#include "src/onnx/proto/tensor_proto.h"
 #include "src/passes/passes.h"
 #include "src/runtime/plan.h"
 #include "src/runtime/recording.h"
@@ -36,10 +38,19 @@ std::vector<Value> variables_as_constants(const Model& model, WeightNames& names
   return constants;
 }
 
+bool has_blocks(const Call& call) {
+  const auto* node = origin_as<SourceNode>(call);
+  const auto is_size = [](const SourceNode::Attribute& each) {
+    return each.proto.name == "block_size";
+  };
+  return node != nullptr && std::ranges::any_of(node->attributes, is_size);
+}
+
 // What a program holds, with the models that it applies.
 struct Contents {
   bool has_loaded_model = false;
   bool has_gradients = false;
+  bool has_encoded_weights = false;
   WeightNames names;
   std::set<const Program*> seen;
 
@@ -48,10 +59,14 @@ struct Contents {
     has_loaded_model |= is_loaded(program);
     has_gradients |= weft::has_gradients(program.calls);
     std::vector<const Constant*> by_slot(static_cast<size_t>(program.slot_count));
-    for (const auto& [slot, constant] : program.constants) by_slot[slot] = constant.get();
+    for (const auto& [slot, constant] : program.constants) {
+      by_slot[slot] = constant.get();
+      has_encoded_weights |= narrow_integers_of(constant) != nullptr;
+    }
     for (const Weight& weight : program.weights) names[by_slot[weight.slot]] = weight.name;
     for (const Call& call : program.calls) {
       if (const auto* applied = origin_as<AppliedModel>(call)) add(applied->model->program());
+      has_encoded_weights |= has_blocks(call);
     }
   }
 };
@@ -191,29 +206,31 @@ Writer write_graph(const Model& model, Subject subject, const WeightNames& names
 }
 
 // Tracing a loaded model folds its constants and spells out what runtimes disagree on, and is exact
-// for fixed shapes. Keeping its nodes is exact for all. Where one way fails, the other may serve.
+// for fixed shapes. Keeping its nodes is exact for all, and keeps weights in their blocks. Where
+// one way fails, the other may serve.
 Writer write_model(const Model& model, const Engine& engine) {
   Contents contents;
   contents.add(model.program());
   const std::vector<Value> variables = variables_as_constants(model, contents.names);
-  const auto attempt = [&](bool keeps_nodes) {
+  const auto attempt = [&](bool with_nodes) {
     return write_graph(model,
-                       {model.program(), variables, engine, !contents.has_gradients, keeps_nodes},
+                       {model.program(), variables, engine, !contents.has_gradients, with_nodes},
                        contents.names);
   };
   if (!contents.has_loaded_model || contents.has_gradients) return attempt(false);
   const bool is_dynamic = std::ranges::any_of(model.inputs(), [](const Port& port) {
     return !port.dims || std::ranges::count(*port.dims, -1) > 0;
   });
+  const bool keeps_nodes = is_dynamic || contents.has_encoded_weights;
   std::string first_reason;
   try {
-    return attempt(is_dynamic);
+    return attempt(keeps_nodes);
   } catch (const Error& error) {
     if (error.code() != Code::kUnsupported) throw;
     first_reason = error.what();
   }
   try {
-    return attempt(!is_dynamic);
+    return attempt(!keeps_nodes);
   } catch (const Error& error) {
     if (error.code() != Code::kUnsupported || first_reason == error.what()) throw;
     fail(Code::kUnsupported, first_reason, "; and ", error.what());

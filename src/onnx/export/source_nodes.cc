@@ -283,7 +283,7 @@ std::vector<Ref> write_source_nodes(Writer& writer, const Engine& engine, const 
   for (const auto& [slot, constant] : program.constants) constants[slot] = constant;
   for (const Weight& weight : program.weights) names[weight.slot] = weight.name;
   const auto read = [&](Slot slot) {
-    return constants[slot] ? writer.weight(constants[slot], names[slot]) : refs[slot];
+    return constants[slot] ? writer.stored_weight(constants[slot], names[slot]) : refs[slot];
   };
   for (const Call& call : program.calls) {
     // Until opset 13, an empty tensor stands for an input of Resize that is left out.

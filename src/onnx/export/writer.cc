@@ -102,11 +102,15 @@ std::string encode_port(std::string_view name, const Port& port) {
 }
 
 // All of a TensorProto but its name and its values.
-std::string encode_type(const TensorDesc& desc) {
+std::string encode_type(const Dims& dims, int64_t data_type) {
   std::string fields;
-  for (const int64_t extent : desc.dims) put(fields, tensor::kDims, extent);
-  put(fields, tensor::kDataType, data_type_of(desc.dtype));
+  for (const int64_t extent : dims) put(fields, tensor::kDims, extent);
+  put(fields, tensor::kDataType, data_type);
   return fields;
+}
+
+std::string encode_type(const TensorDesc& desc) {
+  return encode_type(desc.dims, data_type_of(desc.dtype));
 }
 
 }  // namespace
@@ -231,6 +235,21 @@ Ref Writer::weight(const ConstantPtr& constant, std::string_view name) {
   return known_constants_[key] = initializers_.back().ref;
 }
 
+Ref Writer::stored_weight(const ConstantPtr& constant, std::string_view name) {
+  const NarrowIntegers* const narrow = narrow_integers_of(constant);
+  if (narrow == nullptr) return weight(constant, name);
+  const auto [entry, is_new] = known_constants_.try_emplace(Hash(constant->key).add("stored"));
+  if (is_new) {
+    entry->second = new_tensor(name);
+    initializers_.push_back({entry->second,
+                             narrow->bytes->desc,
+                             narrow->bytes,
+                             {},
+                             encode_type(narrow->desc.dims, narrow->data_type)});
+  }
+  return entry->second;
+}
+
 Ref Writer::literal(DType dtype, const Dims& dims, const void* data) {
   const TensorDesc desc = TensorDesc::row_major(dtype, dims);
   std::string bytes(static_cast<size_t>(desc.bytes()), '\0');
@@ -293,7 +312,7 @@ std::string Writer::encode_graph(const Body& body, std::string_view title) {
 // All of it but the values.
 std::string Writer::encode_start(const Initializer& initializer) {
   const TensorDesc& desc = initializer.desc;
-  std::string fields = encode_type(desc);
+  std::string fields = initializer.type.empty() ? encode_type(desc) : initializer.type;
   put(fields, tensor::kName, name(initializer.ref).text);
   put_length(fields, tensor::kRawData, desc.bytes());
   std::string start;

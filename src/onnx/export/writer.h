@@ -88,6 +88,8 @@ class Writer {
 
   // It is evaluated only when the file is written. A number is added to a name that is taken.
   Ref weight(const ConstantPtr& constant, std::string_view name);
+  // The same, but integers of 4 or 2 bits get their own type back.
+  Ref stored_weight(const ConstantPtr& constant, std::string_view name);
   Ref literal(DType dtype, const Dims& dims, const void* data);
   // Rank 0; `value` is converted as by a cast.
   Ref scalar(DType dtype, double value);
@@ -108,6 +110,7 @@ class Writer {
     TensorDesc desc;
     ConstantPtr constant;
     std::string bytes;  // where there is no constant
+    std::string type;   // if `desc` is only that of its bytes
   };
 
   Ref new_tensor(std::string_view name);

@@ -29,12 +29,14 @@ struct Frame {
   std::unordered_map<Slot, ConstantPtr> constants;
   std::unordered_map<Slot, Slot> inner_slots;  // by the outer frame's slot
   std::vector<Slot> captures;                  // the outer slots that became inputs
+  std::unordered_set<Slot> narrow_integers;
   WeightFinder weights;
 
   Slot add_constant(ConstantPtr constant, std::string_view name) {
     const Slot slot = program.new_slot();
     weights.add_constant(slot, constant->desc, name);
     constants.emplace(slot, constant);
+    if (narrow_integers_of(constant) != nullptr) narrow_integers.insert(slot);
     program.constants.emplace_back(slot, std::move(constant));
     return slot;
   }
@@ -45,6 +47,7 @@ struct Frame {
     if (!is_new) return entry->second;
     entry->second = program.new_slot();
     if (outer.weights.is_known(outer_slot)) weights.add_known(entry->second);
+    if (outer.narrow_integers.contains(outer_slot)) narrow_integers.insert(entry->second);
     program.inputs.push_back({.slot = entry->second});
     captures.push_back(outer_slot);
     return entry->second;
@@ -187,7 +190,7 @@ void Scope::define(std::string_view name, Slot slot) {
 Slot Scope::look_up(std::string_view name) {
   if (const auto known = slots_.find(name); known != slots_.end()) return known->second;
   if (const auto stored = initializers_.find(name); stored != initializers_.end()) {
-    const Slot slot = add_constant(state_.tensors.constant(*stored->second), name);
+    const Slot slot = add_constant(state_.tensors.initializer(*stored->second), name);
     slots_.emplace(name, slot);
     return slot;
   }
@@ -340,6 +343,13 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
   while (rule.max_outputs != kMany && proto.outputs[wanted.size() - 1].empty()) wanted.pop_back();
   std::vector<Slot> inputs = inputs_of(proto);
   fit_inputs(found, inputs);
+  // To any other op they would look like 8-bit integers.
+  const auto is_narrow = [&](Slot slot) { return frame_.narrow_integers.contains(slot); };
+  if (std::ranges::any_of(inputs, is_narrow) && proto.op_type != "DequantizeLinear" &&
+      proto.op_type != "GatherBlockQuantized") {
+    fail(Code::kUnsupported,
+         "only DequantizeLinear and GatherBlockQuantized can read 4-bit and 2-bit integers");
+  }
   const size_t input_count = std::min(inputs.size(), proto.inputs.size());
   const size_t output_count = rule.max_outputs == kMany ? wanted.size() : rule.max_outputs;
   if (wanted.size() > output_count) {

@@ -58,6 +58,7 @@ RuleFamily signal_rules();
 RuleFamily quantization_rules();
 RuleFamily quantizer_output_rules();
 RuleFamily optimizer_output_rules();
+RuleFamily narrow_weight_rules();
 RuleFamily retired_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();

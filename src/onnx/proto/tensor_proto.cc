@@ -218,6 +218,25 @@ Tensor read_tensor(const TensorProto& proto, const Source& source, Allocator& al
                         : read_listed(desc, source, proto.message, allocator);
 }
 
+Tensor NarrowIntegers::operator()() const {
+  const Tensor stored = values_of(*bytes);
+  Tensor wide{desc, allocator->allocate(desc.bytes())};
+  const int mask = (1 << bits) - 1;
+  const int sign = desc.dtype == DType::kI8 ? 1 << (bits - 1) : 0;
+  const auto* next = stored.data<uint8_t>();
+  for (auto *to = wide.data<uint8_t>(), *end = to + desc.count(); to != end; ++next) {
+    for (int shift = 0; shift < 8 && to != end; shift += bits) {
+      *to++ = static_cast<uint8_t>(((*next >> shift & mask) ^ sign) - sign);
+    }
+  }
+  return wide;
+}
+
+const NarrowIntegers* narrow_integers_of(const ConstantPtr& constant) {
+  const auto* loader = constant ? std::get_if<Constant::Loader>(&constant->source) : nullptr;
+  return loader != nullptr ? loader->target<NarrowIntegers>() : nullptr;
+}
+
 ConstantPtr TensorStore::constant(const TensorProto& proto) {
   ConstantPtr& known = constants_[&proto];
   if (known) return known;
@@ -229,6 +248,20 @@ ConstantPtr TensorStore::constant(const TensorProto& proto) {
     fail(error.code(), "tensor ", Quoted{proto.name}, ": ", error.what());
   }
   return known;
+}
+
+ConstantPtr TensorStore::initializer(const TensorProto& proto) {
+  enum : uint8_t { kUint8 = 2, kInt8 = 3, kUint4 = 21, kInt4 = 22, kUint2 = 25, kInt2 = 26 };
+  const int64_t type = proto.data_type;
+  const int bits = type == kUint4 || type == kInt4 ? 4 : type == kUint2 || type == kInt2 ? 2 : 8;
+  if (bits == 8 || proto.sparse || constants_.contains(&proto)) return constant(proto);
+  TensorProto& stored = narrow_bytes_[&proto] = proto;
+  stored.data_type = type == kInt4 || type == kInt2 ? kInt8 : kUint8;
+  const TensorDesc desc = desc_of(stored);
+  stored.data_type = kUint8;
+  stored.dims = {ceil_div(desc.count(), 8 / bits)};
+  return constants_[&proto] =
+             make_constant(desc, NarrowIntegers{type, bits, desc, constant(stored), allocator_});
 }
 
 ConstantPtr TensorStore::constant(DType dtype, const Dims& dims, const void* data) {

@@ -45,6 +45,19 @@ TensorProto read_tensor_header(Message message);
 // Reads the values of a tensor that is not external, as a row-major host tensor.
 Tensor read_tensor(const TensorProto& proto, const Source& source, Allocator& allocator);
 
+// Loads integers of 4 or 2 bits as i8 or u8, which stand in for them.
+struct NarrowIntegers {
+  int64_t data_type;
+  int bits;
+  TensorDesc desc;
+  ConstantPtr bytes;  // as the file has them, the low bits first
+  std::shared_ptr<Allocator> allocator;
+
+  Tensor operator()() const;
+};
+// Null unless that is how the constant is loaded.
+const NarrowIntegers* narrow_integers_of(const ConstantPtr& constant);
+
 // Makes constants of one model's tensors. Large ones in a file are read only when they are needed.
 class TensorStore {
  public:
@@ -55,6 +68,8 @@ class TensorStore {
 
   // The same constant each time for one `proto`.
   ConstantPtr constant(const TensorProto& proto);
+  // The same, but it may hold NarrowIntegers.
+  ConstantPtr initializer(const TensorProto& proto);
   ConstantPtr constant(DType dtype, const Dims& dims, const void* data);
 
  private:
@@ -66,6 +81,7 @@ class TensorStore {
   ExternalFiles external_files_;
   std::shared_ptr<Allocator> allocator_;
   std::map<const TensorProto*, ConstantPtr> constants_;
+  std::map<const TensorProto*, TensorProto> narrow_bytes_;
 };
 
 }  // namespace weft::onnx

@@ -8,6 +8,7 @@ weft_sources += files(
   'indexing.cc',
   'linear.cc',
   'movement.cc',
+  'narrow_weights.cc',
   'normalization.cc',
   'quantization.cc',
   'recurrent.cc',

@@ -1,5 +1,7 @@
 // The three forms of quantised models: QDQ, the QLinear ops, and dynamic quantisation.
 #include "src/onnx/import/rules.h"
+#include "src/onnx/proto/tensor_proto.h"
+#include "src/onnx/rules/narrow_weights.h"
 #include "src/onnx/rules/window_attributes.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/quantize.h"
@@ -39,6 +41,22 @@ class Granularity {
     return take(b, repeat(b, parameter, axis, smaller_of(block_size_, x[axis])), axis, 0, x[axis]);
   }
 
+  Value dequantized(Builder& b, Inputs in) const {
+    const Value& x = in[0];
+    // Matrices of weights stay encoded. With 8 bits and no blocks they may yet meet 8-bit inputs,
+    // so that is left to the passes.
+    const bool is_matrix = x.constant && x.rank() == 2 && x.count() > 0 &&
+                           size_of(x.dtype()) == 1 && is_integer(x.dtype()) && in[1].count() > 1 &&
+                           in[1].dtype() != DType::kF64;
+    if (!is_matrix || (block_size_ == 0 && narrow_integers_of(x.constant) == nullptr)) {
+      return dequantize(b, x, spread(b, in[1], x.dims()), spread(b, in[2], x.dims()));
+    }
+    const int axis = resolve_axis("quantization", axis_, 2);
+    if (block_size_ > 0) return decode_blocks(b, x, in[1], in[2], axis, block_size_);
+    return decode_blocks(b, x, per_axis(b, in[1], x.dims(), axis),
+                         per_axis(b, in[2], x.dims(), axis), 1 - axis, x.dim(1 - axis));
+  }
+
  private:
   int64_t axis_;
   int64_t block_size_;
@@ -67,9 +85,7 @@ ReplayFn dequantize_rule(Node& node) {
   node.mark_inputs(1);
   const Granularity granularity(node);
   return [granularity, dtype = node.dtype("output_dtype")](Builder& b, Inputs in, Outputs out) {
-    const Value y = dequantize(b, in[0], granularity.spread(b, in[1], in[0].dims()),
-                               granularity.spread(b, in[2], in[0].dims()));
-    out[0] = narrow(b, y, dtype.value_or(in[1].dtype()));
+    out[0] = narrow(b, granularity.dequantized(b, in), dtype.value_or(in[1].dtype()));
   };
 }
 
@@ -158,7 +174,8 @@ ReplayFn qlinear_conv_rule(Node& node) {
 RuleFamily quantization_rules() {
   static constexpr Rule kRules[] = {
       {"ConvInteger", 10, 2, 4, 1, conv_integer_rule},
-      {"DequantizeLinear", 10, 2, 3, 1, dequantize_rule, "From 8-, 16- and 32-bit integers."},
+      {"DequantizeLinear", 10, 2, 3, 1, dequantize_rule,
+       "From 8-, 16- and 32-bit integers, and initializers of 4 or 2 bits."},
       {"DynamicQuantizeLinear", 11, 1, 1, 3, dynamic_quantize_rule},
       {"MatMulInteger", 10, 2, 4, 1, matmul_integer_rule},
       {"QLinearConv", 10, 8, 9, 1, qlinear_conv_rule},

@@ -9,7 +9,7 @@
 
 #include "src/core/error.h"
 #include "src/cpu/cpu_device.h"
-#include "src/cpu/integer/routines.h"
+#include "src/cpu/integer/layer.h"
 #include "tests/support/backends.h"
 #include "tests/support/kernel_harness.h"
 
@@ -37,7 +37,7 @@ class QuadDevice final : public Device {
     routines.patches[0] = multiply_patches<1>;
     routines.patches[1] = multiply_patches<2>;
     return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
-                                     routines);
+                                     routines, {cpu::Simd::kFallback, routines, true});
   }
 
  private:
