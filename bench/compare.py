@@ -60,6 +60,13 @@ def largest_error(own_folder: Path, peer_folder: Path) -> float:
     return float(np.max(errors))
 
 
+def save_inputs(case: Case, folder: Path) -> list[Path]:
+    paths = [folder / f"input_{index}.npy" for index in range(len(case.inputs))]
+    for path, array in zip(paths, case.inputs, strict=True):
+        np.save(path, array)
+    return paths
+
+
 class Comparison:
     """One case at one thread count. `folder` holds its inputs and outputs."""
 
@@ -69,9 +76,8 @@ class Comparison:
         self.case = case
         self.folder = folder
         self.arguments: list[object] = [case.model, "--threads", threads]
-        for index, array in enumerate(case.inputs):
-            np.save(folder / f"input_{index}.npy", array)
-            self.arguments += ["-i", folder / f"input_{index}.npy"]
+        for path in save_inputs(case, folder):
+            self.arguments += ["-i", path]
 
     def turn(self, runtime: str, *arguments: object) -> Report:
         own = [self.weft, "bench", "--json", *self.options]
@@ -143,6 +149,25 @@ def compare_models(bench: Bench, cases: Sequence[Case], options: Sequence[str] =
                 f"threads {threads}, against the faster peer: geometric mean "
                 f"{statistics.geometric_mean(values):.2f} x, lowest {min(values):.2f} x"
             )
+
+
+def time_new_shapes(
+    bench: Bench, cases: Sequence[Case], threads: int, warm_runs: int
+) -> dict[str, list[Report]]:
+    """Gives one model the inputs of each case in turn, on weft and on ONNX Runtime."""
+    commands: dict[str, list[object]] = {
+        "weft": [bench.program("shapes"), "time"],
+        "onnxruntime": [sys.executable, ROOT / "bench/peers/shapes.py"],
+    }
+    with tempfile.TemporaryDirectory() as root:
+        folders = [Path(root, str(index)) for index in range(len(cases))]
+        for folder, case in zip(folders, cases, strict=True):
+            folder.mkdir()
+            save_inputs(case, folder)
+        arguments = [cases[0].model, threads, warm_runs, *folders]
+        return take_turns(
+            list(commands), bench.rounds, lambda side: report_of(*commands[side], *arguments)
+        )
 
 
 def image_classifiers(bench: Bench, *names: str) -> list[Case]:

@@ -7,15 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CACHE = ROOT / ".cache"
+CACHE = (ROOT / ".cache").resolve()
 # Models that Hugging Face has as ONNX files already: each one's repository and file.
 PUBLISHED_MODELS = {
+    "kokoro_quantized": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"),
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "minilm_quantized": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
-# Language models that Optimum exports: each one's repository.
-DECODERS = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Language models that Optimum exports in one graph: each one's repository.
+DECODERS = {"smollm2": SMOLLM2}
+# Those that it exports with an If. An encoder lies beside its decoder, as encoder_model.onnx.
+MERGED_DECODERS = {
+    "gpt2": "openai-community/gpt2",
+    "t5": "google-t5/t5-small",
+    "whisper": "openai/whisper-tiny",
+}
+# Those that onnxruntime-genai's model builder writes: each one's repository and precision.
+BUILT_DECODERS = {"smollm2_q4": (SMOLLM2, "int4"), "smollm2_f32": (SMOLLM2, "fp32")}
 
 
 class BenchError(Exception):
@@ -60,31 +70,56 @@ def exporter_python() -> Path:
     return prefix / "bin/python"
 
 
-def optimum_python() -> Path:
+def python_over_exporter(name: str, requirements: str) -> Path:
     """An environment on top of the exporter's, which shares its PyTorch."""
-    prefix, exporter = CACHE / "optimum", exporter_python()
+    prefix, exporter = CACHE / name, exporter_python()
     if not prefix.exists():
         execute(exporter, "-m", "venv", prefix)
     query = "import sysconfig; print(sysconfig.get_path('purelib'))"
     own, shared = (output_of(p, "-c", query).strip() for p in (prefix / "bin/python", exporter))
     Path(own, "exporter.pth").write_text(shared)
-    set_up("make_venv", prefix, ROOT / "bench/models/decoder_requirements.txt")
+    set_up("make_venv", prefix, ROOT / "bench/models" / requirements)
     return prefix / "bin/python"
+
+
+def optimum_python() -> Path:
+    return python_over_exporter("optimum", "decoder_requirements.txt")
+
+
+def build_decoder(repository: str, precision: str, folder: Path) -> None:
+    """The model builder needs a later transformers than Optimum allows."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    python = python_over_exporter("genai", "builder_requirements.txt")
+    # Conda's onnx needs conda's C++ library, but the builder would load the system's first.
+    libraries = f"LD_LIBRARY_PATH={exporter_python().parents[1] / 'lib'}"
+    builder = ["env", libraries, python, "-m", "onnxruntime_genai.models.builder"]
+    options = ["-p", precision, "-e", "cpu", "-c", HF_HUB_CACHE]
+    execute(*builder, "-m", repository, "-o", folder, *options, "--extra_options", "hf_token=false")
 
 
 def obtain_model(folder: Path, name: str) -> Path:
     """Downloads a published model, or exports a decoder or a classifier, unless it is there."""
     path = folder / f"{name}.onnx"
+    if name in MERGED_DECODERS:
+        path = folder / name / "decoder_model_merged.onnx"
+    elif name in BUILT_DECODERS:
+        path = folder / name / "model.onnx"
     if path.exists():
         return path
     folder.mkdir(parents=True, exist_ok=True)
+    export_decoder = ROOT / "bench/models/export_decoder.py"
     if name in PUBLISHED_MODELS:
         from huggingface_hub import hf_hub_download
 
         path.unlink(missing_ok=True)  # a link into a cache that was cleared
         path.symlink_to(hf_hub_download(*PUBLISHED_MODELS[name]))
     elif name in DECODERS:
-        execute(optimum_python(), ROOT / "bench/models/export_decoder.py", DECODERS[name], path)
+        execute(optimum_python(), export_decoder, DECODERS[name], path)
+    elif name in MERGED_DECODERS:
+        execute(optimum_python(), export_decoder, MERGED_DECODERS[name], path.parent)
+    elif name in BUILT_DECODERS:
+        build_decoder(*BUILT_DECODERS[name], path.parent)
     else:
         execute(exporter_python(), ROOT / "bench/models/export_classifiers.py", folder, name)
     return path

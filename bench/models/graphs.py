@@ -1,5 +1,6 @@
 """Builds ONNX models with seeded random weights, for the suites that make their own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ class Graph:
         return helper.make_graph(self.nodes, self.prefix, inputs, outputs, self.initializers)
 
 
-def port(name: str, shape: list[int] | None = None, kind: int = TensorProto.FLOAT) -> Any:
+def port(name: str, shape: Sequence[int | str] | None = None, kind: int = TensorProto.FLOAT) -> Any:
     return helper.make_tensor_value_info(name, kind, shape)
 
 

@@ -1,70 +1,73 @@
-// Greedy decoding of a language model as Optimum exports it, with its key-value cache tied.
-//
-//   decode MODEL THREADS COUNT LOGITS_FILE PROMPT_TOKEN...
-//
-// Runs the prompt, then COUNT tokens one at a time, and prints JSON as bench/peers/decode.py does.
-// The file gets the last position's logits after the prompt and after the last token, as raw f32.
-#include <algorithm>
+// weft's side of decoding.h. Its own arguments are the model options exact_arithmetic, half_cache
+// and last_logits_only, each 0 or 1.
 #include <atomic>
-#include <cstdio>
-#include <fstream>
-#include <numeric>
-#include <span>
-#include <string>
+#include <filesystem>
 #include <string_view>
-#include <vector>
 #include <weft/weft.hpp>
 
-#include "measure.h"
+#include "decoding.h"
 
 namespace {
 
+using weft_bench::DecodingJob;
+using weft_bench::Tokens;
+
+void count_compilation(void* count, const char* message) {
+  if (std::string_view(message).starts_with("compiled")) ++*static_cast<std::atomic<int>*>(count);
+}
+
+std::vector<float> read_floats(const std::string& path) {
+  std::vector<float> values(std::filesystem::file_size(path) / sizeof(float));
+  std::ifstream(path, std::ios::binary)
+      .read(reinterpret_cast<char*>(values.data()),
+            static_cast<std::streamsize>(values.size() * sizeof(float)));
+  return values;
+}
+
 class Decoder {
  public:
-  Decoder(const weft::Context& context, const std::string& path)
-      : context_(context), model_(weft::Model::load(context, path)), session_(model_) {
-    constexpr std::string_view kPast = "past_key_values";
-    for (size_t input = 0; input < model_.input_count(); ++input) {
-      const weft_value_info past = model_.input_info(input);
-      const std::string name = past.name;
-      if (!name.starts_with(kPast)) continue;
-      session_.tie(model_.find_output("present" + name.substr(kPast.size())), input,
-                   weft::Tensor::create(context_, WEFT_F32, {1, past.shape[1], 0, past.shape[3]}));
-    }
+  explicit Decoder(const DecodingJob& job)
+      : length_(job.length()), is_last_only_(job.integer("last_logits_only") != 0) {
+    weft_context_options context_options = weft::context_options();
+    context_options.threads = job.integer("threads");
+    context_options.log = count_compilation;
+    context_options.log_data = &compilations_;
+    context_ = weft::Context::create(context_options);
+
+    weft_model_options options = weft::model_options();
+    options.exact_arithmetic = job.integer("exact_arithmetic");
+    options.half_cache = job.integer("half_cache");
+    options.last_logits_only = job.integer("last_logits_only");
+    model_ = weft::Model::load(context_, job.text("model"), options);
+    session_ = weft::Session(model_);
+    session_.tie_cache();
+
+    inputs_.resize(model_.input_count());
+    outputs_.resize(model_.output_count());
+    tokens_input_ = model_.find_input("input_ids");
+    logits_output_ = model_.find_output("logits");
+    vocabulary_ = model_.output_info(logits_output_).shape[2];
+    if (!job.text("encoded").empty()) attend_to(read_floats(job.text("encoded")));
   }
 
-  void restart() {
-    session_.reset_state();
-    length_ = 0;
+  std::span<const float> feed(Tokens tokens) {
+    place(tokens);
+    weft::check(weft_session_run_into(session_, inputs_.data(), inputs_.size(), outputs_.data(),
+                                      outputs_.size()));
+    return std::span(logits_).first(logits_count_).last(static_cast<size_t>(vocabulary_));
   }
 
-  // Appends the tokens, and gives the likeliest next one.
-  int64_t feed(std::vector<int64_t> tokens) {
-    const auto count = static_cast<int64_t>(tokens.size());
-    std::vector<int64_t> positions(tokens.size());
-    std::iota(positions.begin(), positions.end(), length_);
-    length_ += count;
-    std::vector<int64_t> mask(static_cast<size_t>(length_), 1);
-    logits_.resize(tokens.size() * static_cast<size_t>(vocabulary_));
-
-    const weft::Tensor input_ids = wrap(tokens, {1, count});
-    const weft::Tensor position_ids = wrap(positions, {1, count});
-    const weft::Tensor attention_mask = wrap(mask, {1, length_});
-    const weft::Tensor logits = wrap(logits_, {1, count, vocabulary_});
-    std::vector<weft_tensor*> inputs(model_.input_count());
-    inputs[model_.find_input("input_ids")] = input_ids;
-    inputs[model_.find_input("position_ids")] = position_ids;
-    inputs[model_.find_input("attention_mask")] = attention_mask;
-    std::vector<weft_tensor*> outputs(model_.output_count());
-    outputs[model_.find_output("logits")] = logits;
-    weft::check(weft_session_run_into(session_, inputs.data(), inputs.size(), outputs.data(),
-                                      outputs.size()));
-    const std::span<const float> last = last_logits();
-    return std::ranges::max_element(last) - last.begin();
+  void reserve() {
+    const int64_t token = 0;
+    place({&token, 1});
+    weft::check(weft_session_reserve(session_, inputs_.data(), inputs_.size(), length_));
   }
 
-  std::span<const float> last_logits() const {
-    return std::span(logits_).last(static_cast<size_t>(vocabulary_));
+  void restart() { session_.reset_state(); }
+  size_t buffer_bytes() const { return logits_.size() * sizeof(float); }
+  std::string describe() const {
+    return R"("version": ")" + std::string(weft_version()) + R"(", "compilations": )" +
+           std::to_string(compilations_.load());
   }
 
  private:
@@ -74,59 +77,56 @@ class Decoder {
                               values.size() * sizeof(T));
   }
 
+  void attend_to(std::vector<float> encoded) {
+    const size_t states = model_.find_input("encoder_hidden_states");
+    const int64_t width = model_.input_info(states).shape[2];
+    const int64_t length = std::ssize(encoded) / width;
+    encoded_ = std::move(encoded);
+    inputs_[states] = encoded_tensor_ = wrap(encoded_, {1, length, width});
+    mask_.assign(static_cast<size_t>(length), 1);
+    for (size_t input = 0; input < inputs_.size(); ++input) {
+      if (std::string_view(model_.input_info(input).name) != "encoder_attention_mask") continue;
+      inputs_[input] = mask_tensor_ = wrap(mask_, {1, length});
+    }
+  }
+
+  // The tensors change only when the count of tokens does.
+  void place(Tokens tokens) {
+    const bool is_new_count = tokens.size() != tokens_.size();
+    tokens_.assign(tokens.begin(), tokens.end());
+    if (!is_new_count) return;
+    const int64_t rows = is_last_only_ ? 1 : std::ssize(tokens);
+    logits_count_ = static_cast<size_t>(rows * vocabulary_);
+    logits_.resize(std::max(logits_.size(), logits_count_));
+    inputs_[tokens_input_] = tokens_tensor_ = wrap(tokens_, {1, std::ssize(tokens)});
+    outputs_[logits_output_] = logits_tensor_ = wrap(logits_, {1, rows, vocabulary_});
+  }
+
+  int64_t length_;
+  bool is_last_only_;
+  std::atomic<int> compilations_ = 0;
   weft::Context context_;
   weft::Model model_;
   weft::Session session_;
-  int64_t vocabulary_ = model_.output_info(model_.find_output("logits")).shape[2];
-  int64_t length_ = 0;
+  size_t tokens_input_ = 0;
+  size_t logits_output_ = 0;
+  int64_t vocabulary_ = 0;
+  size_t logits_count_ = 0;
+  std::vector<int64_t> tokens_;
+  std::vector<int64_t> mask_;
+  std::vector<float> encoded_;
   std::vector<float> logits_;
+  weft::Tensor tokens_tensor_;
+  weft::Tensor mask_tensor_;
+  weft::Tensor encoded_tensor_;
+  weft::Tensor logits_tensor_;
+  std::vector<weft_tensor*> inputs_;  // null where weft supplies the value
+  std::vector<weft_tensor*> outputs_;
 };
-
-void count_compilation(void* count, const char* message) {
-  if (std::string_view(message).starts_with("compiled")) ++*static_cast<std::atomic<int>*>(count);
-}
-
-void append(std::ofstream& file, std::span<const float> values) {
-  file.write(reinterpret_cast<const char*>(values.data()),
-             static_cast<std::streamsize>(values.size_bytes()));
-}
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return weft_bench::exit_status("decode", [&] {
-    if (argc < 6) {
-      throw std::runtime_error("usage: decode MODEL THREADS COUNT LOGITS_FILE PROMPT_TOKEN...");
-    }
-    const int count = std::stoi(argv[3]);
-    std::ofstream logits_file(argv[4], std::ios::binary);
-    std::vector<int64_t> prompt;
-    for (int i = 5; i < argc; ++i) prompt.push_back(std::stoll(argv[i]));
-
-    std::atomic<int> compilations = 0;
-    weft_context_options options = weft::context_options();
-    options.threads = std::stoi(argv[2]);
-    options.log = count_compilation;
-    options.log_data = &compilations;
-    Decoder decoder(weft::Context::create(options), argv[1]);
-    const double warmup_ms = weft_bench::time_ms([&] { decoder.feed({decoder.feed(prompt)}); });
-    decoder.restart();
-
-    std::vector<int64_t> tokens;
-    const double prompt_ms = weft_bench::time_ms([&] { tokens.push_back(decoder.feed(prompt)); });
-    append(logits_file, decoder.last_logits());
-    const double decode_ms = weft_bench::time_ms([&] {
-      for (int i = 0; i < count; ++i) tokens.push_back(decoder.feed({tokens.back()}));
-    });
-    append(logits_file, decoder.last_logits());
-
-    std::string listed;
-    for (const int64_t token : tokens) listed += std::to_string(token) + ",";
-    listed.pop_back();
-    std::printf(R"({"version": "%s", "warmup_ms": %.3f, "prompt_ms": %.3f, "decode_ms": %.3f, )"
-                R"("compilations": %d, "tokens": [%s]})"
-                "\n",
-                weft_version(), warmup_ms, prompt_ms, decode_ms, compilations.load(),
-                listed.c_str());
-  });
+  return weft_bench::exit_status(
+      "decode", [&] { weft_bench::time_decoding<Decoder>(DecodingJob({argv + 1, argv + argc})); });
 }

@@ -12,8 +12,11 @@ executable(
   override_options: ['optimization=0'],
 )
 executable('movement', 'movement.cc', 'movement_cases.cc', dependencies: weft_dep)
+executable('read_bandwidth', 'read_bandwidth.cc', dependencies: threads_dep)
 executable('scaling', 'scaling.cc', dependencies: [weft_dep, threads_dep])
-executable('shapes', 'shapes.cc', dependencies: weft_dep)
+if is_variable('cli_files')
+  executable('shapes', 'shapes.cc', link_with: cli_files, dependencies: weft_dep)
+endif
 executable('soak', 'soak.cc', 'soak_workload.cc', dependencies: [weft_dep, threads_dep])
 executable('subnormals', 'subnormals.cc', dependencies: weft_dep)
 executable('train_step', 'train_step.cc', dependencies: weft_dep)

@@ -5,6 +5,7 @@
 
 #include <fstream>
 #include <stdexcept>
+#include <string>
 
 namespace weft_bench {
 
@@ -15,6 +16,14 @@ inline long long resident_bytes() {
     throw std::runtime_error("cannot read /proc/self/statm");
   }
   return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+inline long long peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (long long kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  throw std::runtime_error("cannot read /proc/self/status");
 }
 
 inline double resident_mib() { return static_cast<double>(resident_bytes()) / (1 << 20); }
