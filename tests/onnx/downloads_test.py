@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from conformance import WEFT
 from peer_runs import run_peer
 from weft_runs import run_weft
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+from compare import Case
 from harness import CACHE, obtain_model
+from stagewise import check_stages
 
 
 def model_path(name):
@@ -66,6 +69,12 @@ class Downloads(unittest.TestCase):
     def test_vit(self):
         image = np.random.default_rng(0).uniform(-1, 1, (1, 3, 224, 224)).astype(np.float32)
         self.assert_agrees("vit", {"image": image})
+
+    def test_quantised_kokoro(self):
+        random = np.random.default_rng(0)
+        ids = np.array([[0, *random.integers(43, 69, 10), 0]])
+        inputs = [ids, random.normal(0, 0.1, (1, 256)).astype(np.float32), np.float32([1])]
+        check_stages(WEFT, Case("kokoro", model_path("kokoro_quantized"), inputs))
 
     def test_piper_voice(self):
         for count in (4, 15):

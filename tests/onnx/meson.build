@@ -54,7 +54,15 @@ onnx_scripts = [
   ['onnx_narrow_peer', onnx_packages, 'narrow_peer_test.py', 'cpu', 'slow'],
   ['onnx_narrow_peer_opencl', onnx_packages, 'narrow_peer_test.py', 'opencl', 'slow'],
   ['onnx_downloads', onnx_packages, 'downloads_test.py', 'cpu', 'slow'],
+  ['onnx_language', onnx_packages, 'language_test.py', 'cpu', 'slow'],
 ]
+onnx_decode = executable(
+  'decode',
+  '../../bench/programs/decode.cc',
+  dependencies: weft_dep,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
 foreach script : onnx_scripts
   test(
     script[0],
@@ -62,11 +70,12 @@ foreach script : onnx_scripts
     args: files(script[2]),
     env: {
       'WEFT': weft_command.full_path(),
+      'WEFT_DECODE': onnx_decode.full_path(),
       'WEFT_TEST_DEVICE': script[3],
       'WEFT_TEST_CACHE': test_cache,
       'PYTHONDONTWRITEBYTECODE': '1',
     },
-    depends: weft_command,
+    depends: script[0] == 'onnx_language' ? [weft_command, onnx_decode] : weft_command,
     suite: script[4],
     # Those with packages share one environment, which the first of them sets up.
     is_parallel: script[1].full_path() != onnx_packages.full_path(),
