@@ -125,7 +125,7 @@ class LengthSplitter {
     if (!varies(length_)) {
       length_ = dims_of(present)[extension.axis];
       past_length_ = dims_of(past)[extension.axis];
-      if (!varies(length_) || !varies(past_length_)) return false;
+      if (!varies(length_) || !varies(past_length_) || now(length_) > capacity_) return false;
       split_.limits.push_back({index_of(length_), 0, capacity_});
     }
     roles_[present] = Role::kCache;

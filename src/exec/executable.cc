@@ -16,6 +16,32 @@ void mark_temporaries(const Step& step, std::span<const WorkingBuffer> arenas,
   }
 }
 
+// A model's weights push everything else out of the caches, and a step is found through a chain of
+// pointers. So each link is fetched some steps ahead, and followed once it has arrived.
+void prefetch_ahead(std::span<const Step> steps, std::span<const Binding> inputs,
+                    std::span<const BufferPtr> constants) {
+  constexpr size_t kStepsPerLink = 2;
+  constexpr size_t kLineBytes = 64;
+  constexpr size_t kKernelBytes = 8 * kLineBytes;
+  const auto prefetch = [](const void* first, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += kLineBytes) {
+      __builtin_prefetch(static_cast<const char*>(first) + offset);
+    }
+  };
+  if (steps.size() > 3 * kStepsPerLink) prefetch(&steps[3 * kStepsPerLink], sizeof(Step));
+  if (steps.size() > 2 * kStepsPerLink) {
+    const Step& step = steps[2 * kStepsPerLink];
+    prefetch(step.prepared.get(), 1);
+    prefetch(step.operands.data(), 2 * kLineBytes);
+  }
+  if (steps.size() <= kStepsPerLink) return;
+  prefetch(steps[kStepsPerLink].prepared->kernel.get(), kKernelBytes);
+  for (const auto& [space, index, offset] : steps[kStepsPerLink].operands) {
+    if (space == Location::Space::kInput) prefetch(inputs[index].buffer, 1);
+    if (space == Location::Space::kConstant) prefetch(constants[index].get(), 1);
+  }
+}
+
 }  // namespace
 
 int64_t Executable::total_arena_bytes() const {
@@ -60,6 +86,7 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
 
   for (size_t index = 0; index < executable.steps.size(); ++index) {
     engine_.throw_if_cancelled();
+    prefetch_ahead(std::span(executable.steps).subspan(index), inputs, executable.constants);
     const Step& step = executable.steps[index];
     const std::span<Binding> bound(bindings_.data(), step.operands.size());
     for (size_t i = 0; i < bound.size(); ++i) bound[i] = resolve(step.operands[i]);

@@ -27,6 +27,9 @@ class WorkingBuffer {
     const BufferPtr& must_fit = pins ? base_ : current_;
     if (must_fit && must_fit->bytes() >= bytes) return false;
     const bool is_base = !is_far_too_much(bytes, pinned_bytes_);
+    // Shapes that have grown once often grow again. A large buffer's run outweighs its allocation.
+    constexpr int64_t kMaxDoubledBytes = int64_t{512} << 10;
+    if (must_fit && !pins && bytes <= kMaxDoubledBytes) bytes *= 2;
     // First, so that the old and the new never count together.
     current_ = nullptr;
     if (is_base) base_ = nullptr;

@@ -19,6 +19,7 @@ weft_sources += files(
   'segment_cache.cc',
   'session.cc',
   'session_reserve.cc',
+  'session_select.cc',
   'session_state.cc',
   'supplied_inputs.cc',
   'tensor_text.cc',

@@ -245,7 +245,7 @@ bool Plan::admits_shapes(SlotTensors slots, std::vector<int64_t>& formula_values
     has_axes &= axis < dims.size();
     return has_axes ? dims[axis] : 0;
   };
-  if (!formulas.evaluate(dimension, formula_values) || !has_axes) return false;
+  if (!formula_table.evaluate(dimension, formula_values) || !has_axes) return false;
   const auto agrees = [&](Extent planned, int64_t given) {
     return Formulas::value_of(planned, formula_values) == given;
   };
@@ -280,6 +280,7 @@ std::shared_ptr<Plan> make_plan(const PlanRequest& request, const Engine& engine
   plan->rounds_like_eager = may_be_eager && std::ranges::includes(written, arithmetic_of(graph));
   remove_unused_values(graph);
   if (plan->is_whole) plan->extensions = find_extensions(graph);
+  plan->formula_table = FormulaTable(plan->formulas);
   return plan;
 }
 

@@ -65,6 +65,7 @@ struct Plan : Outline {
   };
   std::vector<Dimension> dimensions;  // where each is read, in the order of the formulas' own
   Formulas formulas;
+  FormulaTable formula_table;
   Graph graph;
   std::vector<Extension> extensions;
   // Further results, which are constants once the formulas have values.

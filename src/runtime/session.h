@@ -72,6 +72,8 @@ class Session {
   void run_and_commit(Arguments inputs, FunctionRef<void()> work);
   void trim_now_and_then();
   bool select_segment();
+  bool adopt_held_segment();
+  bool ask_model();
   size_t input_at(Slot slot) const;
   bool try_adopt(const SegmentPtr& whole);
   void adopt(const SegmentPtr& whole);

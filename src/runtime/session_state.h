@@ -26,6 +26,9 @@ class SessionState {
   void copy_from(const SessionState& source);
 
   std::span<TiedState> ties() { return ties_; }
+  bool is_tied(size_t input) const {
+    return input < is_input_tied_.size() && is_input_tied_[input];
+  }
   // Null unless the output is tied.
   TiedState* tie_of(size_t output) {
     const bool is_tied = output < tie_of_output_.size() && tie_of_output_[output] >= 0;

@@ -84,9 +84,10 @@ const Tensor& TiedState::aim(Device& device, const TensorDesc& desc, bool is_in_
   if (is_in_place) return next_ = in_room(desc.dims);
   if (cache_ && desc.count() == 0) return next_ = {desc, initial_.buffer, 0};
   if (cache_ && current_.count() == 0 && device.is_host() && desc.rank() == current_.rank()) {
-    const int64_t rows = desc.dims[cache_->axis];
-    if (!fits(desc)) {
-      make_new_room(device, desc, cache_->axis, cache_->is_cross ? rows : capacity_for(rows));
+    if (cache_->is_cross) {
+      reserve(device, desc);
+    } else if (!fits(desc)) {
+      make_new_room(device, desc, cache_->axis, capacity_for(desc.dims[cache_->axis]));
     }
     // Row-major, until `commit` spreads it out.
     return next_ = {desc, room_.buffer, 0};

@@ -23,12 +23,12 @@ bool add_product(int64_t& sum, int64_t a, int64_t b) {
 }
 
 // `value_of` gives that of an operand's formula. False on overflow, or a division by 0.
-template <class ValueOf>
-bool compute(Formula::Kind kind, int64_t number, std::span<const Formula::Operand> operands,
-             const ValueOf& value_of, int64_t& result) {
+template <class Operands, class ValueOf>
+bool compute(Formula::Kind kind, int64_t number, const Operands& operands, const ValueOf& value_of,
+             int64_t& result) {
   using enum Formula::Kind;
   const auto at = [&](size_t i) {
-    return operands[i].formula != nullptr ? value_of(*operands[i].formula) : operands[i].factor;
+    return operands[i].formula ? value_of(operands[i].formula) : operands[i].factor;
   };
   result = kind == kProduct ? 1 : number;
   switch (kind) {
@@ -56,7 +56,7 @@ bool compute(Formula::Kind kind, int64_t number, std::span<const Formula::Operan
   return true;
 }
 
-int64_t traced_value(const Formula& formula) { return formula.value; }
+int64_t traced_value(const Formula* formula) { return formula->value; }
 
 Bounds exact_or_wider(double low, double high) {
   constexpr double kExact = 0x1p52;
@@ -140,21 +140,9 @@ void Formulas::drop_guards() {
 
 std::optional<std::vector<int64_t>> Formulas::evaluate(std::span<const int64_t> dimensions) const {
   std::vector<int64_t> values;
-  if (!evaluate([&](size_t index) { return dimensions[index]; }, values)) return {};
+  const auto dimension = [&](size_t index) { return dimensions[index]; };
+  if (!FormulaTable(*this).evaluate(dimension, values)) return {};
   return values;
-}
-
-bool Formulas::evaluate(FunctionRef<int64_t(size_t)> dimension,
-                        std::vector<int64_t>& values) const {
-  values.resize(formulas_.size());
-  const auto value_of = [&](const Formula& operand) { return values[operand.index]; };
-  for (const Formula& formula : formulas_) {
-    int64_t& value = values[formula.index];
-    if (!compute(formula.kind, formula.number, formula.operands, value_of, value)) return false;
-    if (formula.kind == Kind::kDimension) value = dimension(static_cast<size_t>(formula.number));
-    if (formula.is_guarded && value != formula.value) return false;
-  }
-  return true;
 }
 
 Formula::Operand Formulas::operand_of(Extent extent) {
@@ -333,6 +321,35 @@ Extent Formulas::quotient(Extent a, Extent b) {
   if (always_equal(rest, 1)) return dividend;
   if (dividend.is_fixed() && rest.is_fixed()) return floor_div(dividend, rest);
   return intern(Kind::kQuotient, 0, {operand_of(dividend), operand_of(rest)});
+}
+
+FormulaTable::FormulaTable(const Formulas& formulas) {
+  rows_.reserve(formulas.all().size());
+  for (const Formula& formula : formulas.all()) {
+    rows_.push_back({formula.kind, formula.is_guarded,
+                     static_cast<uint32_t>(formula.operands.size()), formula.number,
+                     formula.value});
+    for (const auto& [factor, operand] : formula.operands) {
+      operands_.push_back({factor, operand != nullptr ? operand->index + 1 : 0});
+    }
+  }
+}
+
+bool FormulaTable::evaluate(FunctionRef<int64_t(size_t)> dimension,
+                            std::vector<int64_t>& values) const {
+  values.resize(rows_.size());
+  const auto value_of = [&](size_t formula) { return values[formula - 1]; };
+  std::span<const Operand> rest = operands_;
+  for (size_t index = 0; index < rows_.size(); ++index) {
+    const Row& row = rows_[index];
+    int64_t& value = values[index];
+    if (!compute(row.kind, row.number, rest.first(row.operand_count), value_of, value))
+      return false;
+    if (row.kind == Formula::Kind::kDimension) value = dimension(static_cast<size_t>(row.number));
+    if (row.is_guarded && value != row.traced_value) return false;
+    rest = rest.subspan(row.operand_count);
+  }
+  return true;
 }
 
 }  // namespace weft

@@ -71,8 +71,6 @@ class Formulas {
 
   // The value of each formula for these dimensions. Nothing if a guard fails or a value overflows.
   std::optional<std::vector<int64_t>> evaluate(std::span<const int64_t> dimensions) const;
-  // The same into `values`, which may be reused to spare the allocation.
-  bool evaluate(FunctionRef<int64_t(size_t)> dimension, std::vector<int64_t>& values) const;
   std::vector<int64_t> traced_values() const;
   // An extent's value among those.
   static int64_t value_of(Extent extent, std::span<const int64_t> values) {
@@ -117,6 +115,33 @@ class Formulas {
   std::map<Hash, Formula*> interned_;
   std::map<Hash, Extent> applied_;
   int64_t dimension_count_ = 0;
+};
+
+// A finished trace's formulas and guards, packed together. A decoder evaluates them for each token,
+// when its weights have pushed everything else out of the caches.
+class FormulaTable {
+ public:
+  FormulaTable() = default;
+  explicit FormulaTable(const Formulas& formulas);
+
+  // As Formulas::evaluate. It allocates nothing if `values` has the room.
+  bool evaluate(FunctionRef<int64_t(size_t)> dimension, std::vector<int64_t>& values) const;
+
+ private:
+  struct Row {
+    Formula::Kind kind;
+    bool is_guarded;
+    uint32_t operand_count;
+    int64_t number;
+    int64_t traced_value;
+  };
+  struct Operand {
+    int64_t factor;
+    size_t formula;  // one more than its index; 0 for a plain number
+  };
+
+  std::vector<Row> rows_;
+  std::vector<Operand> operands_;
 };
 
 }  // namespace weft

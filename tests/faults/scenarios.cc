@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tests/api/tiny_decoder.h"
 #include "tests/onnx/onnx_writer.h"
 
 namespace weft_test {
@@ -313,6 +314,34 @@ void grow_state(Trial& t) {
   t.expect_same(all);
 }
 
+void reuse_prompt(Trial& t) {
+  const std::string file = tiny_decoder();
+  weft_model_options options = weft::model_options();
+  options.half_cache = options.last_logits_only = 1;
+  Model model;
+  t.call([&] {
+    return weft_model_load_memory(t.context(), file.data(), file.size(), &options, model.put());
+  });
+  const weft::Session first(model);
+  const weft::Session second(model);
+  const Tensor prompt = upload(t.context(), Data(WEFT_I64, {1, 3}, {3, 9, 7}));
+  const Tensor token = upload(t.context(), Data(WEFT_I64, {1, 1}, {5}));
+  weft_tensor* in[] = {prompt, nullptr, nullptr};
+  t.call([&] { return weft_session_tie_cache(first); });
+  t.call([&] { return weft_session_tie_cache(second); });
+  t.call([&] { return weft_session_run_selected(first, in, 3, nullptr, nullptr, 0); });
+  in[0] = token;
+  t.call([&] { return weft_session_reserve(first, in, 3, 5); });
+  t.call([&] { return weft_session_copy_state(second, first); });
+  t.call([&] { return weft_session_truncate_cache(second, 2); });
+  const size_t cache = 1;
+  for (weft_session* session : {first.get(), second.get()}) {
+    Tensor all;
+    t.call([&] { return weft_session_run_selected(session, in, 3, &cache, all.put(), 1); });
+    t.expect_same(all);
+  }
+}
+
 const TemporaryFolder& model_folder() {
   static const TemporaryFolder folder;
   return folder;
@@ -533,6 +562,7 @@ Scenarios basic_scenarios() {
           {"stream", stream},
           {"new shape", change_shape},
           {"growing state", grow_state},
+          {"decoder", reuse_prompt},
           {"model file", load_file},
           {"errors", meet_errors},
           {"loop", loaded(loop_graph(), f32({3}, {1, 0, 2}))},

@@ -22,6 +22,11 @@ test_programs += {
     'sources': files('fused_test.cc', 'group_query_test.cc', 'onnx_file.cc'),
     'dependencies': [api_fixture_dep],
   },
+  'decoder': {
+    'sources': files('../api/heap_counter.cc', 'decoder_test.cc', 'decoders.cc', 'onnx_file.cc'),
+    'dependencies': [api_fixture_dep],
+    'cpp_args': get_option('b_sanitize') == 'none' ? [] : ['-DWEFT_TEST_SANITIZED'],
+  },
   'limits': {
     'sources': files('hostile_models.cc', 'large_models.cc', 'limits_test.cc', 'onnx_file.cc'),
     'dependencies': [api_fixture_dep],

@@ -6,6 +6,7 @@ test_programs += {
       'pool_test.cc',
       'resize_test.cc',
       'thread_pool_test.cc',
+      'write_rows_test.cc',
     ),
     'dependencies': [internal_test_dep],
   },
