@@ -1,5 +1,6 @@
 """What a suite is given: the options, and programs, models and libraries set up on first use."""
 
+import functools
 import shutil
 import subprocess
 import sys
@@ -125,6 +126,16 @@ def obtain_model(folder: Path, name: str) -> Path:
     return path
 
 
+@functools.cache
+def build_target(build: Path, target: str, *meson_options: str) -> Path:
+    """Prints nothing unless it fails, so that no table is interrupted."""
+    set_up("configure", build, "-Dbenchmarks=true", "-Dcli=enabled", *meson_options)
+    ninja = subprocess.run(["ninja", "-C", build, target], capture_output=True, text=True)
+    if ninja.returncode != 0:
+        raise BenchError(f"{target} does not build:\n{ninja.stdout}{ninja.stderr}")
+    return build / target
+
+
 @dataclass
 class Bench:
     threads: list[int]
@@ -139,10 +150,7 @@ class Bench:
     onednn: Path | None
 
     def built(self, target: str, *meson_options: str) -> Path:
-        build = self.build or ROOT / "build-bench"
-        set_up("configure", build, "-Dbenchmarks=true", "-Dcli=enabled", *meson_options)
-        execute("ninja", "--quiet", "-C", build, target)
-        return build / target
+        return build_target(self.build or ROOT / "build-bench", target, *meson_options)
 
     def program(self, name: str, *meson_options: str) -> Path:
         """Builds a program of bench/programs, such as "layers", and gives its path."""

@@ -27,7 +27,8 @@ std::string family_table(const RuleFamily& family) {
 std::string page() {
   size_t count = 0;
   std::string tables;
-  for (const RuleFamily& family : rule_families()) {
+  for (const auto make_family : rule_families()) {
+    const RuleFamily family = make_family();
     count += family.rules.size();
     tables += family_table(family);
   }
@@ -88,7 +89,8 @@ void check_page(const std::string& name, const std::string& text) {
 
 TEST_CASE("each op has one rule") {
   std::set<std::string_view> seen;
-  for (const RuleFamily& family : rule_families()) {
+  for (const auto make_family : rule_families()) {
+    const RuleFamily family = make_family();
     for (const Rule& rule : family.rules) CHECK_MESSAGE(seen.insert(rule.op).second, cat(rule.op));
   }
 }

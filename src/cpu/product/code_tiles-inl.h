@@ -51,19 +51,14 @@ HWY_INLINE Words load_words(const std::byte* words, int64_t column) {
   return hn::LoadU(WordTag(), reinterpret_cast<const uint32_t*>(words) + column);
 }
 
-// A lone row is limited by memory, and reads ahead of itself. More rows fetch the next chunk.
+// A row or two read ahead of themselves. More rows fetch the next chunk.
 template <int kRows>
 HWY_INLINE void prefetch_words(const std::byte* words, uintptr_t& next, uintptr_t step) {
-  constexpr uintptr_t kAheadBytes = 4096;
-  if constexpr (kRows > 1) {
+  if constexpr (kRows > 2) {
     __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
     next += step;
   } else {
-    WEFT_UNROLLED
-    for (uintptr_t line = 0; line < kWordRowBytes; line += 64) {
-      const uintptr_t address = reinterpret_cast<uintptr_t>(words) + kAheadBytes + line;
-      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);
-    }
+    read_ahead(words, kAheadBytes, kWordRowBytes);
   }
 }
 

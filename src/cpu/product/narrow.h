@@ -31,6 +31,7 @@ struct WeightForm {
   }
   // Rounded rows have a scale for each run of this many channels.
   int64_t run() const { return block < 32 ? block : 32; }
+  int64_t block_runs() const { return (block + 31) / 32; }
 };
 
 // After each run's bytes in a rounded row. Those are in the order in which codes leave their words.

@@ -104,46 +104,65 @@ HWY_INLINE T read_at(const std::byte* address) {
   return value;
 }
 
-template <class Way, int kBits, int kRows>
+// It takes a panel `kVectors` at a time. The f32 sums stay in registers too, if there are enough.
+template <class Way, int kBits, int kRows, int kVectors = kPanelVectors>
 class RoundedTile {
  public:
-  static void sum(Product& p, const CodeRun& run, int64_t first, const std::byte* next,
+  static void sum(Product& p, const CodeRun& run, int64_t first, const std::byte* panel,
                   float* sums) {
+    for (int64_t column = 0; column < kPanelColumns; column += kVectors * kLanes) {
+      sum_columns(p, run, CodeRows<kRows>(run, first), panel, column, sums + column);
+    }
+  }
+
+ private:
+  static constexpr int kSums = kRows * kVectors;
+  static constexpr bool kHoldsSums = 2 * kSums + kVectors + 4 <= (kHas32Registers ? 32 : 16);
+
+  static HWY_INLINE float* place_of(float* sums, int i) {
+    return sums + i / kVectors * kPanelColumns + i % kVectors * kLanes;
+  }
+
+  static HWY_INLINE void sum_columns(Product& p, const CodeRun& run, const CodeRows<kRows>& a,
+                                     const std::byte* next, int64_t column, float* sums) {
     const WeightForm& form = run.form;
-    const CodeRows<kRows> a(run, first);
     const int64_t run_bytes = form.run();
-    const int64_t block_runs = form.block / run_bytes;
+    const int64_t block_runs = form.block_runs();
+    const int64_t header_bytes = kPanelColumns * form.header_bytes;
+    const int64_t row_bytes = run.a_row_bytes;
     const uintptr_t prefetch_step = p.prefetch_step_bytes;
     uintptr_t prefetch = p.prefetch;
+    Floats::Vector held[kSums];
     WEFT_UNROLLED
-    for (int i = 0; i < kSums; ++i) Floats::store(Floats::broadcast(0), sums + i * kLanes);
-    for (int64_t at = 0; at != run.a_row_bytes;) {
+    for (int i = 0; i < kSums; ++i) {
+      held[i] = Floats::broadcast(0);
+      if constexpr (!kHoldsSums) Floats::store(held[i], place_of(sums, i));
+    }
+    for (int64_t at = 0; at != row_bytes;) {
       const std::byte* const block = next;
-      if constexpr (kRows == 1) prefetch_words<1>(block, prefetch, 0);
-      next += kPanelColumns * form.header_bytes;
+      if constexpr (kRows <= 2) prefetch_words<kRows>(block, prefetch, 0);
+      next += header_bytes;
       for (int64_t left = block_runs; left > 0; --left, at += sizeof(RunFactors)) {
         const int64_t end = at + run_bytes;
         Ints exact[kSums];
         WEFT_UNROLLED
-        for (int r = 0; r < kRows; ++r) {
-          WEFT_UNROLLED
-          for (int v = 0; v < kPanelVectors; ++v) {
-            exact[r * kPanelVectors + v] = Way::start(zero_terms(a.at[r] + end));
-          }
-        }
+        for (int i = 0; i < kSums; ++i) exact[i] = Way::start(zero_terms(a.at[i / kVectors] + end));
         do {
           prefetch_words<kRows>(next, prefetch, prefetch_step);
-          add_words(exact, a, pinned(at), next);
+          add_words(exact, a, pinned(at), next + 4 * column);
           next += kWordRowBytes;
         } while ((at += 32 / kBits) != end);
-        add_run(exact, form, block, a, end, sums);
+        at = pinned(at);
+        WEFT_UNROLLED
+        for (int v = 0; v < kVectors; ++v) {
+          add_run(exact + v, form, block, column + v * kLanes, a, at, held + v, sums + v * kLanes);
+        }
       }
     }
+    WEFT_UNROLLED
+    for (int i = 0; kHoldsSums && i < kSums; ++i) Floats::store(held[i], place_of(sums, i));
     p.prefetch = prefetch;
   }
-
- private:
-  static constexpr int kSums = kRows * kPanelVectors;
 
   static HWY_INLINE Ints zero_terms(const std::byte* factors) {
     return hn::Set(IntTag(), read_at<int32_t>(factors + offsetof(RunFactors, zero_terms)));
@@ -152,14 +171,15 @@ class RoundedTile {
   template <int kPlace = 0>
   static HWY_INLINE void add_words(Ints* exact, const CodeRows<kRows>& a, int64_t at,
                                    const std::byte* words) {
-    Ints codes[kPanelVectors];
+    Ints codes[kVectors];
     WEFT_UNROLLED
-    for (int v = 0; v < kPanelVectors; ++v) {
+    for (int v = 0; v < kVectors; ++v) {
       // A tall tile has no register to keep the words in.
       Words bits = load_words(kRows > 3 ? reloaded(words) : words, v * kLanes);
       if constexpr (kPlace > 0) bits = hn::ShiftRight<kPlace * kBits>(bits);
-      if constexpr (kBits < 8)
+      if constexpr (kBits < 8) {
         bits = hn::And(bits, hn::Set(WordTag(), 0x01010101U * ((1U << kBits) - 1)));
+      }
       if constexpr (code_shift(kBits) != 0) bits = hn::Xor(bits, hn::Set(WordTag(), 0x80808080U));
       codes[v] = hn::BitCast(IntTag(), bits);
     }
@@ -167,8 +187,8 @@ class RoundedTile {
     for (int r = 0; r < kRows; ++r) {
       const Ints row = hn::Set(IntTag(), read_at<int32_t>(a.at[r] + at + int64_t{4} * kPlace));
       WEFT_UNROLLED
-      for (int v = 0; v < kPanelVectors; ++v) {
-        Ints& sum = exact[r * kPanelVectors + v];
+      for (int v = 0; v < kVectors; ++v) {
+        Ints& sum = exact[r * kVectors + v];
         sum = in_order(Way::add(sum, codes[v], row));
       }
     }
@@ -180,34 +200,36 @@ class RoundedTile {
     return address;
   }
 
+  // Scales one vector of columns, whose rows are `kVectors` apart in `exact` and `held`.
   static HWY_INLINE void add_run(const Ints* exact, const WeightForm& form, const std::byte* block,
-                                 const CodeRows<kRows>& a, int64_t end, float* sums) {
+                                 int64_t column, const CodeRows<kRows>& a, int64_t end,
+                                 Floats::Vector* held, float* sums) {
     const auto factor = [&](int r, size_t field) HWY_ATTR {
       return Floats::broadcast(read_at<float>(a.at[r] + end + field));
     };
-    const bool has_zeros = form.zeros != WeightForm::Zeros::kOne;
+    Floats::Vector steps[kRows];
     WEFT_UNROLLED
-    for (int v = 0; v < kPanelVectors; ++v) {
-      Floats::Vector steps[kRows];
+    for (int r = 0; r < kRows; ++r) {
+      const Ints whole = Way::end(exact[r * kVectors], zero_terms(a.at[r] + end));
+      steps[r] = hn::ConvertTo(Floats::Tag(), whole);
+    }
+    if (form.zeros != WeightForm::Zeros::kOne) {
+      const Floats::Vector zeros = load_zeros(form, block, kPanelColumns, column);
       WEFT_UNROLLED
       for (int r = 0; r < kRows; ++r) {
-        const Ints whole = Way::end(exact[r * kPanelVectors + v], zero_terms(a.at[r] + end));
-        steps[r] = hn::ConvertTo(Floats::Tag(), whole);
+        steps[r] = add_product_in_place(zeros, factor(r, offsetof(RunFactors, minus_sum)), steps[r]);
       }
-      if (has_zeros) {
-        const Floats::Vector zeros = load_zeros(form, block, kPanelColumns, v * kLanes);
-        WEFT_UNROLLED
-        for (int r = 0; r < kRows; ++r) {
-          steps[r] = hn::MulAdd(zeros, factor(r, offsetof(RunFactors, minus_sum)), steps[r]);
-        }
-      }
-      const Floats::Vector scales = load_floats(form.floats, block, v * kLanes);
-      WEFT_UNROLLED
-      for (int r = 0; r < kRows; ++r) {
-        float* const sum = sums + r * kPanelColumns + v * kLanes;
-        const Floats::Vector scaled = hn::Mul(steps[r], scales);
-        Floats::store(hn::MulAdd(scaled, factor(r, offsetof(RunFactors, scale)), Floats::load(sum)),
-                      sum);
+    }
+    const Floats::Vector scales = load_floats(form.floats, block, column);
+    WEFT_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      const Floats::Vector scaled = hn::Mul(steps[r], scales);
+      const Floats::Vector scale = factor(r, offsetof(RunFactors, scale));
+      if constexpr (kHoldsSums) {
+        held[r * kVectors] = add_product_in_place(scaled, scale, held[r * kVectors]);
+      } else {
+        float* const sum = sums + r * kPanelColumns;
+        Floats::store(hn::MulAdd(scaled, scale, Floats::load(sum)), sum);
       }
     }
   }
@@ -220,53 +242,72 @@ void multiply_rounded(Product& p, const CodeRun& run) {
   run_code_tiles(p, run,
                  {{1, RoundedTile<Way<kBits>, kBits, 1>::sum},
                   {2, RoundedTile<Way<kBits>, kBits, 2>::sum},
-                  {kTall, RoundedTile<Way<kBits>, kBits, kTall>::sum}});
+                  {kTall, RoundedTile<Way<kBits>, kBits, kTall, 2>::sum}});
 }
 
-// Gives the factors. A run that holds an infinity or a NaN gets a scale of NaN.
-HWY_INLINE RunFactors round_run(const float* values, int64_t count, int64_t run, int8_t* bytes) {
-  constexpr float kTiniest = 0x1p-119F;  // whose scale is still a normal number
-  const Floats::Tag d;
-  const auto load = [&](int64_t i) HWY_ATTR {
-    return i < count ? Floats::load_first(values + i, count - i) : hn::Zero(d);
-  };
-  Ints highest = hn::Zero(IntTag());
-  for (int64_t i = 0; i < run; i += kLanes) {
-    highest = hn::Max(highest, hn::BitCast(IntTag(), hn::Abs(load(i))));
-  }
-  const float found = hn::GetLane(hn::BitCast(d, hn::MaxOfLanes(IntTag(), highest)));
-  const float largest = found < kTiniest ? kTiniest : found;
-  const Floats::Vector inverse = hn::Set(d, 127 / largest);
-  const hn::Rebind<int8_t, IntTag> narrow;
-  Ints sums = hn::Zero(IntTag());
-  for (int64_t i = 0; i < run; i += kLanes) {
-    const Ints steps = hn::NearestInt(hn::Mul(load(i), inverse));
-    hn::StoreU(hn::DemoteTo(narrow, steps), narrow, bytes + i);
-    sums = hn::Add(sums, steps);
-  }
-  const auto sum = static_cast<int16_t>(simd::sum_of_lanes(IntTag(), sums));
-  return {largest / 127 + 0 * largest, -static_cast<float>(sum), sum};
-}
-
-inline void round_row(const WeightForm& form, const float* row, int64_t depth, std::byte* target) {
+// Rounds as many runs as a vector has lanes, so that one division serves them all. A run that holds
+// an infinity or a NaN gets a scale of NaN.
+HWY_INLINE void round_runs(const WeightForm& form, const float* values, int64_t runs,
+                           std::byte* target) {
   HWY_ALIGN static constexpr int8_t kOrders[3][16] = {
       {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15},
       {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15},
       {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
-  const hn::FixedTag<int8_t, 16> d;
-  const auto order = hn::Load(d, kOrders[form.bits / 4]);
+  constexpr float kTiniest = 0x1p-119F;  // whose scale is still a normal number
+  const Floats::Tag d;
   const int64_t run = form.run();
+  Floats::Vector largest = hn::Zero(d);
+  for (int64_t i = 0; i < runs; ++i) {
+    Ints highest = hn::Zero(IntTag());
+    for (int64_t at = i * run; at < (i + 1) * run; at += kLanes) {
+      highest = hn::Max(highest, hn::BitCast(IntTag(), hn::Abs(Floats::load(values + at))));
+    }
+    largest = hn::IfThenElse(hn::FirstN(d, static_cast<size_t>(i)), largest,
+                             hn::BitCast(d, hn::MaxOfLanes(IntTag(), highest)));
+  }
+  largest = Floats::at_least(largest, hn::Set(d, kTiniest));
+  HWY_ALIGN float inverses[kLanes];
+  HWY_ALIGN float scales[kLanes];
+  Floats::store(hn::Div(hn::Set(d, 127), largest), inverses);
+  Floats::store(hn::MulAdd(largest, hn::Zero(d), hn::Div(largest, hn::Set(d, 127))), scales);
+
+  const hn::FixedTag<int8_t, 16> piece;
+  const hn::Rebind<int8_t, IntTag> narrow;
+  const auto order = hn::Load(piece, kOrders[form.bits / 4]);
   const int32_t zero = static_cast<int32_t>(form.zero) - code_shift(form.bits);
-  for (int64_t first = 0, end = round_up(depth, form.block); first < end; first += run) {
-    HWY_ALIGN int8_t bytes[32];
-    RunFactors factors = round_run(row + std::min(first, depth), depth - first, run, bytes);
-    factors.zero_terms *= -zero;
-    for (int64_t i = 0; i < run; i += 16, target += 16) {
-      hn::StoreU(hn::TableLookupBytes(hn::Load(d, bytes + i), order), d,
+  for (int64_t i = 0; i < runs; ++i, target += sizeof(RunFactors)) {
+    Ints sums = hn::Zero(IntTag());
+    for (const float* const end = values + run; values != end; target += 16) {
+      HWY_ALIGN int8_t bytes[16];
+      WEFT_UNROLLED
+      for (int at = 0; at < 16; at += kLanes, values += kLanes) {
+        const Ints steps = hn::NearestInt(hn::Mul(Floats::load(values), hn::Set(d, inverses[i])));
+        hn::StoreU(hn::DemoteTo(narrow, steps), narrow, bytes + at);
+        sums = hn::Add(sums, steps);
+      }
+      hn::StoreU(hn::TableLookupBytes(hn::Load(piece, bytes), order), piece,
                  reinterpret_cast<int8_t*>(target));
     }
+    const auto sum = static_cast<int16_t>(simd::sum_of_lanes(IntTag(), sums));
+    const RunFactors factors{scales[i], -static_cast<float>(sum), -zero * sum};
     std::memcpy(target, &factors, sizeof factors);
-    target += sizeof factors;
+  }
+}
+
+inline void round_row(const WeightForm& form, const float* row, int64_t depth, std::byte* target) {
+  const int64_t run = form.run();
+  const int64_t run_bytes = run + int64_t{sizeof(RunFactors)};
+  for (int64_t first = 0, end = round_up(depth, form.block); first < end;) {
+    const int64_t whole_runs = std::min(std::max<int64_t>(depth - first, 0) / run, kLanes);
+    std::array<float, 32> padded;
+    if (whole_runs == 0) {
+      padded.fill(0);
+      std::copy(row + std::min(first, depth), row + depth, padded.begin());
+    }
+    const int64_t runs = std::max<int64_t>(whole_runs, 1);
+    round_runs(form, whole_runs > 0 ? row + first : padded.data(), runs, target);
+    first += runs * run;
+    target += runs * run_bytes;
   }
 }
 

@@ -22,6 +22,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::dense::HWY_NAMESPACE {
 
+// A row or two are limited by memory, which the CPU's own prefetchers do not keep busy.
+inline constexpr uintptr_t kAheadBytes = 4096;
+
+HWY_INLINE void read_ahead(const void* weights, uintptr_t distance, uintptr_t bytes) {
+  WEFT_UNROLLED
+  for (uintptr_t line = 0; line < bytes; line += 64) {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(weights) + distance + line;
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);
+  }
+}
+
 template <class L, int kRows, int kVectors, class B = L>
 class Tile {
  public:
@@ -56,6 +67,7 @@ class Tile {
   // That saves a sixth of its instructions, which counts when two threads share a core.
   static constexpr int kGroup = L::kUnrolls && kRows >= 4 && kChains == 1 ? 4 : 1;
   static constexpr int kRowBytes = kWidth * sizeof(Element);
+  static constexpr bool kReadsAhead = kRows <= 2 && kVectors > 1 && L::kLanes > 1;
 
   // The loops of a dense product. A skip leads from the end of one tap to the start of the next.
   struct Walk {
@@ -166,6 +178,11 @@ class Tile {
                        kTurn * p.prefetch_step_bytes);
         k = pinned(k);
         b = pinned(b);
+        WEFT_UNROLLED
+        for (int i = 0; kReadsAhead && i < kTurn; ++i) {
+          constexpr uintptr_t kBytes = kWidth * sizeof(Weight);
+          read_ahead(b, (kAheadBytes / kBytes + i) * b_stride * sizeof(Weight), kBytes);
+        }
         step(sums, a, k, b);
         if constexpr (kTurn > 1)
           step(kChains > 1 ? chains[1 % kChains] : sums, a, k + a_step, b + b_stride);

@@ -2,24 +2,25 @@
 
 namespace weft::onnx {
 
-std::span<const RuleFamily> rule_families() {
-  static const RuleFamily kFamilies[] = {
-      elementwise_rules(),      reshaping_rules(),
-      movement_rules(),         generator_rules(),
-      indexing_rules(),         reduction_rules(),
-      linear_rules(),           window_rules(),
-      normalization_rules(),    image_rules(),
-      attention_rules(),        recurrent_rules(),
-      signal_rules(),           quantization_rules(),
-      quantizer_output_rules(), optimizer_output_rules(),
-      narrow_weight_rules(),    retired_rules(),
-      control_rules(),          sequence_rules(),
+std::span<RuleFamily (*const)()> rule_families() {
+  static constexpr RuleFamily (*kFamilies[])() = {
+      elementwise_rules,      reshaping_rules,
+      movement_rules,         generator_rules,
+      indexing_rules,         reduction_rules,
+      linear_rules,           window_rules,
+      normalization_rules,    image_rules,
+      attention_rules,        recurrent_rules,
+      signal_rules,           quantization_rules,
+      quantizer_output_rules, optimizer_output_rules,
+      narrow_weight_rules,    retired_rules,
+      control_rules,          sequence_rules,
   };
   return kFamilies;
 }
 
 FoundRule find_rule(std::string_view op) {
-  for (const RuleFamily& family : rule_families()) {
+  for (const auto make_family : rule_families()) {
+    const RuleFamily family = make_family();
     for (const Rule& rule : family.rules) {
       // CastLike's second input gives only a dtype, and does not broadcast.
       if (rule.op == op) return {&rule, op == "CastLike" ? Takes::kTensors : family.takes};

@@ -63,7 +63,7 @@ RuleFamily retired_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();
 
-std::span<const RuleFamily> rule_families();
+std::span<RuleFamily (*const)()> rule_families();
 
 struct FoundRule {
   const Rule* rule = nullptr;
