@@ -116,7 +116,17 @@ unit_sources += {'src_cpu_targets': weft_target_sources}
 cold_units = ['src_train', 'opencl']
 # These run for each call, but have few loops. GCC's inlining of long functions and its padding
 # would make them a third larger.
-compact_units = ['src_shape', 'src_ops', 'src_plan', 'src_exec', 'src_passes', 'src_bind']
+compact_units = [
+  'capi',
+  'src_bind',
+  'src_exec',
+  'src_ir',
+  'src_ops',
+  'src_passes',
+  'src_plan',
+  'src_runtime',
+  'src_shape',
+]
 compact_args = cpp.get_id() != 'gcc' ? [] : [
   '--param=max-inline-insns-single=15',
   '-fno-inline-functions',

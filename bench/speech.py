@@ -13,7 +13,7 @@ from stagewise import check_stages
 from suites.transformers import minilm
 
 # In phonemes. The first sentence bears the costs that a model has only once, so it is not counted.
-SENTENCE_LENGTHS = (8, 24, 12, 36)
+SENTENCE_LENGTHS = (20, 24, 12, 36, 16, 28, 10, 30)
 
 
 def whisper_encoder(bench: Bench) -> Case:

@@ -6,7 +6,6 @@
 #include "capi/scope.h"
 #include "src/onnx/import/import.h"
 #include "src/runtime/half_cache.h"
-#include "src/runtime/last_logits.h"
 
 namespace weft::capi {
 namespace {
@@ -157,9 +156,9 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
         to_names(op, "output_names", "one of output_names", given.output_names, given.output_count);
     import_options.fed_initializers = to_names(op, "fed_initializers", "one of fed_initializers",
                                                given.fed_initializers, given.fed_initializer_count);
+    import_options.last_logits_only = given.last_logits_only != 0;
     Program program = import(import_options);
     if (given.half_cache != 0) program = with_half_cache(std::move(program));
-    if (given.last_logits_only != 0) program = with_last_logits(std::move(program));
     result = make_handle<weft_model>(std::make_shared<Model>(owner, std::move(program), chosen))
                  .release();
   });

@@ -17,7 +17,8 @@ using weft_bench::DecodingJob;
 class Decoder {
  public:
   explicit Decoder(const DecodingJob& job)
-      : model_(llama_model_load_from_file(job.text("model").c_str(), llama_model_default_params())) {
+      : model_(
+            llama_model_load_from_file(job.text("model").c_str(), llama_model_default_params())) {
     if (!model_) throw std::runtime_error("cannot load " + job.text("model"));
     llama_context_params options = llama_context_default_params();
     options.n_ctx = options.n_batch = static_cast<uint32_t>(job.length());

@@ -54,8 +54,10 @@ double best_rate(std::span<const uint64_t> words, size_t threads) {
 
 int main(int argc, char** argv) {
   return weft_bench::exit_status("read_bandwidth", [&] {
-    if (argc != 2 || std::stoi(argv[1]) < 1) throw std::runtime_error("usage: read_bandwidth THREADS");
-    void* memory = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (argc != 2 || std::stoi(argv[1]) < 1)
+      throw std::runtime_error("usage: read_bandwidth THREADS");
+    void* memory =
+        mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::runtime_error("cannot map 1 GiB");
     madvise(memory, kBytes, MADV_HUGEPAGE);
     const std::span words(static_cast<uint64_t*>(memory), kBytes / sizeof(uint64_t));

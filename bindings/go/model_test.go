@@ -67,7 +67,7 @@ func TestModelOptions(t *testing.T) {
 	for cached, want := range map[int]int32{0: 2, 1: 3} {
 		model := must(weft.LoadModel(x, fashionPath, &weft.ModelOptions{MaxCachedShapes: cached}))
 		compilations.Store(0)
-		for _, batch := range []int64{1, 2, 1} {
+		for _, batch := range []int64{1, 0, 1} {
 			must(model.Run(background, ramp(x, batch, 1, 28, 28)))
 		}
 		expect(t, compilations.Load(), want)

@@ -6,9 +6,9 @@
 #include "src/ops/matmul.h"
 #include "src/ops/memory_charge.h"
 #include "src/ops/movement.h"
+#include "src/ops/quantize.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
-#include "src/ops/quantize.h"
 
 namespace weft::ops {
 namespace {

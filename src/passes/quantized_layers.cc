@@ -45,6 +45,7 @@ struct QuantizedLayer {
   std::vector<int32_t> offsets;
   std::vector<double> scales;
   std::vector<double> biases;
+  Value computed_scales;  // of dynamic quantisation, in place of `scales`; one, or one a channel
   Value residual;
   Shape image_dims;  // of the primitive's output
   DType dtype = DType::kF32;
@@ -68,7 +69,11 @@ Value float_vector(Builder& b, const std::vector<double>& values) {
 Value emit_layer(GraphBuilder& b, const QuantizedLayer& layer, const Shape& dims) {
   b.set_label(layer.label);
   const Value offsets = ops::vector_constant<int32_t>(b, layer.offsets);
-  const Value scales = float_vector(b, layer.scales);
+  const Value scales =
+      layer.computed_scales
+          ? ops::broadcast(b, ops::reshape(b, layer.computed_scales, {ops::kInferDim}),
+                           offsets.dims())
+          : float_vector(b, layer.scales);
   const Value biases = float_vector(b, layer.biases);
   const Value residual =
       layer.residual ? ops::reshape(b, layer.residual, layer.image_dims) : Value();
@@ -170,7 +175,7 @@ class LayerFinder {
     if (step.op == ElementOp::kCast && is_8_bit(step.dtype)) return requantize(p, node);
     if (node.inputs.size() > 2) return std::nullopt;
     const bool commutes = step.op == ElementOp::kAdd || step.op == ElementOp::kMul;
-    const size_t side = commutes && p.is_constant(node.inputs[0]) ? 1 : 0;
+    const size_t side = commutes && !layers_.contains(node.inputs[0]) ? 1 : 0;
     std::optional<QuantizedLayer> layer = layer_at(p, node.inputs[side]);
     if (!layer) return step.op == ElementOp::kAdd ? add_residual(p, node) : std::nullopt;
     if (is_8_bit(layer->dtype) || p.dims(node.inputs[side]) != p.dims(node.outputs[0])) {
@@ -193,10 +198,22 @@ class LayerFinder {
     return layer;
   }
 
-  // Applies a binary op whose second operand is a constant: one value, or one for each channel.
+  // Nothing bounds such a factor, so it is regrouped with no other.
+  static bool apply_computed(QuantizedLayer& layer, ElementOp op, const Value& operand) {
+    const bool is_plain_sum =
+        layer.dtype == DType::kF32 && layer.is_linear() && !layer.computed_scales &&
+        std::ranges::all_of(layer.scales, [](double scale) { return scale == 1; }) &&
+        std::ranges::all_of(layer.biases, [](double bias) { return bias == 0; });
+    if (op != ElementOp::kMul || !is_plain_sum) return false;
+    layer.computed_scales = operand;
+    return true;
+  }
+
+  // Applies a binary op whose second operand has one value, or one for each channel.
   static bool apply(const Rewriter& p, QuantizedLayer& layer, ElementOp op, ValueId operand) {
     const Shape& dims = p.dims(operand);
-    if (!p.is_constant(operand) || dims.product() != dims.back()) return false;
+    if (!always_equal(dims.product(), dims.back())) return false;
+    if (!p.is_constant(operand)) return apply_computed(layer, op, p.rebuilt(operand));
     const std::vector<double> values = to_doubles(p.builder().host(p.rebuilt(operand)));
     const auto value_at = [&](size_t column) { return values[values.size() == 1 ? 0 : column]; };
     if (layer.dtype == DType::kI32) {
@@ -216,7 +233,7 @@ class LayerFinder {
       for (size_t i = 0; i < layer.biases.size(); ++i) layer.biases[i] += value_at(i);
       return true;
     }
-    if (op != ElementOp::kMul && op != ElementOp::kDiv) return false;
+    if ((op != ElementOp::kMul && op != ElementOp::kDiv) || layer.computed_scales) return false;
 
     const auto factor = [&](size_t i) {
       return op == ElementOp::kMul ? value_at(i) : 1 / value_at(i);
@@ -247,7 +264,7 @@ class LayerFinder {
     const Match found = p.match(cast.inputs[0], kSteps).value_or(Match());
     const double zero_point = p.scalar(found[kZeroPoint]).value_or(0);
     std::optional<QuantizedLayer> layer = layer_at(p, found[kRest]);
-    if (!layer || !fits_8_bit(zero_point, dtype)) return std::nullopt;
+    if (!layer || layer->computed_scales || !fits_8_bit(zero_point, dtype)) return std::nullopt;
     bound_below(layer->last_range(), lowest_8_bit(dtype) - zero_point);
     bound_above(layer->last_range(), lowest_8_bit(dtype) + 255 - zero_point);
     layer->op.zero_point = static_cast<int32_t>(zero_point);

@@ -15,15 +15,25 @@ using namespace pattern;
 
 constexpr int kMaxViews = 8;
 
-// Weights whose scales, if there are several, lie along `axis`.
+// Weights whose scales and zero points, if there are several, lie along `axis`.
 struct ScaledSteps {
   Value steps;
   std::vector<double> scales = {1};
-  int64_t axis = 0;
+  std::optional<int64_t> axis;
+
+  // False if the factor varies along any other.
+  bool takes_axis_of(const Constant& factor) {
+    const Dims& dims = factor.desc.dims;
+    if (dims.product() == 1) return true;
+    const int64_t longest = std::ranges::max_element(dims) - dims.begin();
+    if (!axis) axis = longest;
+    return *axis == longest && dims[longest] == dims.product();
+  }
 };
 
-Value centered_steps(GraphBuilder& b, ConstantPtr constant) {
+Value centered_steps(GraphBuilder& b, ConstantPtr constant, ScaledSteps& found) {
   const auto* difference = operands_of(constant, ElementOp::kSub);
+  if (difference != nullptr && !found.takes_axis_of(*(*difference)[1])) return {};
   if (difference != nullptr) constant = (*difference)[0];
   const auto* cast = operands_of(constant, ElementOp::kCast);
   if (cast == nullptr || !is_8_bit((*cast)[0]->desc.dtype)) return {};
@@ -43,12 +53,8 @@ Value centered_steps(GraphBuilder& b, ConstantPtr constant) {
 std::optional<ScaledSteps> dequantized(GraphBuilder& b, const ConstantPtr& constant) {
   const auto* product = operands_of(constant, ElementOp::kMul);
   ScaledSteps found;
-  if (product != nullptr) {
-    const Dims& dims = (*product)[1]->desc.dims;
-    found.axis = std::ranges::max_element(dims) - dims.begin();
-    if (dims[found.axis] != dims.product()) return std::nullopt;
-  }
-  found.steps = centered_steps(b, product ? (*product)[0] : constant);
+  if (product != nullptr && !found.takes_axis_of(*(*product)[1])) return std::nullopt;
+  found.steps = centered_steps(b, product ? (*product)[0] : constant, found);
   if (!found.steps) return std::nullopt;
   if (product != nullptr) found.scales = to_doubles(b.host(Value::of((*product)[1])));
   return found;
@@ -65,14 +71,14 @@ std::optional<ScaledSteps> through_views(GraphBuilder& b, const ConstantPtr& con
   const Dims from = found->steps.dims();
   const Dims& to = constant->desc.dims;
   found->steps = b.emit(view->op, {&found->steps}, found->steps.dtype(), to);
-  if (found->scales.size() == 1) return found;
+  if (!found->axis) return found;
   if (transpose != nullptr) {
-    found->axis = inverse_permutation(transpose->permutation)[found->axis];
+    found->axis = inverse_permutation(transpose->permutation)[*found->axis];
     return found;
   }
-  const int64_t outer = from.product(0, static_cast<int>(found->axis));
+  const int64_t outer = from.product(0, static_cast<int>(*found->axis));
   for (int axis = 0; axis < to.size(); ++axis) {
-    if (to.product(0, axis) != outer || to[axis] != from[found->axis]) continue;
+    if (to.product(0, axis) != outer || to[axis] != from[*found->axis]) continue;
     found->axis = axis;
     return found;
   }
@@ -153,11 +159,8 @@ std::optional<QuantizedWeights> find_quantized_weights(const Rewriter& p, ValueI
   std::optional<ScaledSteps> found = through_views(p.builder(), p.rebuilt(id).constant, 0);
   if (!found) return std::nullopt;
   const Shape& dims = p.dims(id);
-  if (found->scales.size() == 1) {
-    found->scales.resize(static_cast<size_t>(dims.back()), double{found->scales[0]});
-  } else if (found->axis != dims.size() - 1) {
-    return std::nullopt;
-  }
+  if (found->axis && found->axis != dims.size() - 1) return std::nullopt;
+  found->scales.resize(static_cast<size_t>(dims.back()), double{found->scales[0]});
   return QuantizedWeights{found->steps, std::move(found->scales)};
 }
 

@@ -7,7 +7,6 @@ weft_sources += files(
   'devices.cc',
   'fallback_device.cc',
   'half_cache.cc',
-  'last_logits.cc',
   'literal.cc',
   'model.cc',
   'overlap.cc',

@@ -191,6 +191,30 @@ TEST_CASE("quantised: integer products, with a zero point that comes at run time
   }
 }
 
+TEST_CASE("quantised: a scale that comes at run time joins the layer, even an infinity or a NaN") {
+  for (const Dims& dims : {Dims{}, Dims{19}}) {
+    for (const double unit : {0.5, double{INFINITY}, double{NAN}}) {
+      QuantizedNet net(DType::kU8);
+      GraphBuilder& b = net.b();
+      const Value sums = ops::integer_matmul(b, {net.input({5, 12}), net.input({})},
+                                             {net.weights({12, 19}), net.weights({})});
+      const Value odd = ops::cast(b, net.input(dims), DType::kF32);
+      const Value scale = ops::mul(b, ops::unary(b, ElementOp::kSign, odd), unit);
+      const Value y = ops::mul(b, scale, ops::cast(b, sums, DType::kF32));
+      CHECK(net.check({ops::add(b, y, net.powers_of_two({19}))}).ends_with(" quantized_conv"));
+    }
+  }
+}
+
+TEST_CASE("quantised: zero points along the depth stay with the float kernel") {
+  QuantizedNet net(DType::kU8);
+  GraphBuilder& b = net.b();
+  const Value w =
+      ops::dequantize(b, net.weights({20, 11}), net.powers_of_two({}), net.weights({20, 1}));
+  const Value y = ops::matmul(b, net.dequantize(net.input({3, 20}), 0.25, 7), w);
+  CHECK(net.check({y}) == "cast+sub+mul matmul");
+}
+
 TEST_CASE("quantised: an integer convolution along one axis, requantised") {
   for (const DType dtype : kByteDTypes) {
     QuantizedNet net(dtype);

@@ -107,7 +107,8 @@ void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t
       }
       HWY_ALIGN float square[kLanes * kLanes];
       for (int64_t i = 0; i < kLanes; ++i) {
-        hn::Store(load(from + std::min(i, height - 1) * source_stride, width), kD, square + i * kLanes);
+        hn::Store(load(from + std::min(i, height - 1) * source_stride, width), kD,
+                  square + i * kLanes);
       }
       transpose_square(square, kLanes, square, kLanes);
       for (int64_t i = 0; i < width; ++i) {
@@ -376,7 +377,7 @@ void weigh_columns(const Block& scores, int64_t queries, const Chunk& chunk, boo
 
 const attention::Loops& attention_loops() {
   static constexpr attention::Loops kLoops = {
-      kLanes,     casts::kHasF16Instructions, copy_rows, transpose, multiply_rows<ScoreTiles>,
+      kLanes,     casts::kHasF16Instructions, copy_rows,    transpose, multiply_rows<ScoreTiles>,
       weigh_rows, multiply_rows<ValueTiles>,  weigh_columns};
   return kLoops;
 }

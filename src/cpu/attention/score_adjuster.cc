@@ -50,7 +50,7 @@ void ScoreAdjuster::place_masks(const Launch& launch, float* scratch, int64_t he
                           : Tile{keys.size(), queries.size(), mask.column_stride, mask.row_stride};
     if (mask.dtype == DType::kF32 && tile.row_stride == 1 && tile.column_stride != 0) {
       loops_.transpose(reinterpret_cast<const float*>(source), tile.column_stride, tile.columns,
-                          tile.rows, reinterpret_cast<float*>(target), stride);
+                       tile.rows, reinterpret_cast<float*>(target), stride);
     } else if (tile.column_stride == 0 || tile.columns == stride) {
       copy({tile.rows, stride, tile.row_stride, tile.column_stride}, source, target);
     } else {

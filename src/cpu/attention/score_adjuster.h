@@ -7,8 +7,8 @@
 
 #include <vector>
 
-#include "src/cpu/attention/operand.h"
 #include "src/cpu/attention/attention_loops.h"
+#include "src/cpu/attention/operand.h"
 
 namespace weft::cpu::attention {
 

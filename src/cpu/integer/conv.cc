@@ -61,7 +61,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
         op_(op),
         name_(row.name),
         tiles_(*std::get<const Tiles*>(row.tiles)),
-        finish_(routines.finish),
+        routines_(routines),
         shape_(op.window, spec.inputs[0].dims, spec.outputs[0].dims),
         channels_(spec.inputs[0].dims[3]),
         columns_(spec.outputs[0].dims[3]),
@@ -208,6 +208,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
     Block block{.run_offsets = run_offsets_.data(),
                 .runs = weights_.runs,
                 .words = weights_.words,
+                .run_values = weights_.run_values,
                 .sums = sums};
     const int64_t steps = ceil_div(pixels, kTilePixels) * panels.size() * block.runs * block.words;
     const std::byte* packed = layer_.packed();
@@ -235,7 +236,8 @@ class QuantizedConvKernel final : public dense::ProductDriver {
       return layer_.finishing(launch, block.sums, own, pixel, block.pixels);
     };
     const auto to_bytes = tiles_.multiply_to_bytes[own.vectors - 1];
-    if (to_bytes != nullptr && layer_.gives_bytes() &&
+    const int32_t* const shifts = layer_.shifts();
+    if (to_bytes != nullptr && shifts == nullptr && layer_.gives_bytes() &&
         own.columns == own.vectors * weights_.lanes) {
       const int64_t done = to_bytes(block, finishing());
       if (done == block.pixels) return;
@@ -244,13 +246,14 @@ class QuantizedConvKernel final : public dense::ProductDriver {
       block.pixels -= done;
     }
     tiles_.multiply[own.vectors - 1](block);
-    finish_(finishing());
+    if (shifts != nullptr) routines_.add_shifts(block, shifts + own.first_column, own.columns);
+    routines_.finish(finishing());
   }
 
   QuantizedConv op_;
   const char* name_;
   Tiles tiles_;
-  void (*finish_)(const Finishing&);
+  const Routines routines_;
   Geometry shape_;
   int64_t channels_;
   int64_t columns_;
@@ -273,12 +276,11 @@ KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Mac
                       const Routines& routines, const dense::TileTable& table) {
   using namespace dense;
   if (!spec.is_constant(1)) return nullptr;
-  const uint32_t weights = kI16Weights | (spec.inputs[1].dtype == DType::kI8 ? kI8Weights : 0U);
-  const TileRow* row = table.best(kByteImages | weights, 1);
-  if (row->needs_dot_product) {
+  const TileRow* row = table.best(kByteImages, 1);
+  if (row->needs_dot_product && spec.inputs[1].dtype == DType::kI8) {
     if (KernelPtr patches = prepare_patches(op, spec, machine, routines)) return patches;
   }
-  if (sums_exactly_in_floats(op, spec)) row = table.best(kDepthwiseByteImages | weights, 1);
+  if (sums_exactly_in_floats(op, spec)) row = table.best(kDepthwiseByteImages, 1);
   return std::make_unique<QuantizedConvKernel>(op, spec, machine, routines, *row);
 }
 

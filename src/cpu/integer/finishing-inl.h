@@ -20,7 +20,8 @@ namespace weft::cpu::integer::HWY_NAMESPACE {
 inline constexpr float kRounder = 0x1.8p23F;
 
 HWY_INLINE Floats bounded(Floats x, const QuantizedConv::Range& range) {
-  return hn::Min(hn::Max(x, hn::Set(FloatTag(), range.low)), hn::Set(FloatTag(), range.high));
+  const Floats raised = simd::at_least(x, hn::Set(FloatTag(), range.low));
+  return simd::at_most(raised, hn::Set(FloatTag(), range.high));
 }
 
 HWY_INLINE void store_steps(Floats steps, int32_t zero_point, std::byte* target, size_t count) {

@@ -11,7 +11,8 @@ Layer::Layer(const QuantizedConv& op, const KernelSpec& spec, const Machine& mac
       flip_((spec.inputs[0].dtype == DType::kI8) != (layout.word == Word::kSignedQuad) ? 0x80 : 0),
       columns_(spec.outputs[0].dims[3]),
       output_dtype_(spec.outputs[0].dtype),
-      residual_is_signed_(op.residual && spec.inputs.back().dtype == DType::kI8) {}
+      residual_is_signed_(op.residual && spec.inputs.back().dtype == DType::kI8),
+      is_shifted_(is_quad(layout.word) && spec.inputs[1].dtype == DType::kI16) {}
 
 Finishing Layer::finishing(const Launch& launch, const int32_t* sums, const Panel& panel,
                            int64_t first_pixel, int64_t pixels) const {
@@ -19,7 +20,6 @@ Finishing Layer::finishing(const Launch& launch, const int32_t* sums, const Pane
   const int64_t element = first_pixel * columns_ + column;
   int32_t zero = is_quad(layout_.word) ? zero_point(launch) : 0;
   if (layout_.word == Word::kSignedQuad && zero >= 0x80) zero -= 0x100;
-  const auto* weight_sums = reinterpret_cast<const int32_t*>(packed() + layout_.panel_bytes);
   const auto input = [&](size_t index) { return launch.inputs[index]; };
   return {.op = &op_,
           .dtype = output_dtype_,
@@ -27,7 +27,7 @@ Finishing Layer::finishing(const Launch& launch, const int32_t* sums, const Pane
           .sums_stride = panel.vectors * layout_.lanes,
           .pixels = pixels,
           .columns = panel.columns,
-          .weight_sums = weight_sums + column,
+          .weight_sums = weight_sums() + column,
           .zero = zero,
           .offsets = input(QuantizedConv::kOffsetInput).as<int32_t>() + column,
           .scales = input(QuantizedConv::kScaleInput).as<float>() + column,

@@ -13,6 +13,8 @@ class Layer {
         const PackedWeights& layout);
 
   const std::byte* packed() const { return packed_->host(); }
+  // Null unless the packed weights have had them taken off.
+  const int32_t* shifts() const { return is_shifted_ ? weight_sums() + columns_ : nullptr; }
   bool gives_bytes() const { return size_of(output_dtype_) == 1; }
   // What gives the image's bytes the sign that the words need.
   uint8_t flip() const { return flip_; }
@@ -26,6 +28,10 @@ class Layer {
                       int64_t first_pixel, int64_t pixels) const;
 
  private:
+  const int32_t* weight_sums() const {
+    return reinterpret_cast<const int32_t*>(packed() + layout_.panel_bytes);
+  }
+
   QuantizedConv op_;
   const PackedWeights& layout_;
   BufferPtr packed_;
@@ -33,6 +39,7 @@ class Layer {
   int64_t columns_;
   DType output_dtype_;
   bool residual_is_signed_;
+  bool is_shifted_;
 };
 
 // Tests give these routines and a table for words that their machine has no instruction for.

@@ -185,6 +185,32 @@ HWY_FLATTEN int64_t multiply_to_bytes(Block& block, const Finishing& given) {
 #endif
 
 #if WEFT_HAS_QUADS
+template <class Product>
+void add_shifts(const Block& given, const int32_t* shifts, int64_t columns) {
+  const Block block = given;
+  const WordTag d;
+  const hn::ScalableTag<uint8_t> bytes;
+  const Words ones = hn::Set(d, 0x01010101);
+  int32_t* sums = block.sums;
+  for (int64_t pixel = 0; pixel < block.pixels; ++pixel) {
+    Words total = hn::Zero(d);
+    for (int64_t run = 0; run < block.runs; ++run) {
+      const auto* values = reinterpret_cast<const uint8_t*>(block.image) +
+                           block.pixel_offsets[pixel] + block.run_offsets[run];
+      for_vectors(block.run_values, kLanes * kWordBytes, [&](int64_t at, size_t count) HWY_ATTR {
+        const Words words = hn::BitCast(d, simd::load_partial(bytes, values + at, count));
+        total = hn::Add(total, Product::add(hn::Zero(d), words, ones));
+      });
+    }
+    total = hn::SumOfLanes(d, total);
+    for_vectors(columns, kLanes, [&](int64_t column, size_t count) HWY_ATTR {
+      const Words added = hn::Mul(total, simd::load_partial(d, shifts + column, count));
+      hn::StoreU(hn::Add(hn::LoadU(d, sums), added), d, sums);
+      sums += kLanes;
+    });
+  }
+}
+
 // One vector of channels along one row of a 3x3 depthwise convolution.
 class PatchRow {
  public:
@@ -316,6 +342,7 @@ constexpr Routines make_routines() {
   routines.pairs = dense_tiles<Pairs>(Word::kPair, stage_pairs);
 #if WEFT_HAS_QUADS
   routines.quads = dense_tiles<Quads>(Quads::kWord, stage_quads);
+  routines.add_shifts = add_shifts<Quads>;
   routines.patches[0] = multiply_patches<Quads, 1>;
   routines.patches[1] = multiply_patches<Quads, 2>;
 #endif

@@ -41,6 +41,7 @@ struct Block {
   const int64_t* run_offsets = nullptr;  // in bytes, from a pixel
   int64_t runs = 0;
   int64_t words = 0;  // of each run; 1 for kFloat
+  int64_t run_values = 0;
   const std::byte* weights = nullptr;
   int32_t* sums = nullptr;
 
@@ -117,6 +118,8 @@ struct Routines {
   Tiles quads;
   Tiles depthwise;
   void (*patches[2])(const Patches&) = {};  // by the stride along a row - 1; they need the quads
+  // For quads: adds each column's shift times the sum of each pixel's values to the block's sums.
+  void (*add_shifts)(const Block&, const int32_t* shifts, int64_t columns) = nullptr;
   void (*finish)(const Finishing&) = nullptr;
 };
 

@@ -27,11 +27,27 @@ void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& f
   std::memset(packed + panel.offset_bytes, 0, static_cast<size_t>(panel.bytes));
   auto* const words = reinterpret_cast<Target*>(packed + panel.offset_bytes);
   auto* const sums = reinterpret_cast<int32_t*>(packed + layout.panel_bytes) + panel.first_column;
+  int32_t* const shifts = sums + dims[3];
   std::fill_n(sums, panel.columns, 0);
+  std::fill_n(shifts, panel.columns, 0);
+  const auto values_at = [&](int64_t tap) {
+    return filter.data<Source>() + tap / dims[1] * strides[0] + tap % dims[1] * strides[1] +
+           panel.first_column * strides[3];
+  };
+
+  constexpr bool kShifts = sizeof(Source) > sizeof(Target);
+  for (int64_t tap = 0; kShifts && tap < dims[0] * dims[1]; ++tap) {
+    const Source* values = values_at(tap);
+    for (int64_t channel = 0; channel < dims[2]; ++channel, values += strides[2]) {
+      for (int64_t column = 0; column < panel.columns; ++column) {
+        const int32_t value = values[column * strides[3]];
+        shifts[column] = std::clamp(shifts[column], value - INT8_MAX, value - INT8_MIN);
+      }
+    }
+  }
 
   for (int64_t tap = 0; tap < dims[0] * dims[1]; ++tap) {
-    const Source* values = filter.data<Source>() + tap / dims[1] * strides[0] +
-                           tap % dims[1] * strides[1] + panel.first_column * strides[3];
+    const Source* values = values_at(tap);
     Target* run = words + tap * dims[2] / layout.run_values * layout.words * row_values;
     const int64_t first = tap * dims[2] % layout.run_values;
     for (int64_t channel = 0; channel < dims[2]; ++channel) {
@@ -40,7 +56,7 @@ void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& f
       for (int64_t column = 0; column < panel.columns; ++column) {
         const Source value = values[channel * strides[2] + column * strides[3]];
         // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number, whose sign must stay
-        row[column * kPerWord] = static_cast<Target>(value);
+        row[column * kPerWord] = static_cast<Target>(kShifts ? value - shifts[column] : value);
         sums[column] += value;
       }
     }
@@ -87,7 +103,7 @@ std::string PackedWeights::format() const {
 }
 
 BufferPtr PackedWeights::pack(const Tensor& filter, const Machine& machine) const {
-  BufferPtr packed = machine.allocator.allocate(panel_bytes + filter.dims()[3] * kWordBytes);
+  BufferPtr packed = machine.allocator.allocate(panel_bytes + 2 * filter.dims()[3] * kWordBytes);
   const auto pack_one =
       filter.dtype() == DType::kI8 ? packer_for<int8_t>(word) : packer_for<int16_t>(word);
   machine.pool.for_each(std::ssize(panels), [&](int64_t index, int /*slot*/) {

@@ -21,7 +21,8 @@ struct Panel {
 // Only a depthwise filter is packed by columns.
 enum class TapOrder : uint8_t { kByRow, kByColumn };
 
-// The packed form is the panels, and then an i32 for each column with the sum of its weights.
+// The packed form is the panels, an i32 for each column with the sum of its weights, and one with
+// its shift. Quads hold an i16 weight less that shift, which brings all of a column within i8.
 struct PackedWeights {
   // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an
   // image, or are one column of the window.

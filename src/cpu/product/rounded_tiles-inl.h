@@ -217,7 +217,8 @@ class RoundedTile {
       const Floats::Vector zeros = load_zeros(form, block, kPanelColumns, column);
       WEFT_UNROLLED
       for (int r = 0; r < kRows; ++r) {
-        steps[r] = add_product_in_place(zeros, factor(r, offsetof(RunFactors, minus_sum)), steps[r]);
+        steps[r] =
+            add_product_in_place(zeros, factor(r, offsetof(RunFactors, minus_sum)), steps[r]);
       }
     }
     const Floats::Vector scales = load_floats(form.floats, block, column);

@@ -49,21 +49,21 @@ TileTable::TileTable(Simd simd, const integer::Routines& bytes, bool has_dot_pro
   const int64_t tall = simd == Simd::kAvx512 ? 6 : 4;
   // clang-format off
   rows = {{
-    {"f32",           kFloatRows | kF32Weights,           false, 0,           0,    1,    &f32.dense},
-    {"widened",       kFloatRows | kNarrowWeights,        false, 11,          0,    1,    &f32.dense},
-    {"f16",           kFloatRows | kF16Weights,           false, 3,           6,    1,    &narrow.f16},
-    {"bf16",          kFloatRows | kBF16Weights,          false, 3,           6,    1,    &narrow.bf16},
-    {"codes",         kFloatRows | kCodes,                false, 5,           3,    1,    narrow.codes},
-    {"steps",         kFloatRows | kStepTable,            false, lookup_cost, 3,    1,    narrow.steps},
-    {"2 bits, dot",   kRoundedRows | kCodes2,             true,  0.5,         tall, 0.35, narrow.rounded_dot[0]},
-    {"4 bits, dot",   kRoundedRows | kCodes4,             true,  0.4,         tall, 0.35, narrow.rounded_dot[1]},
-    {"8 bits, dot",   kRoundedRows | kCodes8,             true,  0.1,         tall, 0.35, narrow.rounded_dot[2]},
-    {"2 bits, pairs", kRoundedRows | kCodes2,             false, 0.5,         tall, 0.55, narrow.rounded_paired[0]},
-    {"4 bits, pairs", kRoundedRows | kCodes4,             false, 0.4,         tall, 0.55, narrow.rounded_paired[1]},
-    {"8 bits, pairs", kRoundedRows | kCodes8,             false, 0.8,         tall, 1.4,  narrow.rounded_paired[2]},
-    {"dot",           kByteImages | kI8Weights,           true,  0,           0,    0.25, &bytes.quads},
-    {"pairs",         kByteImages | kI16Weights,          false, 0,           0,    1,    &bytes.pairs},
-    {"depthwise",     kDepthwiseByteImages | kI16Weights, false, 0,           0,    1,    &bytes.depthwise},
+    {"f32",           kFloatRows | kF32Weights,     false, 0,           0,    1,    &f32.dense},
+    {"widened",       kFloatRows | kNarrowWeights,  false, 11,          0,    1,    &f32.dense},
+    {"f16",           kFloatRows | kF16Weights,     false, 3,           6,    1,    &narrow.f16},
+    {"bf16",          kFloatRows | kBF16Weights,    false, 3,           6,    1,    &narrow.bf16},
+    {"codes",         kFloatRows | kCodes,          false, 5,           3,    1,    narrow.codes},
+    {"steps",         kFloatRows | kStepTable,      false, lookup_cost, 3,    1,    narrow.steps},
+    {"2 bits, dot",   kRoundedRows | kCodes2,       true,  0.5,         tall, 0.35, narrow.rounded_dot[0]},
+    {"4 bits, dot",   kRoundedRows | kCodes4,       true,  0.4,         tall, 0.35, narrow.rounded_dot[1]},
+    {"8 bits, dot",   kRoundedRows | kCodes8,       true,  0.1,         tall, 0.35, narrow.rounded_dot[2]},
+    {"2 bits, pairs", kRoundedRows | kCodes2,       false, 0.5,         tall, 0.55, narrow.rounded_paired[0]},
+    {"4 bits, pairs", kRoundedRows | kCodes4,       false, 0.4,         tall, 0.55, narrow.rounded_paired[1]},
+    {"8 bits, pairs", kRoundedRows | kCodes8,       false, 0.8,         tall, 1.4,  narrow.rounded_paired[2]},
+    {"dot",           kByteImages,                  true,  0,           0,    0.25, &bytes.quads},
+    {"pairs",         kByteImages,                  false, 0,           0,    1,    &bytes.pairs},
+    {"depthwise",     kDepthwiseByteImages,         false, 0,           0,    1,    &bytes.depthwise},
   }};
   // clang-format on
   for (TileRow& row : rows) {

@@ -26,8 +26,6 @@ enum TileOperands : uint32_t {
   kCodes2 = 1 << 10,        // in runs, with whole zeros
   kCodes4 = 1 << 11,
   kCodes8 = 1 << 12,
-  kI8Weights = 1 << 13,
-  kI16Weights = 1 << 14,  // or narrower
 };
 
 struct TileRow {

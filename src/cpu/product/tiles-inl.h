@@ -65,7 +65,8 @@ class Tile {
 
   // A tall tile takes several steps in each turn of its loop, where the strides are the usual ones.
   // That saves a sixth of its instructions, which counts when two threads share a core.
-  static constexpr int kGroup = L::kUnrolls && kRows >= 4 && kChains == 1 ? 4 : 1;
+  static constexpr int kGroup =
+      L::kUnrolls && std::is_same_v<B, L> && kRows >= 4 && kChains == 1 ? 4 : 1;
   static constexpr int kRowBytes = kWidth * sizeof(Element);
   static constexpr bool kReadsAhead = kRows <= 2 && kVectors > 1 && L::kLanes > 1;
 

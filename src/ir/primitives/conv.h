@@ -59,9 +59,10 @@ struct ConvBackpropFilter : ConvGeometry {
 };
 
 // A convolution of 8-bit integers, with exact sums. A pass makes it of the plain ops, for a device
-// that supports it. Inputs: x of u8 or i8; a constant w of i8 or i16, within +-255 and with its
-// zero point taken off; the zero point of x, in its dtype; i32 offset, f32 scale and f32 bias, each
-// [O]; and perhaps an 8-bit residual shaped like y. The dtype of y says how far the work goes:
+// that supports it. Inputs: x of u8 or i8; a constant w of i8 or i16, which is 8-bit integers less
+// a zero point for each output channel; the zero point of x, in its dtype; i32 offset, f32 scale
+// and f32 bias, each [O]; and perhaps an 8-bit residual shaped like y. The dtype of y says how far
+// the work goes:
 //   i32:   s = offset + sum of (x - zero point) * w
 //   f32:   t = clamp(s * scale + bias)
 //   8-bit: round(t) + zero_point; or, with a residual r,

@@ -2,6 +2,7 @@
 
 #include "src/core/error.h"
 #include "src/onnx/import/graph_importer.h"
+#include "src/onnx/import/last_logits.h"
 
 namespace weft::onnx {
 namespace {
@@ -9,15 +10,17 @@ namespace {
 // `name` starts every message.
 Program import_source(const SourcePtr& source, const std::string& name, ExternalFiles files,
                       const ImportOptions& options) {
+  Program program;
   try {
     const ModelProto model = read_model(*source);
     TensorStore tensors(source, std::move(files), options.allocator);
-    Program program = import_graph(model, tensors, options);
+    program = import_graph(model, tensors, options);
     source->check_unchanged();
-    return program;
   } catch (const Error& error) {
     fail(error.code(), "cannot load ", name, ": ", error.what());
   }
+  if (options.last_logits_only) return with_last_logits(std::move(program));
+  return program;
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ struct ImportOptions {
   std::optional<std::string> external_data_folder;  // for a model in memory
   std::vector<std::string> output_names;            // if any: in place of the graph's outputs
   std::vector<std::string> fed_initializers;        // inputs, after the graph's own
+  bool last_logits_only = false;
 };
 
 // Large weights become constants that are read from the open file when they are needed.

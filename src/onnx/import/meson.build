@@ -4,6 +4,7 @@ weft_sources += files(
   'graph_importer.cc',
   'high_rank.cc',
   'import.cc',
+  'last_logits.cc',
   'narrowest_type.cc',
   'node.cc',
   'parameter_finder.cc',

@@ -4,16 +4,11 @@ namespace weft::onnx {
 
 std::span<RuleFamily (*const)()> rule_families() {
   static constexpr RuleFamily (*kFamilies[])() = {
-      elementwise_rules,      reshaping_rules,
-      movement_rules,         generator_rules,
-      indexing_rules,         reduction_rules,
-      linear_rules,           window_rules,
-      normalization_rules,    image_rules,
-      attention_rules,        recurrent_rules,
-      signal_rules,           quantization_rules,
-      quantizer_output_rules, optimizer_output_rules,
-      narrow_weight_rules,    retired_rules,
-      control_rules,          sequence_rules,
+      elementwise_rules,   reshaping_rules,    movement_rules,         generator_rules,
+      indexing_rules,      reduction_rules,    linear_rules,           window_rules,
+      normalization_rules, image_rules,        attention_rules,        recurrent_rules,
+      signal_rules,        quantization_rules, quantizer_output_rules, optimizer_output_rules,
+      narrow_weight_rules, retired_rules,      control_rules,          sequence_rules,
   };
   return kFamilies;
 }

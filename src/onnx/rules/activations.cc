@@ -19,7 +19,8 @@ Activation single_op(ElementOp op, float alpha = 0, float beta = 0) {
 
 }  // namespace
 
-Activation activation_of(const std::string& given, ActivationParameters& alphas, ActivationParameters& betas) {
+Activation activation_of(const std::string& given, ActivationParameters& alphas,
+                         ActivationParameters& betas) {
   std::string name = given;
   for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   if (name == "sigmoid") return single_op(kSigmoid);
@@ -32,9 +33,8 @@ Activation activation_of(const std::string& given, ActivationParameters& alphas,
   if (name == "hardswish") return single_op(kHardSwish);
   if (name == "clip") return single_op(kClamp, alphas.next(-INFINITY), betas.next(INFINITY));
   if (name == "selu") {
-    return [alpha = alphas.next(1.67326319F), gamma = betas.next(1.05070102F)](Builder& b, const Value& x) {
-      return mul(b, unary(b, kElu, x, alpha), gamma);
-    };
+    return [alpha = alphas.next(1.67326319F), gamma = betas.next(1.05070102F)](
+               Builder& b, const Value& x) { return mul(b, unary(b, kElu, x, alpha), gamma); };
   }
   if (name == "parametricsoftplus") {
     return [alpha = alphas.next(1), beta = betas.next(1)](Builder& b, const Value& x) {

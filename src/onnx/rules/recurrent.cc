@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "src/onnx/import/rules.h"
+#include "src/onnx/rules/activations.h"
 #include "src/ops/rearrange.h"
 #include "src/ops/views.h"
-#include "src/onnx/rules/activations.h"
 
 namespace weft::onnx {
 namespace {

@@ -34,6 +34,7 @@ class QuadDevice final : public Device {
     cpu::integer::Routines routines = cpu::integer::routines_for(cpu::Simd::kFallback);
     const Word word = std::is_signed_v<ImageByte> ? Word::kSignedQuad : Word::kUnsignedQuad;
     routines.quads = {word, 4, {multiply<1>, multiply<2>, multiply<3>, multiply<4>}, stage};
+    routines.add_shifts = add_shifts;
     routines.patches[0] = multiply_patches<1>;
     routines.patches[1] = multiply_patches<2>;
     return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
@@ -60,6 +61,19 @@ class QuadDevice final : public Device {
         for (int64_t i = 0; i < 4 * columns; ++i) {
           block.sums[pixel * columns + i / 4] += image[i % 4] * *weights++;
         }
+      }
+    }
+  }
+
+  static void add_shifts(const Block& block, const int32_t* shifts, int64_t columns) {
+    const int64_t stride =
+        round_up(columns, cpu::integer::routines_for(cpu::Simd::kFallback).lanes);
+    for (int64_t pixel = 0; pixel < block.pixels; ++pixel) {
+      for (int64_t i = 0; i < block.runs * block.run_values; ++i) {
+        const std::byte* run =
+            block.image + block.pixel_offsets[pixel] + block.run_offsets[i / block.run_values];
+        const auto value = static_cast<ImageByte>(run[i % block.run_values]);
+        for (int64_t c = 0; c < columns; ++c) block.sums[pixel * stride + c] += value * shifts[c];
       }
     }
   }
@@ -110,6 +124,21 @@ Tensor random_bytes(Random& random, DType dtype, const Dims& dims) {
   return random_tensor(random, TensorDesc::row_major(dtype, dims), low - 0.99, low + 255.99);
 }
 
+// Those of i16 have had a zero point taken off each column.
+Tensor random_weights(Random& random, const Dims& filter) {
+  const DType dtype = random.integer(0, 2) > 0 ? DType::kI8 : DType::kI16;
+  const TensorDesc desc = TensorDesc::row_major(dtype, filter).dense(random.permutation(4));
+  Tensor weights = random_tensor(random, desc, -128.99, 127.99);
+  if (dtype == DType::kI8) return weights;
+  std::vector<double> zeros(static_cast<size_t>(filter[3]));
+  for (double& zero : zeros) zero = static_cast<double>(random.integer(-128, 127));
+  Dims at = Dims::filled(4, 0);
+  do {
+    set(weights, at, get(weights, at) - zeros[at[3]]);
+  } while (next_index(at, filter));
+  return weights;
+}
+
 int64_t outputs_along(const WindowAxis& axis, int64_t extent) {
   const int64_t span = (axis.size - 1) * axis.dilation + 1;
   return (extent + axis.pad_before + axis.pad_after - span) / axis.stride + 1;
@@ -126,19 +155,13 @@ Layer random_layer(Random& random, const ConvGeometry& geometry, const Dims& x, 
   const Dims filter = {window.height.size, window.width.size, x[3] / geometry.groups, columns};
   const Dims y = {x[0], outputs_along(window.height, x[1]), outputs_along(window.width, x[2]),
                   columns};
-  const bool is_narrow = random.integer(0, 2) > 0;
-  const TensorDesc weights = TensorDesc::row_major(is_narrow ? DType::kI8 : DType::kI16, filter);
   const DType x_dtype = byte_dtype();
   const DType outputs[] = {DType::kI32, DType::kF32, DType::kU8, DType::kI8};
 
   Layer layer{{geometry}, {}, TensorDesc::row_major(outputs[random.integer(0, 3)], y)};
-  layer.inputs = {random_bytes(random, x_dtype, x),
-                  random_tensor(random, weights.dense(random.permutation(4)),
-                                is_narrow ? -128.99 : -255.99, is_narrow ? 127.99 : 255.99),
-                  random_bytes(random, x_dtype, {}),
-                  vector(DType::kI32, 1, 5000),
-                  vector(DType::kF32, 0x1p-10, 2),
-                  vector(DType::kF32, 0.5, 40)};
+  layer.inputs = {random_bytes(random, x_dtype, x),  random_weights(random, filter),
+                  random_bytes(random, x_dtype, {}), vector(DType::kI32, 1, 5000),
+                  vector(DType::kF32, 0x1p-10, 2),   vector(DType::kF32, 0.5, 40)};
   const DType dtype = layer.output.dtype;
   if (dtype == DType::kF32 && random.coin()) layer.op.range = {0, 60};
   if (size_of(dtype) > 1) return layer;

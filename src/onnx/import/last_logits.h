@@ -3,10 +3,10 @@
 
 #include "src/ir/program.h"
 
-namespace weft {
+namespace weft::onnx {
 
 // Cuts the output "logits" from [batch, positions, vocabulary] to [batch, 1, vocabulary]. The pass
 // hoist_slices then saves the work on the other positions. Fails if there is no such output.
 Program with_last_logits(Program program);
 
-}  // namespace weft
+}  // namespace weft::onnx
