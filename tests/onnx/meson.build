@@ -19,7 +19,12 @@ test_programs += {
     'dependencies': [api_fixture_dep],
   },
   'fused': {
-    'sources': files('fused_test.cc', 'group_query_test.cc', 'onnx_file.cc'),
+    'sources': files(
+      'fused_test.cc',
+      'group_query_test.cc',
+      'narrow_weights_test.cc',
+      'onnx_file.cc',
+    ),
     'dependencies': [api_fixture_dep],
   },
   'decoder': {

@@ -8,6 +8,8 @@
 namespace weft::onnx {
 namespace {
 
+constexpr int64_t kInt8AccuracyLevel = 4;  // of MatMulNBits
+
 bool quantizes(std::string_view op) {
   return op.starts_with("QLinear") || op.starts_with("DynamicQuantize") ||
          op.ends_with("QuantizeLinear") || op == "QGemm" || op == "QAttention" ||
@@ -33,9 +35,11 @@ class TypeSurvey {
       if (attribute.graph) add_graph(*attribute.graph);
       if (attribute.tensor) add_value(node.outputs[0], attribute.tensor->data_type);
       const std::string& name = attribute.name;
-      if (!attribute.ints.empty() && (name == "to" || name == "dtype" || name == "output_dtype")) {
+      if (attribute.ints.empty()) continue;
+      if (name == "to" || name == "dtype" || name == "output_dtype") {
         add_value(node.outputs[0], attribute.ints[0]);
       }
+      has_int8_ |= name == "accuracy_level" && attribute.ints[0] == kInt8AccuracyLevel;
     }
     if (!quantizes(node.op_type)) return;
     const auto is_wide = [&](const std::string& name) { return wide_integers_.contains(name); };
