@@ -128,7 +128,8 @@ ModelOptions to_model_options(const char* op, const weft_model_options& given) {
   options.optimize = given.optimize != 0;
   options.direct_convolution = given.direct_convolution != 0;
   options.half_storage = given.half_storage != 0;
-  options.exact_arithmetic = given.exact_arithmetic != 0;
+  options.precision = to_enum<Precision>(op, "precision", given.precision, WEFT_PRECISION_DEFAULT,
+                                         WEFT_PRECISION_FAST);
   options.max_cached_shapes = static_cast<size_t>(given.max_cached_shapes);
   return options;
 }

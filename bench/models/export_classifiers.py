@@ -1,6 +1,6 @@
-"""Exports the benchmark's image classifiers to ONNX, with the ImageNet class names.
+"""Exports the benchmark's image classifiers and its detector to ONNX, with the ImageNet class names.
 
-The ResNets and ViT-B/16 have trained weights from Hugging Face. MobileNetV2 has random ones.
+The ResNets and ViT-B/16 have trained weights from Hugging Face. The others have random ones.
 """
 
 import argparse
@@ -11,22 +11,23 @@ from pathlib import Path
 import timm
 import torch
 import torchvision
+from detector import Detector
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-SIDE = 224
+SIDE, DETECTOR_SIDE = 224, 640
 
 
-def random_mobilenet_v2() -> torch.nn.Module:
+def with_random_weights(make: Callable[[], torch.nn.Module], side: int = SIDE) -> torch.nn.Module:
     """Batch norm takes its statistics from a real pass, so that no values vanish or blow up."""
     torch.manual_seed(0)
-    model: torch.nn.Module = torchvision.models.mobilenet_v2()
+    model = make()
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = None
             torch.nn.init.normal_(layer.bias, std=0.2)
     with torch.no_grad():
-        model.train()(torch.randn(8, 3, SIDE, SIDE))
+        model.train()(torch.randn(8, 3, side, side))
     return model
 
 
@@ -65,16 +66,20 @@ def google_vit() -> torch.nn.Module:
 MODELS: dict[str, Callable[[], torch.nn.Module]] = {
     "resnet18": lambda: timm.create_model("resnet18.a1_in1k", pretrained=True),
     "resnet50": lambda: timm.create_model("resnet50.a1_in1k", pretrained=True),
-    "mobilenetv2": random_mobilenet_v2,
+    "mobilenetv2": lambda: with_random_weights(torchvision.models.mobilenet_v2),
+    "efficientnet_b0": lambda: with_random_weights(torchvision.models.efficientnet_b0),
+    "densenet121": lambda: with_random_weights(torchvision.models.densenet121),
+    "yolov8n": lambda: with_random_weights(partial(Detector, DETECTOR_SIDE), DETECTOR_SIDE),
     "vit": google_vit,
 }
 
 
 def export(model: torch.nn.Module, path: Path) -> None:
     unfinished = path.with_suffix(".partial")
+    side = DETECTOR_SIDE if isinstance(model, Detector) else SIDE
     torch.onnx.export(
         model.eval(),
-        (torch.zeros(1, 3, SIDE, SIDE),),
+        (torch.zeros(1, 3, side, side),),
         str(unfinished),
         input_names=["image"],
         output_names=["logits"],

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 from onnxruntime.quantization import QuantType, quantize_static
 
 
 class NoiseImages:
-    def __init__(self, count: int):
-        shape = (count, 1, 3, 224, 224)
+    def __init__(self, count: int, model: Path):
+        port = onnx.load(model).graph.input[0].type.tensor_type
+        shape = (count, *(dim.dim_value for dim in port.shape.dim))
         self.images = list(np.random.default_rng(1).standard_normal(shape, dtype=np.float32))
 
     def get_next(self) -> dict[str, Any] | None:
@@ -27,7 +29,7 @@ def main() -> None:
     unfinished = target.with_suffix(".partial.onnx")
     logging.disable(logging.WARNING)  # its advice is for models that are not yet simplified
     quantize_static(
-        source, unfinished, NoiseImages(4), per_channel=True, activation_type=QuantType.QUInt8
+        source, unfinished, NoiseImages(4, source), per_channel=True, activation_type=QuantType.QUInt8
     )
     unfinished.replace(target)
 

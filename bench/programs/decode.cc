@@ -1,5 +1,5 @@
-// weft's side of decoding.h. Its own arguments are the model options exact_arithmetic, half_cache
-// and last_logits_only, each 0 or 1.
+// weft's side of decoding.h. Its own arguments are the model options precision, half_cache and
+// last_logits_only, as numbers.
 #include <atomic>
 #include <filesystem>
 #include <string_view>
@@ -35,7 +35,7 @@ class Decoder {
     context_ = weft::Context::create(context_options);
 
     weft_model_options options = weft::model_options();
-    options.exact_arithmetic = job.integer("exact_arithmetic");
+    options.precision = job.integer("precision");
     options.half_cache = job.integer("half_cache");
     options.last_logits_only = job.integer("last_logits_only");
     model_ = weft::Model::load(context_, job.text("model"), options);

@@ -79,7 +79,7 @@ func TestACacheIsCopiedAndCut(t *testing.T) {
 func TestOptionsChangeADecodersOutputs(t *testing.T) {
 	x, path := newCPU(t), filepath.Join(t.TempDir(), "decoder.onnx")
 	check(decoder(x).Save(path))
-	model := must(weft.LoadModel(x, path, &weft.ModelOptions{LastLogitsOnly: true, ExactArithmetic: true}))
+	model := must(weft.LoadModel(x, path, &weft.ModelOptions{LastLogitsOnly: true, Precision: weft.PrecisionExact}))
 	expect(t, feed(x, tied(t, model), 10, 20), []float32{21})
 	model = must(weft.LoadModel(x, path, &weft.ModelOptions{HalfCache: true}))
 	expect(t, model.Outputs()[1].DType, weft.F16)

@@ -17,16 +17,27 @@ type Model struct {
 	idle        *sessionPool
 }
 
+// Precision is that of a model's convolutions and matmuls.
+type Precision int32
+
+// The precisions.
+const (
+	PrecisionDefault Precision = C.WEFT_PRECISION_DEFAULT // f32, unless the file allows less
+	PrecisionExact   Precision = C.WEFT_PRECISION_EXACT   // f32, whatever the file allows
+	PrecisionFast    Precision = C.WEFT_PRECISION_FAST    // 16 bits, where the device gains by that
+)
+
 // ModelOptions are the options for loading or compiling a model.
 type ModelOptions struct {
 	NoOptimize         bool   // rewrite and fuse no op
 	DirectConvolution  bool   // plain sums, never Winograd
 	HalfStorage        bool   // on OpenCL, keep activations and weights as f16; sum in f32
-	ExactArithmetic    bool   // activations stay f32, even where a file allows them to be rounded
 	HalfCache          bool   // in loading: a decoder's cache is f16 in place of f32
 	LastLogitsOnly     bool   // in loading: the output "logits" holds only the last position
 	MaxCachedShapes    int    // compiled forms that the model keeps; default 16
 	ExternalDataFolder string // for LoadModelBytes; by default external data is refused
+
+	Precision Precision
 
 	// OutputNames, in loading, picks any values of the graph in place of its outputs. In compiling
 	// it names the outputs, which are otherwise "output_0" and so on.
@@ -43,7 +54,7 @@ func (given ModelOptions) convert(c *call) *C.weft_model_options {
 	o.optimize = flag(!given.NoOptimize)
 	o.direct_convolution = flag(given.DirectConvolution)
 	o.half_storage = flag(given.HalfStorage)
-	o.exact_arithmetic = flag(given.ExactArithmetic)
+	o.precision = C.weft_precision(given.Precision)
 	o.half_cache = flag(given.HalfCache)
 	o.last_logits_only = flag(given.LastLogitsOnly)
 	if given.MaxCachedShapes != 0 {

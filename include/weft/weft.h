@@ -674,6 +674,19 @@ WEFT_API weft_error* weft_batch_stack(const weft_batch* batch, const char* layou
  * that range only prepares the steps that it changes. A scalar input may be given with shape [1].
  */
 
+/* Of a model's convolutions and matmuls. */
+typedef int32_t weft_precision;
+enum {
+  /* f32, unless a file's accuracy_level lets activations be rounded to 8 bits. */
+  WEFT_PRECISION_DEFAULT = 0,
+  /* f32, whatever the file allows. */
+  WEFT_PRECISION_EXACT = 1,
+  /* As the default, but products by constant weights take 16 bits where the device gains by that.
+   * A model's outputs typically move by less than 2e-3 (root mean square, relative). NaN and
+   * infinity keep their rules, and nothing overflows that would not in f32. */
+  WEFT_PRECISION_FAST = 2
+};
+
 typedef struct weft_model_options {
   uint32_t struct_size;
   int32_t optimize;                 /* default 1; with 0, no op is rewritten or fused */
@@ -684,8 +697,7 @@ typedef struct weft_model_options {
   size_t output_count;
   void* reserved_pointer; /* NULL */
   int32_t half_storage;   /* non-zero: on OpenCL, keep activations and weights as f16; sum in f32 */
-  /* Non-zero: activations stay f32, even where a file's accuracy_level lets them be rounded. */
-  int32_t exact_arithmetic;
+  weft_precision precision;
   /* Loading: initializers of the graph that become inputs, in this order, after the model's own. */
   const char* const* fed_initializers;
   size_t fed_initializer_count;

@@ -67,8 +67,8 @@ class FieldHasher {
 
   // Structured bindings cannot list the fields of both a struct and its base.
   void add(const Conv& op) {
-    static_assert(field_count<Conv>() == 2);
-    add_all<ConvGeometry>(op, op.epilogue);
+    static_assert(field_count<Conv>() == 3);
+    add_all<ConvGeometry>(op, op.epilogue, op.is_fast);
   }
   void add(const QuantizedConv& op) {
     static_assert(field_count<QuantizedConv>() == 4);

@@ -17,9 +17,14 @@ void forbid_fast_convolution(Graph& graph) {
   for (Node& node : graph.nodes) std::visit(forbid, node.op);
 }
 
-void forbid_rounding(Graph& graph) {
+void set_precision(Graph& graph, Precision precision) {
+  const bool is_fast = precision == Precision::kFast;
   for (Node& node : graph.nodes) {
-    if (auto* product = std::get_if<MatMul>(&node.op)) product->may_round_input = false;
+    if (auto* conv = std::get_if<Conv>(&node.op)) conv->is_fast = is_fast;
+    if (auto* product = std::get_if<MatMul>(&node.op)) {
+      product->is_fast = is_fast;
+      product->may_round_input &= precision != Precision::kExact;
+    }
   }
 }
 
@@ -46,7 +51,6 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
   if (options.optimize) graph = recognize_layers(graph, engine);
   decompose_unsupported(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
-  if (options.exact_arithmetic) forbid_rounding(graph);
   if (options.optimize) {
     graph = simplify(graph, engine, weights);
     hoist_slices(graph, engine);
@@ -58,6 +62,7 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
     fuse_elementwise(graph);
     hoist_updates(graph);
   }
+  set_precision(graph, options.precision);
   if (options.half_storage && engine.device.can_store_half()) store_half(graph);
   return graph;
 }

@@ -6,11 +6,13 @@
 
 namespace weft {
 
+enum class Precision : uint8_t { kDefault, kExact, kFast };  // as weft_precision
+
 struct CompileOptions {
   bool optimize = true;
   bool direct_convolution = false;
   bool half_storage = false;
-  bool exact_arithmetic = false;
+  Precision precision = Precision::kDefault;
 };
 
 Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,

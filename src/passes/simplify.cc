@@ -21,14 +21,14 @@ using namespace pattern;
 // Which axes count as having extent 1. Asking for the present extents records guards.
 enum class Ones : uint8_t { kAlways, kAtPresent };
 
-bool is_one(Extent extent, Ones ones) {
+bool counts_as_one(Extent extent, Ones ones) {
   return ones == Ones::kAlways ? always_equal(extent, 1) : extent == 1;
 }
 
 Shape without_ones(const Shape& dims, Ones ones) {
   Shape result;
   for (const Extent extent : dims) {
-    if (!is_one(extent, ones)) result.push_back(extent);
+    if (!counts_as_one(extent, ones)) result.push_back(extent);
   }
   return result;
 }
@@ -47,8 +47,8 @@ Shape realign(const Shape& operand, const Shape& from, const Shape& to, Ones one
   Shape result = to;
   int axis = 0;
   for (Extent& extent : result) {
-    if (is_one(extent, ones)) continue;
-    while (is_one(from[axis], ones)) ++axis;
+    if (counts_as_one(extent, ones)) continue;
+    while (counts_as_one(from[axis], ones)) ++axis;
     extent = operand[axis++];
   }
   return result;

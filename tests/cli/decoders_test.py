@@ -24,7 +24,9 @@ class Decoders(CommandTest):
 
     def test_run_needs_only_the_tokens(self):
         self.assertEqual(self.choices(), [decoder_choice(PROMPT[:end]) for end in (1, 2, 3)])
-        self.assertEqual(self.choices("--last-logits", "--exact"), [decoder_choice(PROMPT)])
+        self.assertEqual(
+            self.choices("--last-logits", "--precision=exact"), [decoder_choice(PROMPT)]
+        )
         _, errors = self.finish(["run", "m.onnx"], 1)
         self.assertIn("'input_ids'", errors)
         self.assertNotIn("past", errors)
@@ -50,7 +52,9 @@ class Decoders(CommandTest):
         seconds = 10 / report["prompt_tokens_per_second"] + 14 / report["decode_tokens_per_second"]
         self.assertAlmostEqual(1000 * seconds, report["median_ms"])
         text = self.weft("bench", "m.onnx", "--runs", 1, "--prompt-tokens", 9, "--new-tokens", 4)
-        self.assertRegex(text, r"prompt +[\d.]+ tokens/s \(9 tokens.*\ndecode +[\d.]+ tokens/s \(4 ")
+        self.assertRegex(
+            text, r"prompt +[\d.]+ tokens/s \(9 tokens.*\ndecode +[\d.]+ tokens/s \(4 "
+        )
 
     def test_bench_profiles_a_step_or_else_the_prompt(self):
         for new_tokens, logits in [(3, "f32[1,1,16]"), (0, "f32[1,9,16]")]:

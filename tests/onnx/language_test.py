@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 from decoding import TOLERANCE, WHISPER_PROMPT, Decoding, check_same_tokens, largest_difference
 from harness import CACHE, obtain_model
 
+EXACT = 1  # WEFT_PRECISION_EXACT
 STEPS = 200
 THREADS = 2
 
@@ -45,7 +46,7 @@ class Language(unittest.TestCase):
         except (OSError, subprocess.CalledProcessError) as error:
             print(f"SKIPPED: {name}, which could not be downloaded or exported: {error}")
             self.skipTest(name)
-        return Decoding([os.environ["WEFT_DECODE"]], model, prompt, STEPS, {"exact_arithmetic": 1})
+        return Decoding([os.environ["WEFT_DECODE"]], model, prompt, STEPS, {"precision": EXACT})
 
     def assert_same_tokens(self, decoding):
         chosen, error = check_same_tokens(decoding, THREADS)

@@ -50,7 +50,9 @@ class Narrow(unittest.TestCase):
         for node in nodes:
             node.input[:] = ["" if constants.get(name, 0) is None else name for name in node.input]
         port = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-        graph = helper.make_graph(nodes, "test", [port], [onnx.ValueInfoProto(name="y")], initializers)
+        graph = helper.make_graph(
+            nodes, "test", [port], [onnx.ValueInfoProto(name="y")], initializers
+        )
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), self.path)
 
@@ -77,7 +79,11 @@ class Narrow(unittest.TestCase):
             constants = {
                 "b": random_bytes(columns, blocks, block * bits // 8),
                 "scales": noise(columns, blocks),
-                "zeros": [None, random_bytes(columns, -(-blocks * bits // 8)), noise(columns, blocks)][zeros],
+                "zeros": [
+                    None,
+                    random_bytes(columns, -(-blocks * bits // 8)),
+                    noise(columns, blocks),
+                ][zeros],
                 "bias": noise(columns) if block < 64 else None,
             }
             attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
@@ -86,7 +92,9 @@ class Narrow(unittest.TestCase):
                 exact = self.check(x=x)
                 self.save_n_bits(x, constants, accuracy_level=4, **attributes)
                 inputs = {"x": x}
-                own, peer = (error_of(run(self.path, inputs)[0], exact) for run in (run_weft, run_peer))
+                own, peer = (
+                    error_of(run(self.path, inputs)[0], exact) for run in (run_weft, run_peer)
+                )
                 self.assertLess(own, peer + 1e-6)
 
     def test_matmul_n_bits_of_f16_and_with_groups(self):
@@ -105,7 +113,9 @@ class Narrow(unittest.TestCase):
             count = 131 * depth
             constants = {"b": random_bytes((count + 1) // 2), "s": noise(-(-count // 64))}
             attributes = {"K": depth, "N": 131, "block_size": 64, "quant_type": kind}
-            node = helper.make_node("MatMulBnb4", ["x", "b", "s"], ["y"], domain="com.microsoft", **attributes)
+            node = helper.make_node(
+                "MatMulBnb4", ["x", "b", "s"], ["y"], domain="com.microsoft", **attributes
+            )
             with self.subTest(**attributes):
                 x = np.eye(depth, dtype=np.float32)
                 self.save([node], x, constants)
@@ -119,7 +129,9 @@ class Narrow(unittest.TestCase):
     def check_gather(self, data, scales, zeros, **attributes):
         x = RANDOM.integers(-80, 80, (2, 9))
         names = ["data", "x", "scales", "zeros"]
-        node = helper.make_node("GatherBlockQuantized", names, ["y"], domain="com.microsoft", **attributes)
+        node = helper.make_node(
+            "GatherBlockQuantized", names, ["y"], domain="com.microsoft", **attributes
+        )
         with self.subTest(has_zeros=zeros is not None, **attributes):
             self.save([node], x, {"data": data, "scales": scales, "zeros": zeros})
             self.check(x=x)
@@ -127,21 +139,29 @@ class Narrow(unittest.TestCase):
     def test_gather_block_quantized(self):
         for bits, has_zeros in itertools.product((2, 4, 8), (False, True)):
             zeros = random_bytes(70, -(-3 * bits // 8)) if has_zeros else None
-            self.check_gather(random_bytes(70, 12 * bits), noise(70, 3), zeros, bits=bits, block_size=32)
+            self.check_gather(
+                random_bytes(70, 12 * bits), noise(70, 3), zeros, bits=bits, block_size=32
+            )
         types = (TensorProto.INT4, TensorProto.UINT4)
-        for data_type, gather_axis, axis, has_zeros in itertools.product(types, (0, 1), (0, 1), (False, True)):
+        for data_type, gather_axis, axis, has_zeros in itertools.product(
+            types, (0, 1), (0, 1), (False, True)
+        ):
             shape = [70, 48 - gather_axis]
             blocks = [-(-n // 16) if i == axis else n for i, n in enumerate(shape)]
             zeros = random_integers(data_type, *blocks) if has_zeros else None
             attributes = {"gather_axis": gather_axis, "quantize_axis": axis, "block_size": 16}
-            self.check_gather(random_integers(data_type, *shape), noise(*blocks), zeros, **attributes)
+            self.check_gather(
+                random_integers(data_type, *shape), noise(*blocks), zeros, **attributes
+            )
 
     def test_dequantized_weights(self):
         types = (TensorProto.INT4, TensorProto.UINT4, TensorProto.INT8, TensorProto.UINT8)
         granularities = [(0, 32), (1, 32), (0, 5), (0, 0), (1, 0), (None, 0)]
         for data_type, (axis, block), turned in itertools.product(types, granularities, (0, 1)):
             shape = [140, 131]
-            blocks = [-(-n // block) if i == axis else n for i, n in enumerate(shape)] if block else []
+            blocks = (
+                [-(-n // block) if i == axis else n for i, n in enumerate(shape)] if block else []
+            )
             if not block and axis is not None:
                 blocks = [shape[axis]]
             constants = {
@@ -150,7 +170,9 @@ class Narrow(unittest.TestCase):
                 "zeros": random_integers(data_type, *blocks) if RANDOM.integers(2) else None,
             }
             nodes = [
-                helper.make_node("DequantizeLinear", list(constants), ["b"], axis=axis, block_size=block),
+                helper.make_node(
+                    "DequantizeLinear", list(constants), ["b"], axis=axis, block_size=block
+                ),
                 helper.make_node("Gemm", ["x", "b"], ["y"], transB=turned),
             ]
             with self.subTest(data_type=data_type, axis=axis, block=block, turned=turned):

@@ -93,11 +93,11 @@ TEST_CASE("f32 weights are held in 16 bits only if that changes none") {
   CHECK(held_weight_bytes(table.plain_model()) >= kTableFloatBytes);
 }
 
-TEST_CASE("exact_arithmetic keeps activations in f32 whatever the file allows") {
+TEST_CASE("the exact precision keeps activations in f32 whatever the file allows") {
   const Table table(4);
   const weft::Model allowed = load(table.with_product({{"accuracy_level", 4}}).model(21));
   weft_model_options options = weft::model_options();
-  options.exact_arithmetic = 1;
+  options.precision = WEFT_PRECISION_EXACT;
   const weft::Model exact =
       load(table.with_product({{"accuracy_level", 4}}).model(21), any_context(), options);
   const Data want = table.logits(some_words());

@@ -1,9 +1,11 @@
-// weft check: runs ONNX test cases, and compares the outputs with the stored ones.
+// weft check: runs ONNX test cases, and compares the outputs with the stored ones. Given a
+// model, it compares that with itself in exact arithmetic.
 #include <array>
 #include <cstdio>
 
 #include "errors.h"
 #include "json.h"
+#include "precision_cost.h"
 #include "progress.h"
 #include "test_case.h"
 #include "text.h"
@@ -32,10 +34,14 @@ class CheckCommand : public Command {
         "It is passed, wrong (an output differs), refused (weft gave an error) or broken\n"
         "(a file is missing, or weft met a fault of its own).\n"
         "Unless a tolerance is given, a quantised or 16-bit model also gets slack in\n"
-        "proportion to each output's magnitude.\n\n"
-        "Example:\n"
-        "  weft check /usr/share/libonnx-testdata/data/node --allow-refused --quiet");
-    options.arguments("DIR", folders_, "A case, or a folder of them");
+        "proportion to each output's magnitude.\n"
+        "Given a model and inputs instead, it shows what --precision, --half-storage and\n"
+        "--half-cache cost there: each output's error against exact arithmetic, and the times.\n\n"
+        "Examples:\n"
+        "  weft check /usr/share/libonnx-testdata/data/node --allow-refused --quiet\n"
+        "  weft check resnet18.onnx -i cat.jpg --imagenet --precision fast");
+    options.arguments("DIR", folders_, "A case, or a folder of them; or an .onnx file");
+    inputs_.declare_files(options);
     options.parsed("--atol", "X", "a number from 0", tolerance_parser(tolerance_.absolute),
                    "Absolute tolerance (default: 1e-4; f16 1e-3; bf16 1e-2; integers 0)");
     options.parsed("--rtol", "X", "a number from 0", tolerance_parser(tolerance_.relative),
@@ -43,10 +49,12 @@ class CheckCommand : public Command {
     options.flag("--allow-refused", allow_refused_, "Succeed although some cases are refused");
     options.flag("-q,--quiet", quiet_, "Leave out the cases that pass");
     options.flag("--json", json_, "Print one JSON object");
+    inputs_.image.declare(options);
     runtime_.declare(options);
   }
 
   void run() override {
+    if (!inputs_.files.empty()) return show_precision_cost();
     const std::vector<std::string> cases = all_cases();
     const Context context = runtime_.create_context();
     ProgressBar progress("Checking");
@@ -68,6 +76,11 @@ class CheckCommand : public Command {
   }
 
  private:
+  void show_precision_cost() const {
+    if (folders_.size() != 1) throw UsageError("--input needs one model, and no other argument");
+    std::fputs(precision_cost(folders_[0], inputs_, runtime_, json_).c_str(), stdout);
+  }
+
   size_t total(Outcome outcome) const { return totals_[static_cast<size_t>(outcome)]; }
 
   std::vector<std::string> all_cases() const {
@@ -110,6 +123,7 @@ class CheckCommand : public Command {
   }
 
   std::vector<std::string> folders_;
+  InputSettings inputs_;
   Tolerance tolerance_;
   bool allow_refused_ = false;
   bool quiet_ = false;

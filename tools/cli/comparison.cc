@@ -65,14 +65,30 @@ double magnitude_of(const HostArray& array) {
 
 }  // namespace
 
-Comparison::Comparison(const Tolerance& tolerance, const Model& model, bool stores_halves)
+RelativeError relative_error(const HostArray& actual, const HostArray& expected) {
+  if (actual.shape != expected.shape) return {INFINITY, INFINITY};
+  double squared_errors = 0;
+  double squared_values = 0;
+  double largest = 0;
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const double error = distance(actual, expected, i);
+    const double value = expected.number(i);
+    squared_errors += error * error;
+    squared_values += std::isfinite(value) ? value * value : 0;
+    largest = std::max(largest, error);
+  }
+  if (largest == 0) return {};
+  return {std::sqrt(squared_errors / squared_values), largest / magnitude_of(expected)};
+}
+
+Comparison::Comparison(const Tolerance& tolerance, const Model& model, bool uses_16_bits)
     : tolerance_(tolerance) {
   if (tolerance.absolute || tolerance.relative) return;
   const std::string_view type = narrowest_type(model);
   is_quantized_ = type == "int8";
   if (type == "int8" || type == "bf16") {
     slack_ = {0.1, 0.02};
-  } else if (type == "f16" || stores_halves) {
+  } else if (type == "f16" || uses_16_bits) {
     slack_ = {0.02, 0.003};
   } else if (type == "int16") {
     slack_ = {0.001, 0.0002};

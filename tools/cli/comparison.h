@@ -22,10 +22,18 @@ struct Slack {
   double root_mean_square = 0;
 };
 
+// The root mean square of the errors over that of the values, and the largest over the largest.
+// Both are infinite if the shapes differ, or a NaN or an infinity is in only one.
+struct RelativeError {
+  double root_mean_square = 0;
+  double largest = 0;
+};
+RelativeError relative_error(const HostArray& actual, const HostArray& expected);
+
 class Comparison {
  public:
   // A tolerance that is given, even in part, leaves no slack.
-  Comparison(const Tolerance& tolerance, const Model& model, bool stores_halves);
+  Comparison(const Tolerance& tolerance, const Model& model, bool uses_16_bits);
 
   // Empty if the two agree.
   std::string difference(const HostArray& actual, const HostArray& expected) const;

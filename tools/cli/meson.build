@@ -39,6 +39,7 @@ weft_command = executable(
   'info.cc',
   'inputs.cc',
   'main.cc',
+  'precision_cost.cc',
   'preprocess.cc',
   'profile.cc',
   'progress.cc',

@@ -1,5 +1,6 @@
 #include "runtime.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -26,6 +27,13 @@ std::vector<std::string> simd_names() {
   return names;
 }
 
+// Indexed by weft_precision.
+std::vector<std::string> precision_names() { return {"default", "exact", "fast"}; }
+
+int32_t index_in(const std::vector<std::string>& names, const std::string& name) {
+  return static_cast<int32_t>(std::ranges::find(names, name) - names.begin());
+}
+
 std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
   std::vector<const char*> pointers;
   pointers.reserve(texts.size());
@@ -47,6 +55,8 @@ void RuntimeSettings::declare(Options& options) {
   options.choice("--simd", simd_names(), simd, "The highest instruction set to use");
   options.count("--memory-limit", "MIB", 1, memory_limit_mib,
                 "Fail rather than take more than this for tensors and weights");
+  options.choice("--precision", precision_names(), precision,
+                 "exact keeps f32 whatever the file allows; fast multiplies in 16 bits");
   options.flag("--no-optimize", no_optimize, "Rewrite and fuse no op");
   options.flag("--direct-convolution", direct_convolution, "Use plain sums, never Winograd");
   options.flag("--half-storage", half_storage, "On OpenCL, keep activations and weights as f16");
@@ -56,7 +66,6 @@ void RuntimeSettings::declare(Options& options) {
   options.flag("--no-cache", no_cache, "Keep none");
   options.flag("-v,--verbose", verbose, "Print the library's notes, such as each compilation");
   options.group("Language model options");
-  options.flag("--exact", exact_arithmetic, "Keep activations as f32, whatever the file allows");
   options.flag("--half-cache", half_cache, "Keep a decoder's cache as f16");
   options.flag("--last-logits", last_logits_only, "Compute only the last position's logits");
 }
@@ -70,10 +79,7 @@ Context RuntimeSettings::create_context() const {
   options.memory_limit_bytes = static_cast<uint64_t>(memory_limit_mib) << 20;
   if (!no_cache && !cache.empty()) options.cache_folder = cache.c_str();
   if (verbose) options.log = print_note;
-  const std::vector<std::string> names = simd_names();
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (names[i] == simd) options.max_simd = static_cast<weft_simd>(i);
-  }
+  options.max_simd = index_in(simd_names(), simd);
   return Context::create(options);
 }
 
@@ -85,7 +91,7 @@ Model RuntimeSettings::load_model(const Context& context, const std::string& pat
   options.optimize = !no_optimize;
   options.direct_convolution = direct_convolution;
   options.half_storage = half_storage;
-  options.exact_arithmetic = exact_arithmetic;
+  options.precision = index_in(precision_names(), precision);
   options.half_cache = half_cache;
   options.last_logits_only = last_logits_only;
   options.output_names = outputs.data();

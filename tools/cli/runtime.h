@@ -18,11 +18,11 @@ struct RuntimeSettings {
   std::string device = "cpu";
   int threads = 0;
   std::string simd = "best";
+  std::string precision = "default";
   int memory_limit_mib = 0;
   bool no_optimize = false;
   bool direct_convolution = false;
   bool half_storage = false;
-  bool exact_arithmetic = false;
   bool half_cache = false;
   bool last_logits_only = false;
   std::string cache_folder;

@@ -96,8 +96,9 @@ class CaseRunner {
       fail_surplus(folder, "output", infos.size());
     const std::vector<HostArray> expected =
         in_model_order(read_tensors(folder, "output", infos.size()), infos);
-    const Comparison comparison(tolerance, model,
-                                runtime_.half_storage && runtime_.device != "cpu");
+    const Comparison comparison(
+        tolerance, model,
+        runtime_.precision == "fast" || (runtime_.half_storage && runtime_.device != "cpu"));
     Session session(model);
     const std::vector<Tensor> outputs = session.run(inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {

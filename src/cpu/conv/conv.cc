@@ -2,10 +2,13 @@
 //
 // The gradient is a convolution of dy whose filter has its channels and columns exchanged, and
 // whose spans follow the phases of the stride.
+#include <cmath>
+
 #include "src/cpu/conv/depthwise3x3.h"
 #include "src/cpu/conv/narrow_backprop.h"
 #include "src/cpu/conv/winograd.h"
 #include "src/cpu/product/direct.h"
+#include "src/cpu/product/scaled_product.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -53,7 +56,19 @@ DirectProblem image_problem(const ConvGeometry& op, const KernelSpec& spec, cons
 }  // namespace
 
 KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& target) {
-  if (KernelPtr winograd = prepare_winograd(op, spec, target)) return winograd;
+  const TileTable table(target.machine.simd);
+  const ScaledProblem scaled{op.window, Images(spec.inputs[0]), Images(spec.outputs[0]),
+                             op.epilogue};
+  const bool may_scale =
+      op.is_fast && op.groups == 1 && spec.is_constant(1) && spec.inputs[0].dtype == DType::kF32;
+  const auto cycles = may_scale ? scaled_cycles(scaled, target, table) : std::nullopt;
+  if (KernelPtr winograd = prepare_winograd(op, spec, target, cycles.value_or(INFINITY))) {
+    return winograd;
+  }
+  if (cycles) {
+    const auto locate = [](const TensorDesc& w) { return filter_layout(w, false); };
+    if (KernelPtr kernel = prepare_scaled(scaled, locate, spec, target, table)) return kernel;
+  }
   if (KernelPtr patches = prepare_depthwise3x3(op, spec, target)) return patches;
   const Dims& x = spec.inputs[0].dims;
   const Dims& y = spec.outputs[0].dims;

@@ -30,9 +30,6 @@ constexpr int64_t kFilterChannels = 48;
 // For each tile of a block: does it need direct sums?
 using TileFlags = std::array<bool, kMaxBlockTiles>;
 
-// Thrown for constant weights that are not finite, or that their transform could make so.
-struct WeightsOutOfRange {};
-
 struct WinogradProblem {
   const WinogradTransforms* transforms = nullptr;
   Window window;
@@ -404,14 +401,14 @@ double estimate_cycles(const WinogradTransforms& transforms, const Window& windo
 }
 
 KernelPtr prepare_problem(const ConvGeometry& op, WinogradProblem problem, const KernelSpec& spec,
-                          const Target& target) {
+                          const Target& target, double rival_cycles = INFINITY) {
   const TensorDesc& x = problem.is_gradient ? spec.outputs[0] : spec.inputs[0];
   const TensorDesc& y = problem.is_gradient ? spec.inputs[0] : spec.outputs[0];
   const auto cycles = [&](const WinogradTransforms& candidate) {
     return estimate_cycles(candidate, op.window, spec, target);
   };
   problem.transforms = choose_winograd(op, x, y, target, cycles);
-  if (problem.transforms == nullptr) return nullptr;
+  if (problem.transforms == nullptr || cycles(*problem.transforms) > rival_cycles) return nullptr;
   try {
     return std::make_unique<WinogradKernel>(problem, spec, target);
   } catch (const WeightsOutOfRange&) {
@@ -421,8 +418,10 @@ KernelPtr prepare_problem(const ConvGeometry& op, WinogradProblem problem, const
 
 }  // namespace
 
-KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target& target) {
-  return prepare_problem(op, {.window = op.window, .epilogue = op.epilogue}, spec, target);
+KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target& target,
+                           double rival_cycles) {
+  return prepare_problem(op, {.window = op.window, .epilogue = op.epilogue}, spec, target,
+                         rival_cycles);
 }
 
 KernelPtr prepare_winograd(const ConvBackpropInput& op, const KernelSpec& spec,

@@ -20,7 +20,9 @@
 namespace weft::cpu::dense {
 
 // Each is null where direct sums are asked for or are as quick.
-KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target& target);
+// This one is also null if its estimate exceeds `rival_cycles`.
+KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target& target,
+                           double rival_cycles);
 KernelPtr prepare_winograd(const ConvBackpropInput& op, const KernelSpec& spec,
                            const Target& target);
 KernelPtr prepare_winograd(const ConvBackpropFilter& op, const KernelSpec& spec,

@@ -131,14 +131,6 @@ HWY_NOINLINE void multiply(Block& block) {
 }
 
 #if WEFT_NARROWS_IN_FOURS
-// GCC keeps a value in one place all its life, so a sum that is spilled after the loop that makes
-// it would be spilled within the loop too.
-HWY_INLINE Words copy_of(Words sum) {
-  Words copy;
-  asm volatile("vmovaps %1, %0" : "=v"(copy.raw) : "v"(sum.raw));
-  return copy;
-}
-
 // A whole tile's sums never leave the registers, and the next tile starts while they are narrowed.
 template <class Product, int kVectors>
 HWY_FLATTEN int64_t multiply_to_bytes(Block& block, const Finishing& given) {

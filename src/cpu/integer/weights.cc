@@ -40,7 +40,7 @@ void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& f
     const Source* values = values_at(tap);
     for (int64_t channel = 0; channel < dims[2]; ++channel, values += strides[2]) {
       for (int64_t column = 0; column < panel.columns; ++column) {
-        const int32_t value = values[column * strides[3]];
+        const Source value = values[column * strides[3]];
         shifts[column] = std::clamp(shifts[column], value - INT8_MAX, value - INT8_MIN);
       }
     }

@@ -95,6 +95,28 @@ struct Pairs {
   }
 };
 
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+// GCC keeps a value in one place all its life, so a sum that is spilled after the loop that makes
+// it would be spilled within the loop too.
+HWY_INLINE Words copy_of(Words sum) {
+  Words copy;
+  asm volatile("vmovaps %1, %0" : "=v"(copy.raw) : "v"(sum.raw));
+  return copy;
+}
+
+// As Pairs, in one instruction.
+struct DotPairs {
+  static HWY_INLINE Words add(Words sum, Words image, Words weights) {
+#if HWY_TARGET == HWY_AVX3
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(image.raw), "v"(weights.raw));
+#else
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(image.raw), "x"(weights.raw));
+#endif
+    return sum;
+  }
+};
+#endif
+
 #undef WEFT_HAS_QUADS
 #define WEFT_HAS_QUADS \
   (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (WEFT_TARGET_IS_NEON && HWY_ARCH_ARM_A64))

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "src/cpu/product/matrix_product.h"
+#include "src/cpu/product/scaled_product.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -132,14 +133,33 @@ bool suits_dot_products(const Shapes& shapes, const WeightLayout& b, const Kerne
   return 2 * shapes.columns < lanes || (shapes.rows <= 4 && !spec.is_constant(1));
 }
 
+// Encoded weights are narrower as they are.
+KernelPtr prepare_fast(const MatMul& op, const Shapes& shapes, const KernelSpec& spec,
+                       const Target& target, const TileTable& table) {
+  if (!spec.is_constant(1) || spec.inputs[0].dtype != DType::kF32) return nullptr;
+  const std::optional<StoredMatrix> stored = spec.constants->stored_matrix(1);
+  if ((stored && stored->encoding) || shapes.groups.extents.product() != 1) return nullptr;
+  const auto line = [&](int64_t channels, int64_t stride) {
+    return Images({DType::kF32, {1, 1, shapes.rows, channels}, {0, 0, stride, 1}});
+  };
+  const ScaledProblem problem{
+      {}, line(shapes.depth, shapes.row_stride), line(shapes.columns, shapes.columns), op.epilogue};
+  if (!scaled_cycles(problem, target, table)) return nullptr;
+  const auto locate = [&](const TensorDesc& weights) { return shapes.locate(weights).layout; };
+  return prepare_scaled(problem, locate, spec, target, table);
+}
+
 }  // namespace
 
 KernelPtr prepare_for(const MatMul& op, const KernelSpec& spec, const Target& target) {
   const Shapes shapes(spec);
+  const TileTable table(target.machine.simd);
+  if (KernelPtr fast = op.is_fast ? prepare_fast(op, shapes, spec, target, table) : nullptr) {
+    return fast;
+  }
   if (std::optional<PackedMatrix> weights = PackedMatrix::of(spec, 1, false, target)) {
     return prepare_matrix_product(op, *std::move(weights),
-                                  {shapes.groups, shapes.rows, shapes.row_stride}, target,
-                                  TileTable(target.machine.simd));
+                                  {shapes.groups, shapes.rows, shapes.row_stride}, target, table);
   }
   const WeightPlaces b = shapes.locate(spec.inputs[1]);
   if (suits_dot_products(shapes, b.layout, spec, target.f32.dense.lanes)) {

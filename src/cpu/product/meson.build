@@ -10,7 +10,8 @@ weft_sources += files(
   'pixels.cc',
   'plain_routines.cc',
   'product.cc',
+  'scaled_product.cc',
   'table_rows.cc',
   'tile_table.cc',
 )
-weft_target_sources += files('narrow_routines.cc', 'vector_routines.cc')
+weft_target_sources += files('narrow_routines.cc', 'scaled_routines.cc', 'vector_routines.cc')

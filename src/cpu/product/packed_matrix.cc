@@ -23,12 +23,6 @@ int64_t packed_block(const Decode& encoding, int64_t depth) {
   return block * encoding.bits % 32 == 0 ? block : 0;
 }
 
-// The column in a lane of a panel, whose last vector may step back. A lone one has spare lanes.
-int64_t column_in(Range columns, int64_t width, int64_t lanes, int64_t lane) {
-  if (width > lanes && lane >= width - lanes) return columns.end - (width - lane);
-  return std::min(columns.begin + lane, columns.end - 1);
-}
-
 // Allocates the buffer, and has `pack_panel` fill each panel.
 BufferPtr pack_panels(const WeightForm& form, const Panels& panels, int64_t depth,
                       const Machine& machine, FunctionRef<void(int64_t, std::byte*)> pack_panel) {
@@ -119,12 +113,11 @@ class CodePacker {
   }
 
   void pack_panel(int64_t panel, std::byte* packed) const {
-    const Range range = panels_.columns_of({panel, panel + 1});
     const int64_t width = panels_.padded_columns_of({panel, panel + 1}).size();
     std::array<int64_t, kMaxPanelColumns> storage;
     const std::span columns(storage.data(), static_cast<size_t>(width));
     for (int64_t lane = 0; lane < width; ++lane) {
-      columns[lane] = column_in(range, width, panels_.tiles().lanes, lane);
+      columns[lane] = panels_.column_in(panel, lane);
     }
     for (int64_t first = 0; first < depth_; first += form_.block) {
       pack_header(columns, first / encoding_.block, packed);

@@ -104,6 +104,13 @@ Range Panels::columns_of(Range panels) const {
   return {padded.begin, std::min(padded.end, columns_)};
 }
 
+int64_t Panels::column_in(int64_t panel, int64_t lane) const {
+  const Range columns = columns_of({panel, panel + 1});
+  const int64_t width = padded_columns_of({panel, panel + 1}).size();
+  if (width > tiles_->lanes && lane >= width - tiles_->lanes) return columns.end - (width - lane);
+  return std::min(columns.begin + lane, columns.end - 1);
+}
+
 // The last panel may be a vector wider than the others.
 int64_t Panels::max_columns_of(int64_t count) const {
   return std::min(count * tiles_->panel_columns() + tiles_->lanes, padded_columns());

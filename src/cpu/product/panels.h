@@ -39,6 +39,8 @@ class Panels {
   // The columns of a range of panels, without and with padding. Only their ends differ.
   Range columns_of(Range panels) const;
   Range padded_columns_of(Range panels) const;
+  // The column in a lane of a panel, whose last vector may step back. A lone one has spare lanes.
+  int64_t column_in(int64_t panel, int64_t lane) const;
   // The most columns, with padding, that `count` adjacent panels have.
   int64_t max_columns_of(int64_t count) const;
   // Names the layout, for ConstantInputs::packed.
@@ -63,6 +65,9 @@ class Panels {
   int64_t full_count_;  // the leading panels that are full
   int64_t last_first_vector_;
 };
+
+// Packing throws this for weights whose values do not suit the kernel, and another is then chosen.
+struct WeightsOutOfRange {};
 
 // Memory for packed weights. The spare blocks that earlier weights were read into are freed first,
 // or they would add to the peak of loading a model.

@@ -58,7 +58,8 @@ struct TapLoop {
 struct Product {
   const void* a = nullptr;
   const int64_t* a_rows = nullptr;
-  int64_t a_step = 1;  // from one k to the next
+  int64_t a_step = 1;   // from one k to the next
+  int64_t a_scale = 0;  // see scaled.h
 
   // B is packed in panels of `b_panel_rows` rows each, or is a plain matrix if that is 0.
   const void* b = nullptr;

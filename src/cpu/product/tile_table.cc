@@ -2,6 +2,9 @@
 
 #include <hwy/detect_compiler_arch.h>
 
+#include <algorithm>
+
+#include "src/cpu/product/scaled.h"
 #include "src/os/fork_safe.h"
 
 #if HWY_ARCH_X86
@@ -33,7 +36,7 @@ bool runs_dot_products([[maybe_unused]] Simd simd) {
 #endif
 }
 
-bool exists(const TileSet* set) { return set->max_rows[set->panel_vectors - 1] > 0; }
+bool exists(const TileSet* set) { return std::ranges::max(set->max_rows) > 0; }
 bool exists(CodeTiles tiles) { return tiles != nullptr; }
 bool exists(const integer::Tiles* tiles) { return tiles->panel_vectors > 0; }
 
@@ -45,6 +48,7 @@ TileTable::TileTable(Simd simd)
 TileTable::TileTable(Simd simd, const integer::Routines& bytes, bool has_dot_product) {
   const Routines& f32 = vector_routines(simd);
   const NarrowRoutines& narrow = narrow_routines(simd);
+  const ScaledRoutines& scaled = scaled_routines(simd);
   const double lookup_cost = simd == Simd::kAvx512 ? 3 : 10;  // elsewhere it is a gather
   const int64_t tall = simd == Simd::kAvx512 ? 6 : 4;
   // clang-format off
@@ -61,6 +65,8 @@ TileTable::TileTable(Simd simd, const integer::Routines& bytes, bool has_dot_pro
     {"2 bits, pairs", kRoundedRows | kCodes2,       false, 0.5,         tall, 0.55, narrow.rounded_paired[0]},
     {"4 bits, pairs", kRoundedRows | kCodes4,       false, 0.4,         tall, 0.55, narrow.rounded_paired[1]},
     {"8 bits, pairs", kRoundedRows | kCodes8,       false, 0.8,         tall, 1.4,  narrow.rounded_paired[2]},
+    {"scaled, dot",   kScaledRows,                  true,  0,           0,    0.5,  &scaled.dot},
+    {"scaled, pairs", kScaledRows,                  false, 0,           0,    0.65, &scaled.paired},
     {"dot",           kByteImages,                  true,  0,           0,    0.25, &bytes.quads},
     {"pairs",         kByteImages,                  false, 0,           0,    1,    &bytes.pairs},
     {"depthwise",     kDepthwiseByteImages,         false, 0,           0,    1,    &bytes.depthwise},

@@ -16,6 +16,7 @@ enum TileOperands : uint32_t {
   kRoundedRows = 1 << 1,  // they may be rounded to 8 bits
   kByteImages = 1 << 2,
   kDepthwiseByteImages = 1 << 3,
+  kScaledRows = 1 << 13,  // and weights, to 16 bits
 
   kF32Weights = 1 << 4,
   kF16Weights = 1 << 5,
@@ -49,7 +50,7 @@ struct TileTable {
   // The cheapest that runs, for a product of this many rows; null if none takes these operands.
   const TileRow* best(uint32_t operands, int64_t product_rows) const;
 
-  std::array<TileRow, 15> rows;
+  std::array<TileRow, 17> rows;
 };
 
 }  // namespace weft::cpu::dense

@@ -33,6 +33,9 @@ HWY_INLINE void read_ahead(const void* weights, uintptr_t distance, uintptr_t by
   }
 }
 
+template <class Way, int kRows, int kVectors>
+class ScaledTile;
+
 template <class L, int kRows, int kVectors, class B = L>
 class Tile {
  public:
@@ -59,6 +62,9 @@ class Tile {
   }
 
  private:
+  template <class, int, int>
+  friend class ScaledTile;
+
   static constexpr int64_t kWidth = kVectors * L::kLanes;
   // A small tile has too few sums to hide a multiply-add's latency, so it splits each of them.
   static constexpr int kChains = kRows * kVectors <= 2 ? 4 : kRows * kVectors <= 4 ? 2 : 1;
@@ -236,6 +242,11 @@ class Tile {
   }
 
   // Starts to fetch what `finish` will read or write, which then arrives while the sums are made.
+  static HWY_INLINE void prefetch_rows(const Product& p, const int64_t* c_rows, int64_t column) {
+    prefetch_rows(p.c, c_rows, column);
+    if (p.residual != nullptr) prefetch_rows(p.residual, c_rows, column);
+  }
+
   static HWY_INLINE void prefetch_rows(const void* matrix, const int64_t* c_rows, int64_t column) {
     const Element* first = pinned(static_cast<const Element*>(matrix) + column);
     WEFT_UNROLLED
@@ -339,10 +350,7 @@ class Tile {
       const int64_t* c_rows = p.c_rows + row;
       for (int64_t column = run.first_column; column < end_column; column += kWidth) {
         const Weight* panel = b + pinned(column) * b_column_step;
-        if (p.prefetches_rows) {
-          prefetch_rows(p.c, c_rows, column);
-          if (p.residual != nullptr) prefetch_rows(p.residual, c_rows, column);
-        }
+        if (p.prefetches_rows) prefetch_rows(p, c_rows, column);
         Sums sums;
         start(sums, p.bias, pinned(column), columns);
         if constexpr (kDepthwise) {

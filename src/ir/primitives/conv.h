@@ -29,6 +29,7 @@ struct ConvGeometry {
 struct Conv : ConvGeometry {
   static constexpr const char* kName = "conv";
   Epilogue epilogue;
+  bool is_fast = false;  // a kernel may round x and w to 16 bits
 
   Epilogue fused() const { return epilogue; }
   Layout layout(const OperandSite& operand) const;

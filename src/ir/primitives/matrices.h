@@ -14,6 +14,7 @@ struct MatMul {
   Epilogue epilogue;
   // If b is encoded, a kernel may round each block of a's rows to 8 bits.
   bool may_round_input = false;
+  bool is_fast = false;  // a kernel may round a and b to 16 bits
 
   Epilogue fused() const { return epilogue; }
   static Layout layout(const OperandSite& operand) {

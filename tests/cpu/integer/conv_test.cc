@@ -105,6 +105,9 @@ class QuadDevice final : public Device {
 std::vector<Backend> integer_backends() {
   std::vector<Backend> list = {{"unsigned quads", std::make_shared<QuadDevice<uint8_t>>()},
                                {"signed quads", std::make_shared<QuadDevice<int8_t>>()}};
+  // It has no dot product, on any machine.
+  const cpu::CpuOptions plain{.threads = 2, .max_simd = cpu::Simd::kFallback};
+  list.push_back({"pairs", std::make_shared<cpu::CpuDevice>(allocator(), plain)});
   for (const Backend& backend : backends()) {
     if (backend.device->is_host()) list.push_back(backend);
   }

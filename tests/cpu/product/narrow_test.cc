@@ -155,7 +155,8 @@ TileTable table_of(const Backend& backend) {
 }
 
 bool is_for_matrices(const TileRow& row) {
-  return row.runs && !std::holds_alternative<const cpu::integer::Tiles*>(row.tiles);
+  return row.runs && row.operands != cpu::dense::kScaledRows &&
+         !std::holds_alternative<const cpu::integer::Tiles*>(row.tiles);
 }
 
 // Rounding to 8 bits changes none of these: each run is whole steps, and has one of 127.

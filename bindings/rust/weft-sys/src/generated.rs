@@ -800,6 +800,10 @@ extern "C" {
         result: *mut *mut weft_tensor,
     ) -> *mut weft_error;
 }
+pub const WEFT_PRECISION_DEFAULT: weft_precision = 0;
+pub const WEFT_PRECISION_EXACT: weft_precision = 1;
+pub const WEFT_PRECISION_FAST: weft_precision = 2;
+pub type weft_precision = i32;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct weft_model_options {
@@ -812,7 +816,7 @@ pub struct weft_model_options {
     pub output_count: usize,
     pub reserved_pointer: *mut ::std::os::raw::c_void,
     pub half_storage: i32,
-    pub exact_arithmetic: i32,
+    pub precision: weft_precision,
     pub fed_initializers: *const *const ::std::os::raw::c_char,
     pub fed_initializer_count: usize,
     pub half_cache: i32,

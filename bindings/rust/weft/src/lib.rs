@@ -63,7 +63,7 @@ pub use context::{
 pub use dtype::{Bf16, DType, Element, Number, F16};
 pub use error::{Error, ErrorKind, Result};
 pub use interop::OpenClMemory;
-pub use model::{Dim, Model, ModelOptions, Role, ValueInfo};
+pub use model::{Dim, Model, ModelOptions, Precision, Role, ValueInfo};
 pub use ops::{
     ConvOptions, Coordinates, DataFormat, FilterFormat, Interpolation, LrnOptions, PadMode,
     Padding, PoolOptions, Reduction, ResizeOptions, INFER, KEEP,

@@ -104,6 +104,18 @@ pub(crate) unsafe fn receive_outputs(
     }
 }
 
+c_enum! {
+    /// The precision of a model's convolutions and matmuls.
+    Precision {
+        /// f32, unless the file allows activations to be rounded to 8 bits.
+        Default = WEFT_PRECISION_DEFAULT,
+        /// f32, whatever the file allows.
+        Exact = WEFT_PRECISION_EXACT,
+        /// 16 bits for products by constant weights, where the device gains by that.
+        Fast = WEFT_PRECISION_FAST,
+    }
+}
+
 /// How to load or compile a [`Model`].
 ///
 /// ```
@@ -142,8 +154,8 @@ impl ModelOptions {
         direct_convolution: bool as _,
         /// Whether OpenCL keeps activations and weights as f16. Sums stay f32.
         half_storage: bool as _,
-        /// Whether activations stay f32, even where a file allows them to be rounded.
-        exact_arithmetic: bool as _,
+        /// That of the convolutions and matmuls.
+        precision: Precision as _,
         /// For loading: whether a decoder's cache is f16 in place of f32.
         half_cache: bool as _,
         /// For loading: whether the output "logits" holds only the last position.

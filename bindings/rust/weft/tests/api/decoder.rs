@@ -68,7 +68,7 @@ fn its_cache_is_copied_and_cut() -> Result<()> {
 fn options_change_its_outputs() -> Result<()> {
     let (c, path) = (cpu(), scratch("decoder.onnx"));
     decoder(&c)?.save(&path)?;
-    let options = ModelOptions::new().last_logits_only(true).exact_arithmetic(true);
+    let options = ModelOptions::new().last_logits_only(true).precision(weft::Precision::Exact);
     let model = options.load(&c, &path)?;
     assert_eq!(feed(&c, &mut tied(&model)?, &[10, 20])?, [21.0]);
     let model = ModelOptions::new().half_cache(true).load(&c, &path)?;
