@@ -171,6 +171,10 @@ def time_new_shapes(
 
 
 def image_classifiers(bench: Bench, *names: str) -> list[Case]:
-    """Models of export_classifiers.py, each with one 224 x 224 image of seeded noise."""
-    image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), dtype=np.float32)
-    return [Case(name, bench.model(name), [image]) for name in names if bench.only in name]
+    """Models of export_classifiers.py, each with one image of seeded noise."""
+
+    def image(side: int) -> Arrays:
+        return [np.random.default_rng(0).standard_normal((1, 3, side, side), dtype=np.float32)]
+
+    chosen = (name for name in names if bench.only in name)
+    return [Case(n, bench.model(n), image(640 if n == "yolov8n" else 224)) for n in chosen]

@@ -45,7 +45,7 @@ def onnxruntime_loader() -> Loader:
     return lambda model, threads, inputs: bind_to(onnxruntime_session(model, threads), inputs)
 
 
-def openvino_loader() -> Loader:
+def openvino_loader(is_f32: bool = True) -> Loader:
     # Importing OpenVINO reports usage over the network, unless this package cannot be imported.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
@@ -53,10 +53,11 @@ def openvino_loader() -> Loader:
     def load(model: str, threads: int, inputs: Arrays) -> Runner:
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_HYPER_THREADING": True,
         }
+        if is_f32:
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
         core = openvino.Core()
         network = core.read_model(model)
         # It is quickest when it knows the shapes.
@@ -75,6 +76,8 @@ def openvino_loader() -> Loader:
 
 # Each imports its package, which is not part of the load time.
 PEERS = {"onnxruntime": onnxruntime_loader, "openvino": openvino_loader}
+# In the precision that it chooses by itself: bf16, where the CPU has instructions for that.
+OPENVINO_DEFAULT = "openvino default"
 
 
 def time_ms(function: Callable[[], object]) -> float:
@@ -113,7 +116,7 @@ def main(peers: Mapping[str, Callable[[], Loader]]) -> None:
         for index, array in enumerate(outputs()):
             np.save(args.folder / f"output_{index}.npy", array)
     report = {
-        "version": importlib.metadata.version(args.peer),
+        "version": importlib.metadata.version(args.peer.split()[0]),
         "load_ms": load_ms,
         "first_run_ms": first_run_ms,
         "min_ms": min(runs_ms),
@@ -124,4 +127,4 @@ def main(peers: Mapping[str, Callable[[], Loader]]) -> None:
 
 
 if __name__ == "__main__":
-    main(PEERS)
+    main({**PEERS, OPENVINO_DEFAULT: lambda: openvino_loader(is_f32=False)})
