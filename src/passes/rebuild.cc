@@ -5,27 +5,33 @@
 namespace weft {
 
 void Rebuilder::run(NodeRule rule) {
-  result_.values.reserve(source_.values.size());
-  result_.nodes.reserve(source_.nodes.size());
+  // Rules add nodes before the ones that they replace are dropped. Room that stays unused is never
+  // touched, whereas growing would copy every node to new pages.
+  result_.values.reserve(2 * source_.values.size());
+  result_.nodes.reserve(2 * source_.nodes.size());
   for (const ValueId id : source_.inputs) {
-    rebuilt_[id] = builder_.add_input(source_.values[id].type);
+    rebuilt_[id] = builder_.add_input(source_.values[id].type).id;
   }
+  std::vector<Value> inputs;
   for (const Node& node : source_.nodes) {
-    std::vector<Value> inputs;
-    inputs.reserve(node.inputs.size());
+    inputs.clear();
     for (const ValueId id : node.inputs) inputs.push_back(rebuilt(id));
     builder_.set_label(node.label);
     std::vector<Value> outputs = rule(builder_, node, inputs);
     if (outputs.empty()) outputs = copy(node, inputs);
-    for (size_t i = 0; i < outputs.size(); ++i) rebuilt_[node.outputs[i]] = std::move(outputs[i]);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i]) rebuilt_[node.outputs[i]] = builder_.id_of(outputs[i]);
+    }
   }
   for (const ValueId id : source_.outputs) builder_.add_output(rebuilt(id));
   remove_dead_nodes(result_);
 }
 
 Value Rebuilder::rebuilt(ValueId id) const {
-  const ConstantPtr& constant = source_.values[id].constant;
-  return constant ? Value::of(constant) : rebuilt_[id];
+  if (const ConstantPtr& constant = source_.values[id].constant) return Value::of(constant);
+  if (rebuilt_[id] < 0) return {};
+  const ConstantPtr& folded = result_.values[rebuilt_[id]].constant;
+  return folded ? Value::of(folded) : result_.value(rebuilt_[id]);
 }
 
 std::vector<Value> Rebuilder::copy(const Node& node, std::span<const Value> inputs) const {

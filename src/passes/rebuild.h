@@ -17,7 +17,7 @@ class Rebuilder {
  public:
   // The builder appends to `result`, which starts empty.
   Rebuilder(const Graph& source, Graph& result, GraphBuilder& builder)
-      : source_(source), result_(result), builder_(builder), rebuilt_(source.values.size()) {}
+      : source_(source), result_(result), builder_(builder), rebuilt_(source.values.size(), -1) {}
 
   // A node that stays goes through the builder too. It leaves no dead nodes.
   void run(NodeRule rule);
@@ -33,7 +33,7 @@ class Rebuilder {
   const Graph& source_;
   Graph& result_;
   GraphBuilder& builder_;
-  std::vector<Value> rebuilt_;
+  std::vector<ValueId> rebuilt_;  // ids in the result, which are far smaller than values
 };
 
 // The same with a plain builder.

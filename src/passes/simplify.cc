@@ -5,7 +5,7 @@
 // inverses and vanish, which leaves a convolution next to the ops that can be fused into it.
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <unordered_map>
 
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
@@ -70,7 +70,7 @@ class Simplifier final : public GraphBuilder {
       input->constant ? key.add(input->constant->key) : key.add(input->id);
     }
     if (const auto found = emitted_.find(key); found != emitted_.end()) {
-      std::ranges::copy(found->second, outputs.begin());
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = recalled(found->second + i);
       return;
     }
     // Rules recurse along chains of views, whose length the model decides.
@@ -83,10 +83,20 @@ class Simplifier final : public GraphBuilder {
     } else {
       GraphBuilder::emit(op, inputs, outputs);
     }
-    emitted_.emplace(key, std::vector(outputs.begin(), outputs.end()));
+    emitted_.emplace(key, results_.size());
+    for (const Value& output : outputs) results_.emplace_back(output.id, output.constant);
   }
 
  private:
+  struct LowWord {
+    size_t operator()(const Hash& key) const noexcept { return static_cast<size_t>(key.low); }
+  };
+
+  Value recalled(size_t result) const {
+    const auto& [id, constant] = results_[result];
+    return constant ? Value::of(constant) : graph().value(id);
+  }
+
   // kRest of a pattern that the value matches; otherwise absent.
   Value behind(const Value& value, const Pattern& pattern) const {
     const auto found = p_.match(value.id, pattern);
@@ -292,7 +302,8 @@ class Simplifier final : public GraphBuilder {
 
   const Matcher p_;  // of the new graph, whose users it does not know
   WeightCache& weights_;
-  std::map<Hash, std::vector<Value>> emitted_;
+  std::unordered_map<Hash, size_t, LowWord> emitted_;  // where each node's results start
+  std::vector<std::pair<ValueId, ConstantPtr>> results_;
   int depth_ = 0;
 };
 
