@@ -46,7 +46,7 @@ struct Input {
 };
 
 struct Step {
-  decltype(Loop::run) run;
+  decltype(Loop::run) run;  // null if a later step does its work
   float alpha;
   float beta;
   uint8_t operands[3];
@@ -121,6 +121,50 @@ bool choose_loops(const Elementwise& op, const KernelSpec& spec, Simd simd, Plan
   return true;
 }
 
+// Is the result of step `i` read by the next step, once, and by no other?
+bool feeds_only_next(const Elementwise& op, size_t input_count, size_t i) {
+  int readers = 0;
+  for (size_t later = i + 1; later < op.instructions().size(); ++later) {
+    const Instruction& reader = op.code[later];
+    const auto operands = std::span(reader.operands).first(info_of(reader.op).arity);
+    const auto reads = static_cast<int>(std::ranges::count(operands, input_count + i));
+    if (reads > 0 && later > i + 1) return false;
+    readers += reads;
+  }
+  return readers == 1;
+}
+
+// Lets one loop do a run of steps, which saves storing and loading the values between them. Each
+// run starts with a binary op, and takes a third operand at its addition.
+void join_steps(const Elementwise& op, Simd simd, Plan& plan) {
+  using enum ElementOp;
+  const size_t input_count = plan.inputs.size();
+  const auto is_run = [&](size_t first, std::initializer_list<ElementOp> ops) {
+    const size_t last = first + ops.size() - 1;
+    if (last >= plan.steps.size() || op.code[first].dtype != DType::kF32) return false;
+    for (size_t i = first; i <= last; ++i) {
+      if (op.code[i].op != ops.begin()[i - first]) return false;
+      if (i < last && !feeds_only_next(op, input_count, i)) return false;
+    }
+    return true;
+  };
+  const auto join = [&](size_t first, size_t addition, size_t last, const Loop& loop) {
+    if (loop.run == nullptr) return;
+    const uint8_t* terms = plan.steps[addition].operands;
+    const uint8_t addend = terms[terms[0] == input_count + addition - 1 ? 1 : 0];
+    const uint8_t* factors = plan.steps[first].operands;
+    plan.steps[last] = {loop.run, 0, 0, {factors[0], factors[1], addend}, 0};
+    for (size_t i = first; i < last; ++i) plan.steps[i] = {};
+  };
+  for (size_t i = 0; i + 1 < plan.steps.size(); ++i) {
+    if (is_run(i, {kMul, kAdd})) {
+      join(i, i + 1, i + 1, mul_add_loop(simd));
+    } else if (is_run(i, {kDiv, kRound, kAdd, kCast})) {
+      join(i, i + 2, i + 3, quantize_loop(simd, op.code[i + 3].dtype));
+    }
+  }
+}
+
 // Gives each intermediate result a buffer that no live one has, and returns how many there are.
 int assign_result_buffers(Plan& plan) {
   const size_t input_count = plan.inputs.size();
@@ -133,6 +177,7 @@ int assign_result_buffers(Plan& plan) {
   }
   int count = 0;
   for (size_t i = 0; i + 1 < plan.steps.size(); ++i) {
+    if (plan.steps[i].run == nullptr) continue;
     uint32_t taken = 0;
     for (size_t earlier = 0; earlier < i; ++earlier) {
       if (last_use[earlier] >= i) taken |= 1U << plan.steps[earlier].buffer;
@@ -241,7 +286,10 @@ void cut_into_blocks(const ProgramNeeds& needs, Plan& plan) {
 bool make_plan(const Elementwise& op, const KernelSpec& spec, Simd simd, Plan& plan) {
   ProgramNeeds needs;
   if (!choose_loops(op, spec, simd, plan, needs)) return false;
-  if (plan.steps.size() > 1) needs.buffers = assign_result_buffers(plan);
+  if (plan.steps.size() > 1) {
+    join_steps(op, simd, plan);
+    needs.buffers = assign_result_buffers(plan);
+  }
   for (size_t i = 0; i < plan.inputs.size(); ++i) {
     plan.inputs[i].element_bytes = static_cast<uint8_t>(size_of(spec.inputs[i].dtype));
     needs.widest_element_bytes =
@@ -376,6 +424,10 @@ class BlockRunner {
   void run_steps(int64_t count, std::byte* output) {
     size_t result = plan_.inputs.size();
     for (const Step& step : plan_.steps) {
+      if (step.run == nullptr) {
+        ++result;
+        continue;
+      }
       const auto [a, b, c] = step.operands;
       void* const target = &step == &plan_.steps.back() ? output : buffer(step.buffer);
       const Operands operands{{registers_[a], registers_[b], registers_[c]},

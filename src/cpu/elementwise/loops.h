@@ -1,4 +1,5 @@
-// The inner loops of the elementwise kernel. Each does one op in one dtype on contiguous elements.
+// The inner loops of the elementwise kernel. Each does one op in one dtype on contiguous elements,
+// or one of a few common runs of ops.
 #pragma once
 
 #include <cstddef>
@@ -56,6 +57,9 @@ Loop vector_loop(Simd simd, ElementOp op, DType dtype);
 Loop vector_cast_loop(Simd simd, DType from, DType to);
 Loop scalar_integer_loop(ElementOp op, DType dtype);
 Loop scalar_cast_loop(DType from, DType to);
+// Several ops on f32 in one loop, with the bits that they give one by one.
+Loop mul_add_loop(Simd simd);             // a * b + c
+Loop quantize_loop(Simd simd, DType to);  // cast(round(a / b) + c); null unless `to` has 8 bits
 
 // Writes `rows` by `columns` elements densely to `target`, and may spoil kTileSlackBytes after
 // them. Strides count elements and have any sign.

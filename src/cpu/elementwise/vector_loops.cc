@@ -163,6 +163,33 @@ HWY_FLATTEN void run_select(const Operands& operands, size_t count) {
   });
 }
 
+struct MulThenAdd {
+  template <class D, class V>
+  static HWY_INLINE V formula(D d, V a, V b, V c) {
+    return evaluate(Add(), d, evaluate(Mul(), d, a, b), c);
+  }
+};
+
+struct ToSteps {
+  template <class D, class V>
+  static HWY_INLINE V formula(D d, V x, V scale, V zero_point) {
+    return evaluate(Add(), d, evaluate(Round(), d, evaluate(Div(), d, x, scale)), zero_point);
+  }
+};
+
+template <class Ops, class To>
+HWY_FLATTEN void run_compound(const Operands& operands, size_t count) {
+  const hn::ScalableTag<float> d;
+  const LoopInput<float> a(operands, 0);
+  const LoopInput<float> b(operands, 1);
+  const LoopInput<float> c(operands, 2);
+  auto* const output = static_cast<typename To::Stored*>(operands.output);
+  for_each_step<kLanesOf<decltype(d)>>(count, [&](size_t i) HWY_ATTR {
+    To::store(Ops::formula(d, hn::LoadU(d, a.at(i)), hn::LoadU(d, b.at(i)), hn::LoadU(d, c.at(i))),
+              output + i);
+  });
+}
+
 template <class T>
 constexpr uint8_t kLanesFor = kLanesOf<hn::ScalableTag<T>>;
 
@@ -251,6 +278,15 @@ Loop bool_loop(ElementOp op) {
 
 }  // namespace
 
+Loop find_mul_add_loop() { return {run_compound<MulThenAdd, casts::F32>, kLanesFor<float>}; }
+
+Loop find_quantize_loop(DType to) {
+  if (to != DType::kU8 && to != DType::kI8) return {};
+  return {to == DType::kU8 ? run_compound<ToSteps, casts::Integer<uint8_t>>
+                           : run_compound<ToSteps, casts::Integer<int8_t>>,
+          kLanesFor<float>, LoopCost::kPolynomial};
+}
+
 Loop find_loop(ElementOp op, DType dtype) {
   switch (dtype) {
     case DType::kF32: return number_loop<float>(op);
@@ -285,6 +321,10 @@ Loop vector_loop(Simd simd, ElementOp op, DType dtype) {
 Loop vector_cast_loop(Simd simd, DType from, DType to) {
   return WEFT_FOR_SIMD(simd, casts::find)(from, to);
 }
+
+Loop mul_add_loop(Simd simd) { return WEFT_FOR_SIMD(simd, find_mul_add_loop)(); }
+
+Loop quantize_loop(Simd simd, DType to) { return WEFT_FOR_SIMD(simd, find_quantize_loop)(to); }
 
 }  // namespace weft::cpu
 #endif

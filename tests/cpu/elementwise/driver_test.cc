@@ -1,6 +1,8 @@
 // The elementwise driver: broadcasting, strides, block boundaries, threads and fused chains.
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include "src/core/error.h"
 #include "tests/cpu/elementwise/reference.h"
 
@@ -134,6 +136,22 @@ Instruction random_instruction(Random& random, const std::vector<DType>& registe
   return instruction;
 }
 
+void check_chain(const std::vector<Instruction>& code, const std::vector<Tensor>& inputs) {
+  for (const Backend& backend : backends()) {
+    INFO(cat("on ", backend.name));
+    std::vector<Tensor> registers = inputs;
+    for (const Instruction& instruction : code) {
+      const auto [a, b, c] = instruction.operands;
+      Instruction alone = instruction;
+      alone.operands = instruction_of(instruction.op, instruction.dtype).operands;
+      registers.push_back(
+          run_instruction(*backend.device, alone, {registers[a], registers[b], registers[c]}));
+    }
+    const Tensor fused = run_program(*backend.device, code, inputs, registers.back().desc);
+    CHECK_EQ(mismatch(fused, registers.back(), 0, 0), "");
+  }
+}
+
 TEST_CASE("a fused chain gives the values of its ops run one by one") {
   Random random(5);
   for (int trial = 0; trial < scaled_rounds(24); ++trial) {
@@ -152,18 +170,46 @@ TEST_CASE("a fused chain gives the values of its ops run one by one") {
       dtypes.push_back(code.back().dtype);
     }
 
-    for (const Backend& backend : backends()) {
-      INFO(cat("trial ", trial, " on ", backend.name));
-      std::vector<Tensor> registers = inputs;
-      for (const Instruction& instruction : code) {
-        const auto [a, b, c] = instruction.operands;
-        Instruction alone = instruction;
-        alone.operands = instruction_of(instruction.op, instruction.dtype).operands;
-        registers.push_back(
-            run_instruction(*backend.device, alone, {registers[a], registers[b], registers[c]}));
-      }
-      const Tensor fused = run_program(*backend.device, code, inputs, registers.back().desc);
-      CHECK_EQ(mismatch(fused, registers.back(), 0, 0), "");
+    INFO(cat("trial ", trial));
+    check_chain(code, inputs);
+  }
+}
+
+TEST_CASE("runs of ops that share a loop give the values of the ops run one by one") {
+  const auto step = [](Op op, uint8_t a, uint8_t b = 0, DType dtype = DType::kF32) {
+    Instruction instruction = instruction_of(op, dtype);
+    instruction.operands = {a, b, 0};
+    return instruction;
+  };
+  const Instruction product = step(Op::kMul, 0, 1);
+  const Instruction quotient = step(Op::kDiv, 0, 1);
+  const Instruction rounded = step(Op::kRound, 3);
+  std::vector<std::vector<Instruction>> programs = {
+      {product, step(Op::kAdd, 3, 2)},
+      {product, step(Op::kAdd, 2, 3), step(Op::kMul, 4, 4), step(Op::kAdd, 5, 4)},
+      {step(Op::kNeg, 2), product, step(Op::kAdd, 3, 4), step(Op::kSub, 5, 3)},
+      // A value within these has another reader.
+      {product, step(Op::kAdd, 3, 3)},
+      {product, step(Op::kAdd, 3, 2), step(Op::kSub, 4, 3)},
+      {quotient, rounded, step(Op::kAdd, 4, 3), step(Op::kCast, 5, 0, DType::kU8)},
+  };
+  for (const DType dtype : {DType::kU8, DType::kI8, DType::kI16}) {
+    programs.push_back({quotient, rounded, step(Op::kAdd, 4, 2), step(Op::kCast, 5, 0, dtype)});
+    programs.push_back({quotient, rounded, step(Op::kAdd, 2, 4), step(Op::kCast, 5, 0, dtype)});
+  }
+  Random random(6);
+  for (const Dims& dims : {Dims{2, 3}, Dims{37, 301}}) {
+    const TensorDesc desc = TensorDesc::row_major(DType::kF32, dims);
+    const Tensor x = random_tensor(random, desc, -3000, 3000);
+    set(x, {0, 1}, NAN);
+    set(x, {1, 2}, -INFINITY);
+    for (size_t i = 0; i < programs.size(); ++i) {
+      INFO(cat("program ", i, " on ", dims));
+      const auto other = [&] {
+        return operand(random, DType::kF32, dims, Dims::iota(2),
+                       static_cast<AxisMask>(random.integer(0, 3)));
+      };
+      check_chain(programs[i], {x, other(), other()});
     }
   }
 }
