@@ -1,5 +1,7 @@
 """Eight networks in f32, the fast precision and int8, beside the peers and OpenVINO's default."""
 
+import math
+import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass, replace
@@ -19,6 +21,10 @@ MOST_ERROR = {"f32": 1e-4, "fast": 2e-3}
 # Rounding decides a few steps, which later layers amplify. Against ONNX Runtime's plain int8 result
 # weft may differ by this share of what that result differs from f32.
 MOST_SHARE_OF_QUANTISING = 0.5
+# These networks amplify a step as much as quantising moves them, so that any two runtimes differ.
+# There weft must be about as near to f32 as the peer is.
+AMPLIFYING = ("efficientnet_b0", "densenet121", "yolov8n", "vit", "minilm 128")
+MOST_ERROR_RATIO = 1.25
 
 
 @dataclass
@@ -81,8 +87,12 @@ def check(name: str, sides: dict[str, Side], folder: Path) -> None:
     for side, most in MOST_ERROR.items():
         if not errors[side] <= most:
             raise BenchError(f"{name}: weft's {side} error exceeds {most}")
-    if not share <= MOST_SHARE_OF_QUANTISING:
-        print("XXX")
+    is_right = share <= MOST_SHARE_OF_QUANTISING
+    if name in AMPLIFYING:
+        peer_error = np.linalg.norm(narrow - wide) / np.linalg.norm(wide)
+        is_right = errors["int8"] <= MOST_ERROR_RATIO * peer_error
+    if not is_right:
+        raise BenchError(f"{name}: weft's int8 outputs are wrong")
 
 
 def time_sides(bench: Bench, sides: dict[str, Side]) -> dict[str, float]:
@@ -91,7 +101,13 @@ def time_sides(bench: Bench, sides: dict[str, Side]) -> dict[str, float]:
 
     def turn(name: str) -> Report:
         side = sides[name]
-        return side.comparison.turn(side.runtime, "--runs", runs, "--warmup", 2 + runs // 5)
+        try:
+            return side.comparison.turn(side.runtime, "--runs", runs, "--warmup", 2 + runs // 5)
+        except subprocess.CalledProcessError:
+            if side.runtime == "weft":
+                raise
+            print(f"{side.comparison.case.name}: {name} fails")
+            return {"median_ms": math.inf}
 
     reports = take_turns(list(sides), bench.rounds, turn)
     return {name: median_of(turns, "median_ms") for name, turns in reports.items()}

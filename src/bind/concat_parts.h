@@ -19,7 +19,10 @@ struct ConcatPart {
   TensorDesc place_in(const TensorDesc& whole, const Dims& dims) const;
 };
 
-// By the value that a kernel makes. One that is concatenated twice belongs to the first whole.
-std::map<ValueId, ConcatPart> find_concat_parts(const Graph& graph);
+// By the value that a kernel or a concatenation makes; a whole is no part of another. One that is
+// concatenated twice belongs to the last whole. A concatenation that already has a home is no part,
+// and no other is a part of it.
+std::map<ValueId, ConcatPart> find_concat_parts(const Graph& graph,
+                                                FunctionRef<bool(ValueId)> has_home);
 
 }  // namespace weft

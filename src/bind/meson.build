@@ -3,5 +3,5 @@ weft_sources += files(
   'concat_parts.cc',
   'length_split.cc',
   'schedule.cc',
-  'step_list.cc',
+  'step_list.cc', 'wanted_orders.cc',
 )

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "src/bind/concat_parts.h"
 #include "src/bind/step_list.h"
+#include "src/bind/wanted_orders.h"
 #include "src/plan/layout.h"
 #include "src/plan/lower_copy.h"
 
@@ -20,7 +22,6 @@ class Scheduler {
 
   Executable run(const Arrangement& arrangement) {
     steps_.reserve(graph_.nodes.size(), graph_.values.size());
-    if (engine_.device.is_host()) concat_parts_ = find_concat_parts(graph_);
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       operands_[graph_.inputs[i]] = steps_.add_input(i, arrangement.inputs[i]);
     }
@@ -30,6 +31,10 @@ class Scheduler {
       operands_[whole] = operands_[graph_.inputs[extension.input]];
       operands_[whole].desc.dims = graph_.values[whole].type.dims;
       is_in_place[extension.output] = true;
+    }
+    if (engine_.device.is_host()) {
+      concat_parts_ =
+          find_concat_parts(graph_, [&](ValueId id) { return operands_[id].block >= 0; });
     }
     for (const Node& node : graph_.nodes) add_node(node);
 
@@ -60,8 +65,7 @@ class Scheduler {
     label_ = node.label;
     if (is_source(node.op)) return;
     if (is_view(node.op)) return add_view(node);
-    const bool is_placed = operands_[node.outputs[0]].block >= 0;
-    is_placed&& std::holds_alternative<Concat>(node.op) ? complete_concat(node) : add_kernel(node);
+    if (!std::holds_alternative<Concat>(node.op) || !complete_concat(node)) add_kernel(node);
   }
 
   // The value in another dense layout; users that want the same one share the conversion.
@@ -87,12 +91,28 @@ class Scheduler {
     Operand source = operand(node.inputs[0]);
     steps_.store(source);
     std::optional<View> view = apply_view(node.op, source.desc, output.dims);
+    if (!view && add_ordered_reshape(node.outputs[0], source)) return;
     if (!view) {
       source = convert(node.inputs[0], source.desc.dense());
       view = View{output};
     }
     operands_[node.outputs[0]] = {view->desc, source.block,
                                   source.offset_bytes + view->offset_bytes, nullptr, source.writer};
+  }
+
+  // A reshape that has to copy, as a pixel shuffle's does, copies straight to the layout that a
+  // later convolution needs.
+  bool add_ordered_reshape(ValueId id, const Operand& source) {
+    if (graph_.values[id].type.rank() != 4) return false;
+    if (!wanted_orders_) wanted_orders_ = find_wanted_orders(graph_);
+    const auto found = wanted_orders_->find(id);
+    if (found == wanted_orders_->end()) return false;
+    const TensorDesc wanted = desc_of(id).dense(found->second);
+    const std::optional<View> unmerged = Reshape::view(wanted, source.desc.dims);
+    if (!unmerged) return false;
+    operands_[id] = add_copy(source, unmerged->desc);
+    operands_[id].desc = wanted;
+    return true;
   }
 
   // The first part that goes into a concatenation's block settles its layout.
@@ -116,28 +136,37 @@ class Scheduler {
             steps_.next_step()};
   }
 
-  // Copies the parts that are not in their places yet.
-  void complete_concat(const Node& node) {
-    const Operand whole = operands_[node.outputs[0]];
+  // Copies the parts that are not in their places yet. False if the whole has no block so far.
+  bool complete_concat(const Node& node) {
+    const ValueId result = node.outputs[0];
+    const auto outer = concat_parts_.find(result);
+    const bool is_part = outer != concat_parts_.end();
+    const ValueId whole_id = is_part ? outer->second.whole : result;
+    const Operand whole = operands_[whole_id];
+    if (whole.block < 0) return false;
     const int axis = std::get<Concat>(node.op).axis;
+    const int64_t size = size_of(whole.desc.dtype);
+    int64_t offset = is_part ? outer->second.position * whole.desc.strides[axis] : 0;
+    operands_[result] = {
+        {whole.desc.dtype, desc_of(result).dims, whole.desc.strides}, whole.block, offset * size};
     Copy copy;
     inputs_.clear();
-    int64_t position = 0;
     for (const ValueId id : node.inputs) {
       const Operand input = operand(id);
-      const int64_t offset = position * whole.desc.strides[axis];
-      position += input.desc.dims[axis];
       const bool is_in_place =
-          input.block == whole.block && input.offset_bytes == offset * size_of(whole.desc.dtype) &&
+          input.block == whole.block && input.offset_bytes == offset * size &&
           input.desc.same_strides({whole.desc.dtype, input.desc.dims, whole.desc.strides});
-      if (is_in_place) continue;
-      CopyRegion& region =
-          copy.regions.emplace_back(relayout_copy(input.desc, whole.desc).regions[0]);
-      region.input = static_cast<int>(inputs_.size());
-      region.target_offset = offset;
-      inputs_.push_back(input);
+      if (!is_in_place && copied_parts_.emplace(whole_id, offset, id).second) {
+        CopyRegion& region =
+            copy.regions.emplace_back(relayout_copy(input.desc, whole.desc).regions[0]);
+        region.input = static_cast<int>(inputs_.size());
+        region.target_offset = offset;
+        inputs_.push_back(input);
+      }
+      offset += input.desc.dims[axis] * whole.desc.strides[axis];
     }
     if (!inputs_.empty()) steps_.add_step(copy, "concat", label_, inputs_, {&whole, 1});
+    return true;
   }
 
   void add_kernel(const Node& node) {
@@ -180,6 +209,8 @@ class Scheduler {
   StepList steps_;
   std::vector<Operand> operands_;  // by value
   std::map<ValueId, ConcatPart> concat_parts_;
+  std::set<std::tuple<ValueId, int64_t, ValueId>> copied_parts_;  // the whole, the place, the part
+  std::optional<std::map<ValueId, Dims>> wanted_orders_;
   std::map<Hash, Operand> conversions_;
   // Of the node at hand.
   std::string_view label_;

@@ -42,8 +42,9 @@ CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& opt
       machine_{choose_target(options.max_simd), pool_, *allocator_} {}
 
 bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
-  if (!is_optional(op) || std::holds_alternative<QuantizedConv>(op)) return true;
-  if (is_in(op, Family<CheckRange, WriteRows>())) return true;
+  if (!is_optional(op) || is_in(op, Family<QuantizedConv, ByteTable, CheckRange, WriteRows>())) {
+    return true;
+  }
   if (x.dtype != DType::kF32) return false;
   const auto* norm = std::get_if<Norm>(&op);
   return norm == nullptr || (x.rank() > 0 && norm->axes == axis_bit(x.rank() - 1));

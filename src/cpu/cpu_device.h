@@ -23,6 +23,7 @@ class CpuDevice final : public Device {
   bool is_host() const override { return true; }
   BufferPtr allocate(int64_t bytes) override { return allocator_->allocate(bytes); }
   bool supports(const Primitive& op, const ValueType& x) const override;
+  bool extends_convolutions() const override { return true; }
   int64_t band_cache_bytes() const override;
   std::unique_ptr<Queue> create_queue() override;
   KernelPtr prepare(const KernelSpec& spec) override;

@@ -18,6 +18,7 @@ struct Machine {
 
 KernelPtr prepare(const Copy& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Elementwise& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const ByteTable& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Conv& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const ConvBackpropInput& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const ConvBackpropFilter& op, const KernelSpec& spec, const Machine& machine);

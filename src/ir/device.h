@@ -131,6 +131,8 @@ class Device {
   }
   // True if Conv, MatMul, Pool, Reduce and Resize take f16 for any f32 operand but a bias.
   virtual bool can_store_half() const { return false; }
+  // True if it has the extended convolutions of src/ir/primitives/conv.h.
+  virtual bool extends_convolutions() const { return false; }
   // The size of the cache in which a ConvChain keeps its intermediates; 0 without such a kernel.
   virtual int64_t band_cache_bytes() const { return 0; }
   virtual std::unique_ptr<Queue> create_queue() = 0;

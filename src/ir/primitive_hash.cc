@@ -67,8 +67,12 @@ class FieldHasher {
 
   // Structured bindings cannot list the fields of both a struct and its base.
   void add(const Conv& op) {
-    static_assert(field_count<Conv>() == 3);
-    add_all<ConvGeometry>(op, op.epilogue, op.is_fast);
+    static_assert(field_count<Conv>() == 4);
+    add_all<ConvGeometry>(op, op.epilogue, op.is_fast, op.prologue);
+  }
+  void add(const ConvBackpropInput& op) {
+    static_assert(field_count<ConvBackpropInput>() == 2);
+    add_all<ConvGeometry>(op, op.epilogue);
   }
   void add(const QuantizedConv& op) {
     static_assert(field_count<QuantizedConv>() == 4);

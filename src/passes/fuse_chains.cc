@@ -44,6 +44,7 @@ class ChainFinder {
     const auto* conv = std::get_if<Conv>(&node.op);
     const auto* pool = std::get_if<Pool>(&node.op);
     if ((!conv && !pool) || desc(node.outputs[0]).dtype != DType::kF32) return false;
+    if (conv && (conv->prologue || conv->epilogue.activation == ElementOp::kPrelu)) return false;
     if (conv && (!graph_.values[node.inputs[1]].constant ||
                  desc(node.inputs[1]).bytes() > cache_bytes_ / 8)) {
       return false;

@@ -26,7 +26,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 Epilogue* epilogue_of(Primitive& op) {
   if (auto* conv = std::get_if<Conv>(&op)) return &conv->epilogue;
   if (auto* matmul = std::get_if<MatMul>(&op)) return &matmul->epilogue;
-  return nullptr;
+  return &std::get<ConvBackpropInput>(op).epilogue;
 }
 
 bool is_epilogue_activation(ElementOp op) {
@@ -60,8 +60,9 @@ bool is_subnormal(float value) { return std::fpclassify(value) == FP_SUBNORMAL; 
 // constants, so the builder adds no nodes.
 class Product {
  public:
-  Product(GraphBuilder& b, const Node& node, WeightCache& cache)
+  Product(GraphBuilder& b, const Node& node, WeightCache& cache, bool extended)
       : b_(b),
+        extended_(extended),
         cache_(cache),
         node_(node),
         epilogue_(*epilogue_of(node_.op)),
@@ -74,6 +75,13 @@ class Product {
 
   // Tries to apply `step` to the result. `other` is its second operand, if it has one.
   bool absorb(const Instruction& step, const Value& other, bool result_is_first) {
+    const auto* transposed = std::get_if<ConvBackpropInput>(&node_.op);
+    // One to a few channels has a kernel without an epilogue, which is worth more.
+    constexpr int64_t kMinTransposedChannels = 16;
+    if (transposed != nullptr && (!extended_ || transposed->groups != 1 || !weights_.constant ||
+                                  weights_.dim(2) < kMinTransposedChannels)) {
+      return false;
+    }
     if (step.op == ElementOp::kMaximum || step.op == ElementOp::kMinimum) {
       return add_bound(step.op, other);
     }
@@ -83,6 +91,7 @@ class Product {
       case ElementOp::kSub: return result_is_first && add_bias(ElementOp::kSub, other);
       case ElementOp::kMul: return scale(ElementOp::kMul, other);
       case ElementOp::kDiv: return result_is_first && scale(ElementOp::kDiv, other);
+      case ElementOp::kPrelu: return result_is_first && add_slopes(other);
       default: return is_epilogue_activation(step.op) && activate(step.op, step.alpha, step.beta);
     }
   }
@@ -93,6 +102,7 @@ class Product {
     node_.inputs = {node_.inputs[0], b_.id_of(weights_)};
     if (bias_) node_.inputs.push_back(b_.id_of(bias_));
     if (residual_) node_.inputs.push_back(b_.id_of(residual_));
+    if (slopes_) node_.inputs.push_back(b_.id_of(slopes_));
     node_.outputs = {output};
     return node_;
   }
@@ -110,6 +120,17 @@ class Product {
     epilogue_.alpha = alpha;
     epilogue_.beta = beta;
     return true;
+  }
+
+  bool add_slopes(const Value& slopes) {
+    if (const std::optional<double> slope = scalar_constant(b_, slopes)) {
+      return activate(ElementOp::kLeakyRelu, static_cast<float>(*slope), 0);
+    }
+    if (!extended_ || std::holds_alternative<MatMul>(node_.op) || !is_channel_constant(slopes)) {
+      return false;
+    }
+    slopes_ = as_vector(slopes);
+    return activate(ElementOp::kPrelu, 0, 0);
   }
 
   // A lower bound, an upper bound, or the first followed by the second, is a clamp.
@@ -168,11 +189,16 @@ class Product {
     };
     if (!std::ranges::all_of(to_doubles(b_.host(other)), keeps_range)) return false;
     if (bias_ && !set_bias(ops::binary(b_, op, bias_, as_vector(other)))) return false;
-    weights_ = ops::binary(b_, op, weights_, as_vector(other));
+    // A transposed convolution's outputs are its filter's input channels.
+    const bool is_transposed = std::holds_alternative<ConvBackpropInput>(node_.op);
+    weights_ =
+        ops::binary(b_, op, weights_,
+                    is_transposed ? ops::reshape(b_, other, {other.count(), 1}) : as_vector(other));
     return true;
   }
 
   GraphBuilder& b_;
+  const bool extended_;
   WeightCache& cache_;
   Node node_;
   Epilogue& epilogue_;
@@ -180,12 +206,14 @@ class Product {
   Value weights_;
   Value bias_;
   Value residual_;
+  Value slopes_;
 };
 
 }  // namespace
 
-void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights) {
-  static constexpr Pattern kProduct = only(node<Conv>() | node<MatMul>());
+void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights, bool extended) {
+  static constexpr Pattern kProduct =
+      only(node<Conv>() | node<MatMul>() | node<ConvBackpropInput>());
   GraphBuilder b(graph, engine);
   const Matcher p(graph, b);
   for (Node& node : graph.nodes) {
@@ -202,7 +230,7 @@ void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights) {
       const ValueId other = node.inputs[last - side];
       if (!p.match(sum, kProduct) || (last == 1 && other == sum)) continue;
       if (p.dims(sum) != output.dims || p.dtype(sum) != output.dtype) continue;
-      Product product(b, *graph.producer(sum), weights);
+      Product product(b, *graph.producer(sum), weights, extended);
       if (!product.absorb(*step, last == 1 ? graph.value(other) : Value(), side == 0)) continue;
       // The fused node takes the user's place, where a residual is sure to exist.
       node = product.finish(node.outputs[0]);

@@ -1,10 +1,12 @@
 weft_sources += files(
   has_training ? 'autodiff.cc' : 'autodiff_absent.cc',
+  'byte_tables.cc',
   'fold_sizes.cc',
   'fuse_batch_norm.cc',
   'fuse_chains.cc',
   'fuse_elementwise.cc',
   'fuse_epilogues.cc',
+  'fuse_prologues.cc',
   'graph.cc',
   'hoist_slices.cc',
   'hoist_updates.cc',

@@ -56,8 +56,10 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
     hoist_slices(graph, engine);
     absorb_widening(graph, engine);
     graph = recognize_quantized_layers(std::move(graph), engine);
+    graph = tabulate_byte_functions(std::move(graph), engine);
     graph = keep_weights_narrow(std::move(graph), engine);
-    fuse_epilogues(graph, engine, weights);
+    fuse_epilogues(graph, engine, weights, engine.device.extends_convolutions());
+    if (engine.device.extends_convolutions()) fuse_prologues(graph, engine);
     fuse_batch_norm(graph, engine);
     fuse_elementwise(graph);
     hoist_updates(graph);

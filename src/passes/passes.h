@@ -21,11 +21,16 @@ void hoist_slices(Graph& graph, const Engine& engine);
 // Gives a device's 8-bit kernel the products of quantised operands, with the requantising and the
 // residual sum that follow them.
 Graph recognize_quantized_layers(Graph graph, const Engine& engine);
+// Makes a table of what lies between 8-bit values and is a function of one of them.
+Graph tabulate_byte_functions(Graph graph, const Engine& engine);
 // Leaves the 8-bit and narrower weights of the other products encoded, and gives a tied embedding
 // the matrix of its product.
 Graph keep_weights_narrow(Graph graph, const Engine& engine);
-// Moves scales, biases, residual sums and activations into convolutions and matmuls.
-void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights);
+// Moves scales, biases, residual sums and activations into convolutions and matmuls; and for
+// `extended` convolutions, also PReLU, and all of these into transposed ones.
+void fuse_epilogues(Graph& graph, const Engine& engine, WeightCache& weights, bool extended);
+// Gives extended pointwise convolutions the scaling of channels that precedes them.
+void fuse_prologues(Graph& graph, const Engine& engine);
 // Moves residual sums and ReLUs into BatchNorm, and a ReLU's gradient into BatchNormGrad. Where y
 // is then only a pass over x away, the backward pass works it out again and does not keep it.
 void fuse_batch_norm(Graph& graph, const Engine& engine);

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/ops/batch_statistics.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/standardize.h"
+#include "src/ops/views.h"
 #include "src/passes/passes.h"
 #include "src/passes/recognize_attention.h"
 
@@ -169,6 +171,32 @@ Value match_rotary(const Rewriter& p, ValueId y) {
   return p.builder().emit(Rotary{}, ops::pointers_to(operands), DType::kF32, dims);
 }
 
+// ---- Instance norm ----
+
+// That of one image is batch norm as in training, whose kernels keep the channels last.
+Value match_instance_norm(const Rewriter& p, ValueId y) {
+  constexpr Name kNorm{0}, kImage{1}, kScale{2}, kBias{3};
+  static constexpr Pattern kFormula =
+      only(only(named(kNorm, node<Norm>(kImage))) * constant(kScale)) + constant(kBias);
+  const auto found = p.match(y, kFormula);
+  if (!found) return {};
+  const Norm norm = p.op<Norm>((*found)[kNorm]);
+  const Shape& dims = p.dims((*found)[kImage]);
+  if (dims.size() != 4 || norm.axes != (axis_bit(2) | axis_bit(3)) || !norm.centers) return {};
+  const Shape vector = {1, dims[1], 1, 1};
+  if (!always_equal(p.dims((*found)[kScale]), vector) ||
+      !always_equal(p.dims((*found)[kBias]), vector) || dims[0] != 1 || dims.product() == 0) {
+    return {};
+  }
+  GraphBuilder& b = p.builder();
+  const auto channels_last = [&](Name name) {
+    return ops::transpose(b, p.rebuilt((*found)[name]), {0, 2, 3, 1});
+  };
+  const ops::NormalizedBatch result = ops::normalize_batch(
+      b, channels_last(kImage), channels_last(kScale), channels_last(kBias), norm.epsilon);
+  return ops::transpose(b, result.y, {0, 3, 1, 2});
+}
+
 }  // namespace
 
 // A rule may match part of a layer before a later node completes it; that work is then dead.
@@ -177,6 +205,7 @@ Graph recognize_layers(const Graph& graph, const Engine& engine) {
   std::vector rules = {match_gelu, match_attention};
   const ValueType row{DType::kF32, {2}};
   if (engine.device.supports(Norm{axis_bit(0)}, row)) rules.push_back(match_norm);
+  if (engine.device.supports(Moments{}, row)) rules.push_back(match_instance_norm);
   if (engine.device.supports(Rotary{}, row)) rules.push_back(match_rotary);
   return rewrite_graph(graph, engine, [&](const Rewriter& p, const Node& node) {
     if (p.dtype(node.outputs[0]) != DType::kF32) return Value();

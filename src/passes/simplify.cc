@@ -9,6 +9,7 @@
 
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
+#include "src/ops/movement.h"
 #include "src/ops/views.h"
 #include "src/passes/passes.h"
 #include "src/passes/pattern.h"
@@ -117,6 +118,10 @@ class Simplifier final : public GraphBuilder {
     if (is_view(op) || std::holds_alternative<Concat>(op)) {
       if (Value result = delay_narrowing(op, inputs, output)) return result;
     }
+    if (is_in(op, Family<Concat, Slice>())) {
+      if (Value result = keep_channels_last(op, inputs, output)) return result;
+    }
+    if (const auto* concat = std::get_if<Concat>(&op)) return rejoin(*concat, inputs);
     if (const auto* transpose = std::get_if<Transpose>(&op)) {
       const Value source = behind(x, kTransposeOfRest);
       if (!source) return {};
@@ -144,6 +149,60 @@ class Simplifier final : public GraphBuilder {
     }
     return ops::narrow(*this, emit(op, ops::pointers_to(wide), DType::kF32, output.dims),
                        output.dtype);
+  }
+
+  // Between convolutions, images are split and joined as those have them. The ops after that can
+  // then fuse with the next convolution.
+  Value keep_channels_last(Primitive op, Operands inputs, const ValueType& output) {
+    const Dims to_first = {0, 3, 1, 2};
+    const Dims to_last = inverse_permutation(to_first);
+    std::vector<Value> sources;
+    for (const Value* input : inputs) {
+      if (!sources.emplace_back(behind(*input, kTransposeOfRest)) ||
+          p_.op<Transpose>(input->id).permutation != to_first) {
+        return {};
+      }
+    }
+    if (auto* slice = std::get_if<Slice>(&op)) {
+      *slice = {slice->starts.permuted(to_last), slice->steps.permuted(to_last)};
+    } else {
+      int& axis = std::get<Concat>(op).axis;
+      axis = static_cast<int>(to_first[axis]);
+    }
+    const Value moved =
+        emit(op, ops::pointers_to(sources), output.dtype, output.dims.permuted(to_last));
+    return ops::transpose(*this, moved, to_first);
+  }
+
+  // Two neighbours that are the halves of one value, in their order, are that value.
+  Value rejoin(const Concat& concat, Operands inputs) {
+    static constexpr Pattern kSliceOfRest = node<Slice>(kRest);
+    const auto starts_at = [&](const Value& part, const Value& whole, Extent position) {
+      const Slice& slice = p_.op<Slice>(part.id);
+      for (int axis = 0; axis < whole.rank(); ++axis) {
+        const bool fits = axis == concat.axis ? always_equal(slice.starts[axis], position)
+                                              : always_equal(part.dim(axis), whole.dim(axis));
+        if (!fits || slice.steps[axis] != 1) return false;
+      }
+      return true;
+    };
+    for (size_t i = 0; i + 1 < inputs.size(); ++i) {
+      const Value& first = *inputs[i];
+      const Value& second = *inputs[i + 1];
+      const Value whole = behind(first, kSliceOfRest);
+      if (!whole || whole.constant || behind(second, kSliceOfRest).id != whole.id) continue;
+      const Extent half = first.dim(concat.axis);
+      if (!starts_at(first, whole, 0) || !starts_at(second, whole, half) ||
+          !always_equal(half + second.dim(concat.axis), whole.dim(concat.axis))) {
+        continue;
+      }
+      std::vector<Value> parts;
+      for (size_t k = 0; k < inputs.size(); ++k) {
+        if (k != i + 1) parts.push_back(k == i ? whole : *inputs[k]);
+      }
+      return ops::concat(*this, parts, concat.axis);
+    }
+    return {};
   }
 
   Value rewrite_elementwise(const Elementwise& program, Operands inputs, const ValueType& output) {

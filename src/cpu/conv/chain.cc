@@ -137,7 +137,7 @@ class ChainKernel final : public Kernel {
       Link link{given.op, rows, Images(input), Images(output), next_operand};
       if (const auto* conv = std::get_if<Conv>(&given.op)) {
         link.has_residual = conv->epilogue.has_residual;
-        link.operands = conv->epilogue.residual_input() - (link.has_residual ? 0 : 1);
+        link.operands = conv->epilogue.end_input() - 1;
       }
       next_operand += link.operands;
       links_.push_back(link);

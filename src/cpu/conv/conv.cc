@@ -8,7 +8,7 @@
 #include "src/cpu/conv/narrow_backprop.h"
 #include "src/cpu/conv/winograd.h"
 #include "src/cpu/product/direct.h"
-#include "src/cpu/product/scaled_product.h"
+#include "src/cpu/product/staged_product.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -57,18 +57,18 @@ DirectProblem image_problem(const ConvGeometry& op, const KernelSpec& spec, cons
 
 KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& target) {
   const TileTable table(target.machine.simd);
-  const ScaledProblem scaled{op.window, Images(spec.inputs[0]), Images(spec.outputs[0]),
-                             op.epilogue};
+  const StagedProblem staged{op.window, Images(spec.inputs[0]), Images(spec.outputs[0]),
+                             op.epilogue, op.prologue};
+  const auto locate_filter = [](const TensorDesc& w) { return filter_layout(w, false); };
   const bool may_scale =
       op.is_fast && op.groups == 1 && spec.is_constant(1) && spec.inputs[0].dtype == DType::kF32;
-  const auto cycles = may_scale ? scaled_cycles(scaled, target, table) : std::nullopt;
+  const auto cycles = may_scale ? scaled_cycles(staged, target, table) : std::nullopt;
   if (KernelPtr winograd = prepare_winograd(op, spec, target, cycles.value_or(INFINITY))) {
     return winograd;
   }
-  if (cycles) {
-    const auto locate = [](const TensorDesc& w) { return filter_layout(w, false); };
-    if (KernelPtr kernel = prepare_scaled(scaled, locate, spec, target, table)) return kernel;
-  }
+  KernelPtr scaled = cycles ? prepare_scaled(staged, locate_filter, spec, target, table) : nullptr;
+  if (scaled) return scaled;
+  if (op.prologue) return prepare_staged(staged, locate_filter, spec, target);
   if (KernelPtr patches = prepare_depthwise3x3(op, spec, target)) return patches;
   const Dims& x = spec.inputs[0].dims;
   const Dims& y = spec.outputs[0].dims;
@@ -88,6 +88,7 @@ KernelPtr prepare_for(const ConvBackpropInput& op, const KernelSpec& spec, const
   const Dims& y = spec.inputs[0].dims;
   const Dims& x = spec.outputs[0].dims;
   DirectProblem problem = image_problem(op, spec, target);
+  problem.epilogue = op.epilogue;
   // With few taps per phase, the narrow kernel's sums are too short to pay for adding them up.
   if (problem.tiles != &target.f32.dots || op.window.width.size > op.window.width.stride) {
     if (KernelPtr narrow = prepare_narrow_backprop(op, spec, target)) return narrow;

@@ -200,12 +200,8 @@ class PatchKernel final : public Kernel {
         const Range written = grid_.run_row(launch.inputs[0].as<float>(), row, run);
         if (!activates_later(epilogue_)) continue;
         const FloatMode unflushed;
-        float* first = run.output + written.begin * run.output_stride;
-        if (run.output_stride == run.channels) {
-          target_.f32.activate(epilogue_, first, written.size() * run.channels, 1, 0);
-        } else {
-          target_.f32.activate(epilogue_, first, run.channels, written.size(), run.output_stride);
-        }
+        target_.activate(epilogue_, launch, run.output + written.begin * run.output_stride,
+                         {0, run.channels}, written.size(), run.output_stride);
       }
     });
   }

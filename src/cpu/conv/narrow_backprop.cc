@@ -139,6 +139,7 @@ KernelPtr prepare_narrow_backprop(const ConvBackpropInput& op, const KernelSpec&
   const Dims& w = spec.inputs[1].dims;
   const int64_t lanes = target.f32.dense.lanes;
   if (spec.outputs[0].dtype != DType::kF32 || op.groups != 1 || w[2] >= lanes) return nullptr;
+  if (op.epilogue.end_input() > 2 || op.epilogue.activation != ElementOp::kNone) return nullptr;
   // Cycles per pixel of dy and row of dx. A tile one vector wide runs at about 2/3 of the peak.
   const int64_t depth = ceil_div(w[0], op.window.height.stride) * w[3];
   const int64_t direct = w[1] * depth * 3 / 4;

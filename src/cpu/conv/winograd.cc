@@ -300,10 +300,10 @@ class WinogradKernel final : public Kernel {
             .clamp = clamp_};
   }
 
-  void activate(const WinogradOutput& output, int64_t columns) const {
+  void activate(const Launch& launch, const WinogradOutput& output, Range columns) const {
     for (int64_t row = 0; activates_later_ && row < output.rows; ++row) {
-      target_.f32.activate(problem_.epilogue, output.first + row * output.row_stride, columns,
-                           output.columns, output.column_stride);
+      target_.activate(problem_.epilogue, launch, output.first + row * output.row_stride, columns,
+                       output.columns, output.column_stride);
     }
   }
 
@@ -319,7 +319,7 @@ class WinogradKernel final : public Kernel {
       const WinogradOutput output = output_at(launch, place, columns.begin);
       needs_direct[tile] = !transforms_.to_output(products + tile * product_stride(width), width,
                                                   columns.size(), output);
-      activate(output, columns.size());
+      activate(launch, output, columns);
     }
   }
 
@@ -362,7 +362,7 @@ class WinogradKernel final : public Kernel {
     panels_.multiply(product, rows, {panel, panel + 1});
     if (!is_last) return;
     const FloatMode unflushed;
-    activate(output, columns.size());
+    activate(launch, output, columns);
   }
 
   const WinogradProblem problem_;
@@ -426,7 +426,7 @@ KernelPtr prepare_winograd(const Conv& op, const KernelSpec& spec, const Target&
 
 KernelPtr prepare_winograd(const ConvBackpropInput& op, const KernelSpec& spec,
                            const Target& target) {
-  WinogradProblem problem{.window = op.window, .is_gradient = true};
+  WinogradProblem problem{.window = op.window, .is_gradient = true, .epilogue = op.epilogue};
   for (WindowAxis* axis : {&problem.window.height, &problem.window.width}) {
     axis->pad_before = axis->size - 1 - axis->pad_before;
   }

@@ -135,8 +135,8 @@ bool feeds_only_next(const Elementwise& op, size_t input_count, size_t i) {
 }
 
 // Lets one loop do a run of steps, which saves storing and loading the values between them. Each
-// run starts with a binary op, and takes a third operand at its addition.
-void join_steps(const Elementwise& op, Simd simd, Plan& plan) {
+// run has three operands.
+void join_steps(const Elementwise& op, const KernelSpec& spec, Simd simd, Plan& plan) {
   using enum ElementOp;
   const size_t input_count = plan.inputs.size();
   const auto is_run = [&](size_t first, std::initializer_list<ElementOp> ops) {
@@ -148,19 +148,28 @@ void join_steps(const Elementwise& op, Simd simd, Plan& plan) {
     }
     return true;
   };
-  const auto join = [&](size_t first, size_t addition, size_t last, const Loop& loop) {
+  // The operand that a step takes beside the result of the one before.
+  const auto other_of = [&](size_t i) {
+    const uint8_t* operands = plan.steps[i].operands;
+    return operands[operands[0] == input_count + i - 1 ? 1 : 0];
+  };
+  const auto join = [&](size_t first, size_t last, const Loop& loop, uint8_t second,
+                        uint8_t third) {
     if (loop.run == nullptr) return;
-    const uint8_t* terms = plan.steps[addition].operands;
-    const uint8_t addend = terms[terms[0] == input_count + addition - 1 ? 1 : 0];
-    const uint8_t* factors = plan.steps[first].operands;
-    plan.steps[last] = {loop.run, 0, 0, {factors[0], factors[1], addend}, 0};
+    plan.steps[last] = {loop.run, 0, 0, {plan.steps[first].operands[0], second, third}, 0};
     for (size_t i = first; i < last; ++i) plan.steps[i] = {};
   };
   for (size_t i = 0; i + 1 < plan.steps.size(); ++i) {
+    // The product that ends one run starts no other.
+    if (plan.steps[i].run == nullptr || (i > 0 && plan.steps[i - 1].run == nullptr)) continue;
+    const auto [x, y, unused] = plan.steps[i].operands;
     if (is_run(i, {kMul, kAdd})) {
-      join(i, i + 1, i + 1, mul_add_loop(simd));
+      join(i, i + 1, mul_add_loop(simd), y, other_of(i + 1));
     } else if (is_run(i, {kDiv, kRound, kAdd, kCast})) {
-      join(i, i + 2, i + 3, quantize_loop(simd, op.code[i + 3].dtype));
+      join(i, i + 3, quantize_loop(simd, op.code[i + 3].dtype), y, other_of(i + 2));
+    } else if (is_run(i, {kCast, kSub, kMul}) && plan.steps[i + 1].operands[0] == input_count + i) {
+      const DType from = x < input_count ? spec.inputs[x].dtype : op.code[x - input_count].dtype;
+      join(i, i + 2, dequantize_loop(simd, from), other_of(i + 1), other_of(i + 2));
     }
   }
 }
@@ -287,7 +296,7 @@ bool make_plan(const Elementwise& op, const KernelSpec& spec, Simd simd, Plan& p
   ProgramNeeds needs;
   if (!choose_loops(op, spec, simd, plan, needs)) return false;
   if (plan.steps.size() > 1) {
-    join_steps(op, simd, plan);
+    join_steps(op, spec, simd, plan);
     needs.buffers = assign_result_buffers(plan);
   }
   for (size_t i = 0; i < plan.inputs.size(); ++i) {

@@ -58,8 +58,9 @@ Loop vector_cast_loop(Simd simd, DType from, DType to);
 Loop scalar_integer_loop(ElementOp op, DType dtype);
 Loop scalar_cast_loop(DType from, DType to);
 // Several ops on f32 in one loop, with the bits that they give one by one.
-Loop mul_add_loop(Simd simd);             // a * b + c
-Loop quantize_loop(Simd simd, DType to);  // cast(round(a / b) + c); null unless `to` has 8 bits
+Loop mul_add_loop(Simd simd);                 // a * b + c
+Loop quantize_loop(Simd simd, DType to);      // cast(round(a / b) + c); null unless `to` has 8 bits
+Loop dequantize_loop(Simd simd, DType from);  // (cast(a) - b) * c; the same for `from`
 
 // Writes `rows` by `columns` elements densely to `target`, and may spoil kTileSlackBytes after
 // them. Strides count elements and have any sign.

@@ -3,6 +3,7 @@ weft_sources += files(
   'scalar_loops.cc',
 )
 weft_target_sources += files(
+  'byte_table.cc',
   'tile_copy.cc',
   'vector_loops.cc',
 )

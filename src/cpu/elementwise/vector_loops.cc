@@ -177,16 +177,28 @@ struct ToSteps {
   }
 };
 
-template <class Ops, class To>
+struct FromSteps {
+  template <class D, class V>
+  static HWY_INLINE V formula(D d, V steps, V zero_point, V scale) {
+    return evaluate(Mul(), d, evaluate(Sub(), d, steps, zero_point), scale);
+  }
+};
+
+template <class Ops, class To, class From = casts::F32>
 HWY_FLATTEN void run_compound(const Operands& operands, size_t count) {
   const hn::ScalableTag<float> d;
-  const LoopInput<float> a(operands, 0);
+  const LoopInput<typename From::Stored> a(operands, 0);
   const LoopInput<float> b(operands, 1);
   const LoopInput<float> c(operands, 2);
   auto* const output = static_cast<typename To::Stored*>(operands.output);
   for_each_step<kLanesOf<decltype(d)>>(count, [&](size_t i) HWY_ATTR {
-    To::store(Ops::formula(d, hn::LoadU(d, a.at(i)), hn::LoadU(d, b.at(i)), hn::LoadU(d, c.at(i))),
-              output + i);
+    hn::Vec<decltype(d)> first;
+    if constexpr (std::is_same_v<From, casts::F32>) {
+      first = From::load(a.at(i));
+    } else {
+      first = hn::ConvertTo(d, From::load(a.at(i)));
+    }
+    To::store(Ops::formula(d, first, hn::LoadU(d, b.at(i)), hn::LoadU(d, c.at(i))), output + i);
   });
 }
 
@@ -287,6 +299,13 @@ Loop find_quantize_loop(DType to) {
           kLanesFor<float>, LoopCost::kPolynomial};
 }
 
+Loop find_dequantize_loop(DType from) {
+  if (from != DType::kU8 && from != DType::kI8) return {};
+  return {from == DType::kU8 ? run_compound<FromSteps, casts::F32, casts::Integer<uint8_t>>
+                             : run_compound<FromSteps, casts::F32, casts::Integer<int8_t>>,
+          kLanesFor<float>};
+}
+
 Loop find_loop(ElementOp op, DType dtype) {
   switch (dtype) {
     case DType::kF32: return number_loop<float>(op);
@@ -320,6 +339,10 @@ Loop vector_loop(Simd simd, ElementOp op, DType dtype) {
 
 Loop vector_cast_loop(Simd simd, DType from, DType to) {
   return WEFT_FOR_SIMD(simd, casts::find)(from, to);
+}
+
+Loop dequantize_loop(Simd simd, DType from) {
+  return WEFT_FOR_SIMD(simd, find_dequantize_loop)(from);
 }
 
 Loop mul_add_loop(Simd simd) { return WEFT_FOR_SIMD(simd, find_mul_add_loop)(); }

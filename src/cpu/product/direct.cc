@@ -198,13 +198,16 @@ class DirectKernel final : public ProductDriver {
     }
   }
 
-  void activate(const PixelBlock& block, std::byte* first, int64_t columns) const {
+  // A run of evenly spaced pixels at a time.
+  void activate(const Launch& launch, const PixelBlock& block, std::byte* first,
+                Range columns) const {
     const FloatMode unflushed;
     const int64_t* rows = block.outputs.data();
     for (int64_t row = 0, end = 1; row < block.count; row = end++) {
-      while (end < block.count && rows[end] == rows[end - 1] + columns) ++end;
-      target_.f32.activate(problem_.epilogue, reinterpret_cast<float*>(first) + rows[row],
-                           (end - row) * columns, 1, 0);
+      const int64_t stride = end < block.count ? rows[end] - rows[row] : 0;
+      while (end < block.count && rows[end] == rows[end - 1] + stride) ++end;
+      target_.activate(problem_.epilogue, launch, reinterpret_cast<float*>(first) + rows[row],
+                       columns, end - row, stride);
     }
   }
 
@@ -257,7 +260,8 @@ class DirectKernel final : public ProductDriver {
           plan_prefetch(product, product.b, 0, 1);
         }
         panels_.multiply(product, block.count, chunk.panels);
-        if (activates) activate(block, c, columns.size());
+        const int64_t channel = group * groups.bias_stride;
+        if (activates) activate(launch, block, c, {channel + columns.begin, channel + columns.end});
       }
     };
     for (int64_t band = 0; band < part_bands_; ++band) {

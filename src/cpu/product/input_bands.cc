@@ -43,7 +43,7 @@ class InputBandsKernel final : public Kernel {
     };
     const Binding scratch{launch.scratch.buffer, launch.scratch.offset_bytes + band_bytes_};
     const size_t residual = op_.epilogue.residual_input();
-    std::array<Binding, 4> inputs;
+    std::array<Binding, 5> inputs;
     std::ranges::copy(launch.inputs, inputs.begin());
     inputs[0] = launch.scratch;
     for (int64_t image = 0; image < x_.dims[0]; ++image) {
@@ -84,7 +84,7 @@ class InputBandsKernel final : public Kernel {
     const TensorDesc output = rows_of(y_, shape[0]);
     std::vector<TensorDesc> inputs(spec.inputs.begin(), spec.inputs.end());
     inputs[0] = source.dense();
-    if (op_.epilogue.has_residual) inputs.back() = output;
+    if (op_.epilogue.has_residual) inputs[op_.epilogue.residual_input()] = output;
     const Primitive copy = relayout_copy(source, inputs[0]);
     Conv conv = op_;
     conv.window.height.pad_before = shape[2];

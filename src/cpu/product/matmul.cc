@@ -6,7 +6,7 @@
 #include <array>
 
 #include "src/cpu/product/matrix_product.h"
-#include "src/cpu/product/scaled_product.h"
+#include "src/cpu/product/staged_product.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -142,7 +142,7 @@ KernelPtr prepare_fast(const MatMul& op, const Shapes& shapes, const KernelSpec&
   const auto line = [&](int64_t channels, int64_t stride) {
     return Images({DType::kF32, {1, 1, shapes.rows, channels}, {0, 0, stride, 1}});
   };
-  const ScaledProblem problem{
+  const StagedProblem problem{
       {}, line(shapes.depth, shapes.row_stride), line(shapes.columns, shapes.columns), op.epilogue};
   if (!scaled_cycles(problem, target, table)) return nullptr;
   const auto locate = [&](const TensorDesc& weights) { return shapes.locate(weights).layout; };

@@ -10,7 +10,7 @@ weft_sources += files(
   'pixels.cc',
   'plain_routines.cc',
   'product.cc',
-  'scaled_product.cc',
+  'staged_product.cc',
   'table_rows.cc',
   'tile_table.cc',
 )

@@ -55,6 +55,18 @@ const TileSet* Target::depthwise_tiles(DType dtype, int64_t columns) const {
   return plain != nullptr ? &plain->depthwise : nullptr;
 }
 
+void Target::activate(const Epilogue& epilogue, const Launch& launch, float* first, Range columns,
+                      int64_t rows, int64_t row_stride) const {
+  if (epilogue.activation == ElementOp::kPrelu) {
+    const float* const slopes = launch.inputs[epilogue.slopes_input()].as<float>();
+    f32.prelu(slopes + columns.begin, first, columns.size(), rows, row_stride);
+  } else if (row_stride == columns.size()) {
+    f32.activate(epilogue, first, rows * row_stride, 1, 0);
+  } else {
+    f32.activate(epilogue, first, columns.size(), rows, row_stride);
+  }
+}
+
 double Target::lanes_at_once() const {
   return static_cast<double>(f32.dense.lanes) / cycles_per_vector(machine.simd);
 }

@@ -110,6 +110,13 @@ struct TileSet {
   int64_t panel_columns() const { return lanes * panel_vectors; }
 };
 
+struct FloatRows {
+  const float* first;
+  int64_t count;
+  int64_t columns;
+  int64_t stride;
+};
+
 // The hot loops for one dtype on one target.
 struct Routines {
   TileSet dense;
@@ -122,6 +129,11 @@ struct Routines {
   TileSet dots;
   void (*activate)(const Epilogue& epilogue, float* values, int64_t count, int64_t rows,
                    int64_t row_stride) = nullptr;
+  void (*prelu)(const float* slopes, float* values, int64_t count, int64_t rows,
+                int64_t row_stride) = nullptr;
+  // `vectors` are the prologue's center, factor and offset.
+  void (*apply_prologue)(const Prologue& prologue, const float* const* vectors,
+                         const FloatRows& values, float* target, int64_t target_stride) = nullptr;
   // target[column * target_stride + row] = source[row * source_stride + column]
   void (*transpose)(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
                     float* target, int64_t target_stride) = nullptr;
@@ -134,6 +146,13 @@ const Routines& vector_routines(Simd simd);
 // One element at a time: dense for all but f32, depthwise for all but i64. Null for other dtypes.
 const Routines* plain_routines(DType dtype);
 
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+};
+
 // What a kernel of this folder is prepared for. Tests give it tiles of other targets' shapes.
 struct Target {
   const Machine& machine;
@@ -142,6 +161,9 @@ struct Target {
   // The best tiles for a product with this many columns; null for a dtype that has none.
   const TileSet* dense_tiles(DType dtype, int64_t columns) const;
   const TileSet* depthwise_tiles(DType dtype, int64_t columns) const;
+  // Applies the epilogue's activation to these columns of some rows of the output.
+  void activate(const Epilogue& epilogue, const Launch& launch, float* first, Range columns,
+                int64_t rows, int64_t row_stride) const;
   // The f32 lanes that each of a core's units works on in one cycle.
   double lanes_at_once() const;
   // How many threads to cut this many multiply-adds for.
@@ -164,13 +186,6 @@ struct EpilogueOperands {
 
   const T* bias;
   const T* residual;
-};
-
-struct Range {
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  int64_t size() const { return end - begin; }
 };
 
 // Part `index` of [0, count), or of `whole`, cut into `parts` nearly equal parts.

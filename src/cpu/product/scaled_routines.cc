@@ -211,11 +211,32 @@ HWY_NOINLINE float scale_extreme_row(const float* values, int64_t count, int32_t
   return round_values(values, count, squares, target, prepare) * unit;
 }
 
-float scale_row(const float* values, int64_t count, int32_t* target) {
-  const auto unchanged = [](Vector x) HWY_ATTR { return x; };
-  const float squares = sum_of_squares(values, count, unchanged);
-  if (!(squares > 0x1p-80F && squares < 0x1p100F)) return scale_extreme_row(values, count, target);
-  return round_values(values, count, squares, target, unchanged);
+// The sums of a few rows come first, so that their reductions overlap.
+HWY_FLATTEN bool scale_rows(const FloatRows& given, int32_t* target, int64_t stride,
+                            int64_t scale_offset) {
+  constexpr int64_t kBlockRows = 4;
+  const FloatRows x = given;
+  const auto unchanged = [](Vector v) HWY_ATTR { return v; };
+  bool has_infinity = false;
+  for (int64_t first = 0; first < x.count; first += kBlockRows) {
+    const int64_t rows = std::min(kBlockRows, x.count - first);
+    const float* values = x.first + first * x.stride;
+    float squares[kBlockRows];
+    for (int64_t row = 0; row < rows; ++row) {
+      squares[row] = sum_of_squares(values + row * x.stride, x.columns, unchanged);
+    }
+    for (int64_t row = 0; row < rows; ++row, values += x.stride, target += stride) {
+      if (HWY_LIKELY(squares[row] > 0x1p-80F && squares[row] < 0x1p100F)) {
+        target[scale_offset] = std::bit_cast<int32_t>(
+            round_values(values, x.columns, squares[row], target, unchanged));
+        continue;
+      }
+      const float scale = scale_extreme_row(values, x.columns, target);
+      has_infinity |= std::isinf(scale);
+      target[scale_offset] = std::isinf(scale) ? kHasInfinity : std::bit_cast<int32_t>(scale);
+    }
+  }
+  return has_infinity;
 }
 
 bool scale_panel(const float* weights, int64_t rows, int64_t width, int32_t* panel) {
@@ -262,7 +283,7 @@ constexpr ScaledRoutines kRoutines = {
     // AVX-512 without VNNI has two ports for the two instructions, and gains nothing.
     .paired = scaled_tile_set<words::Pairs>(),
 #endif
-    .scale_row = scale_row,
+    .scale_rows = scale_rows,
     .scale_panel = scale_panel};
 
 }  // namespace

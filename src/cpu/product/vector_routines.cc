@@ -7,6 +7,7 @@
 #include <hwy/highway.h>
 
 #include "src/cpu/elementwise/activation-inl.h"
+#include "src/cpu/elementwise/binary-inl.h"
 #include "src/cpu/product/floats-inl.h"
 #include "src/cpu/product/tiles-inl.h"
 
@@ -18,6 +19,40 @@ void activate(const Epilogue& epilogue, float* values, int64_t count, int64_t ro
               int64_t row_stride) {
   simd::activate_rows(epilogue, values, static_cast<size_t>(count), static_cast<size_t>(rows),
                       static_cast<size_t>(row_stride));
+}
+
+void prelu(const float* slopes, float* values, int64_t count, int64_t rows, int64_t row_stride) {
+  for (int64_t row = 0; row < rows; ++row, values += row_stride) {
+    for (int64_t i = 0; i < count; i += Floats::kLanes) {
+      const Floats::Vector y = simd::functors::evaluate(simd::functors::Prelu(), Floats::Tag(),
+                                                        Floats::load_first(values + i, count - i),
+                                                        Floats::load_first(slopes + i, count - i));
+      Floats::store_first(y, values + i, count - i);
+    }
+  }
+}
+
+void apply_prologue(const Prologue& prologue, const float* const* vectors, const FloatRows& given,
+                    float* target, int64_t target_stride) {
+  using namespace simd::functors;
+  const Floats::Tag d;
+  const simd::functors::Clamp clamp{{{prologue.low, prologue.high}}};
+  const float* const center = vectors[0];
+  const float* const factor = vectors[1];
+  const float* const offset = vectors[2];
+  FloatRows x = given;
+  const auto step = [&](int64_t i, int64_t left) HWY_ATTR {
+    const auto load = [&](const float* from)
+                          HWY_ATTR { return Floats::load_first(from + i, left); };
+    const auto centered = evaluate(Sub(), d, load(x.first), load(center));
+    const auto moved = evaluate(Add(), d, evaluate(Mul(), d, centered, load(factor)), load(offset));
+    Floats::store_first(evaluate(clamp, d, moved), target + i, left);
+  };
+  for (; x.count > 0; --x.count, x.first += x.stride, target += target_stride) {
+    int64_t i = 0;
+    for (; i + Floats::kLanes <= x.columns; i += Floats::kLanes) step(i, Floats::kLanes);
+    if (i < x.columns) step(i, x.columns - i);
+  }
 }
 
 void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
@@ -71,71 +106,99 @@ void dot_rows(const float* matrix, int64_t row_stride, int64_t rows, const float
   for (; row < rows; ++row) dot_tile<1>(matrix + row * row_stride, 0, vector, depth, sums + row);
 }
 
-// Adds one tap to a column's sums. Its last vector steps back, and drops the lanes already done.
-template <int kRows>
-HWY_INLINE void add_dots(const float* const* a, int64_t first, const float* b, int64_t depth,
-                         Floats::Vector* sums) {
+// Adds one tap to the sums of some columns, which are `b_stride` apart. Its last vector steps back,
+// and drops the lanes already done.
+template <int kRows, int kColumns>
+HWY_INLINE void add_dots(const float* const* a, int64_t first, const float* b, int64_t b_stride,
+                         int64_t depth, Floats::Vector* sums) {
   constexpr int64_t kLanes = Floats::kLanes;
-  int64_t k = 0;
-  for (; k + kLanes <= depth; k += kLanes) {
-    const Floats::Vector weights = Floats::load(b + k);
+  const auto add = [&](int64_t k, const auto& load) HWY_ATTR {
+    Floats::Vector weights[kColumns];
+    WEFT_UNROLLED
+    for (int c = 0; c < kColumns; ++c) weights[c] = load(b + c * b_stride + k);
     const int64_t at = pinned(first + k);
     WEFT_UNROLLED
-    for (int r = 0; r < kRows; ++r) sums[r] = hn::MulAdd(Floats::load(a[r] + at), weights, sums[r]);
+    for (int r = 0; r < kRows; ++r) {
+      const Floats::Vector values = in_order(load(a[r] + at));
+      WEFT_UNROLLED
+      for (int c = 0; c < kColumns; ++c) {
+        sums[r * kColumns + c] = add_product_in_place(values, weights[c], sums[r * kColumns + c]);
+      }
+    }
+  };
+  int64_t k = 0;
+  for (; k + kLanes <= depth; k += kLanes) {
+    add(k, [](const float* from) HWY_ATTR { return Floats::load(from); });
   }
   if (k == depth) return;
-  if (depth < kLanes) {
-    const Floats::Vector weights = Floats::load_first(b, depth);
-    WEFT_UNROLLED
-    for (int r = 0; r < kRows; ++r) {
-      sums[r] = hn::MulAdd(Floats::load_first(a[r] + first, depth), weights, sums[r]);
+  if constexpr (kColumns == 1) {
+    if (depth < kLanes) {
+      return add(0, [&](const float* from) HWY_ATTR { return Floats::load_first(from, depth); });
     }
-    return;
   }
   const auto done = hn::FirstN(Floats::Tag(), static_cast<size_t>(k + kLanes - depth));
-  const Floats::Vector weights = hn::IfThenZeroElse(done, Floats::load(b + depth - kLanes));
-  WEFT_UNROLLED
-  for (int r = 0; r < kRows; ++r) {
-    const Floats::Vector last = Floats::load(a[r] + first + depth - kLanes);
-    sums[r] = hn::MulAdd(hn::IfThenZeroElse(done, last), weights, sums[r]);
+  add(depth - kLanes,
+      [&](const float* from) HWY_ATTR { return hn::IfThenZeroElse(done, Floats::load(from)); });
+}
+
+HWY_NOINLINE void finish_dots(const Product& p, const float* sums, Range rows, Range columns) {
+  const Clamp clamp = p.clamp;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    for (int64_t column = columns.begin; column < columns.end; ++column) {
+      const int64_t at = p.c_rows[row] + column;
+      float sum = *sums++ + (p.bias != nullptr ? static_cast<const float*>(p.bias)[column] : 0);
+      const FlushingPause pause(p.residual != nullptr && std::abs(sum) < kSafeFromFlushing);
+      if (p.residual != nullptr) sum += static_cast<const float*>(p.residual)[at];
+      sum = sum < clamp.low ? clamp.low : sum;
+      static_cast<float*>(p.c)[at] = sum > clamp.high ? clamp.high : sum;
+    }
   }
 }
 
-template <int kRows>
-HWY_INLINE void dot_column(const Product& p, int64_t row, int64_t column) {
+template <int kRows, int kColumns>
+HWY_NOINLINE HWY_FLATTEN void dot_columns(const Product& p, int64_t row, int64_t column) {
   const float* b = static_cast<const float*>(p.b) + column * p.b_panel_rows + p.b_first_row;
   const float* a[kRows];
-  Floats::Vector sums[kRows];
+  Floats::Vector sums[kRows * kColumns];
   WEFT_UNROLLED
   for (int r = 0; r < kRows; ++r) {
     a[r] = pinned(static_cast<const float*>(p.a) + p.a_rows[row + r]);
-    sums[r] = Floats::broadcast(0);
+    WEFT_UNROLLED
+    for (int c = 0; c < kColumns; ++c) sums[r * kColumns + c] = Floats::broadcast(0);
   }
   for (int64_t outer = 0; outer < p.outer_taps.count; ++outer) {
     for (int64_t inner = 0; inner < p.inner_taps.count; ++inner) {
-      add_dots<kRows>(a, outer * p.outer_taps.a_step + inner * p.inner_taps.a_step,
-                      b + outer * p.outer_taps.b_step + inner * p.inner_taps.b_step, p.depth, sums);
+      add_dots<kRows, kColumns>(a, outer * p.outer_taps.a_step + inner * p.inner_taps.a_step,
+                                b + outer * p.outer_taps.b_step + inner * p.inner_taps.b_step,
+                                p.b_panel_rows, p.depth, sums);
     }
   }
-  const float bias = p.bias != nullptr ? static_cast<const float*>(p.bias)[column] : 0;
-  const Clamp clamp = p.clamp;
+  float totals[kRows * kColumns];
   WEFT_UNROLLED
   for (int r = 0; r < kRows; ++r) {
-    const int64_t at = p.c_rows[row + r] + column;
-    float sum = simd::sum_of_lanes(Floats::Tag(), sums[r]) + bias;
-    const FlushingPause pause(p.residual != nullptr && std::abs(sum) < kSafeFromFlushing);
-    if (p.residual != nullptr) sum += static_cast<const float*>(p.residual)[at];
-    sum = sum < clamp.low ? clamp.low : sum;
-    static_cast<float*>(p.c)[at] = sum > clamp.high ? clamp.high : sum;
+    WEFT_UNROLLED
+    for (int c = 0; c < kColumns; ++c) {
+      totals[r * kColumns + c] = simd::sum_of_lanes(Floats::Tag(), sums[r * kColumns + c]);
+    }
   }
+  finish_dots(p, totals, {row, row + kRows}, {column, column + kColumns});
 }
 
+// Three columns, as of a colour image, share the loads of a row.
 template <int kRows>
 HWY_NOINLINE void dot_tiles(Product& p, const TileRun& run) {
+  constexpr int kHalves = kHas32Registers ? 1 : 2;
+  const int64_t end = run.first_column + run.panels;
   for (int64_t row = run.first_row; row < run.first_row + run.tiles * kRows; row += kRows) {
-    for (int64_t panel = 0; panel < run.panels; ++panel) {
-      dot_column<kRows>(p, row, run.first_column + panel);
+    int64_t column = run.first_column;
+    if constexpr (kRows > 1 && Floats::kLanes > 1) {
+      for (; column + 3 <= end && p.depth >= Floats::kLanes; column += 3) {
+        for (int64_t half = 0; half < kHalves; ++half) {
+          dot_columns<kRows / kHalves, 3>(p, row + half * (kRows / kHalves), column);
+        }
+      }
     }
+    for (; column < end; ++column) dot_columns<kRows, 1>(p, row, column);
   }
 }
 
@@ -163,6 +226,8 @@ const Routines& routines() {
       make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>(),
       kDotTiles,
       activate,
+      prelu,
+      apply_prologue,
       transpose,
       dot_rows};
   return kRoutines;

@@ -29,9 +29,13 @@ bool Conv::writes_with_gaps(const TensorDesc& place, bool is_on_host) const {
   return is_on_host && !epilogue.has_residual && is_channel_range(place);
 }
 
+bool ConvBackpropInput::writes_with_gaps(const TensorDesc& place, bool is_on_host) const {
+  return epilogue.has_bias && Conv{{}, epilogue}.writes_with_gaps(place, is_on_host);
+}
+
 bool Conv::converts_in_bands(const TensorDesc& x) const {
   constexpr int64_t kMinImageBytes = int64_t{32} << 20;
-  if (x.bytes() / x.dims[0] < kMinImageBytes || x.is_row_major()) return false;
+  if (x.bytes() / x.dims[0] < kMinImageBytes || x.is_row_major() || prologue) return false;
   // Every row of the output has to read a row of the image.
   const WindowAxis& down = window.height;
   return std::max(down.pad_before, down.pad_after) <= (down.size - 1) * down.dilation;
@@ -44,7 +48,7 @@ double ConvChain::flops(Descs inputs, const TensorDesc& /*output*/) const {
     const auto outputs = static_cast<double>(link.output.product());
     if (const auto* conv = std::get_if<Conv>(&link.op)) {
       total += 2 * outputs * static_cast<double>(inputs[weights].dims.product(0, 3));
-      weights += conv->epilogue.residual_input() - (conv->epilogue.has_residual ? 0 : 1);
+      weights += conv->epilogue.end_input() - 1;
     } else {
       total += outputs * std::get<Pool>(link.op).window.taps();
     }

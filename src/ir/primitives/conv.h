@@ -23,6 +23,13 @@ struct ConvGeometry {
   int64_t groups = 1;
   bool direct_only = false;  // no Winograd
 };
+// What an extended pointwise convolution by constant weights does to x first, with the bits of the
+// plain ops: clamp((x - center) * factor + offset). Those three follow the epilogue's operands.
+// Each is row-major [N,1,1,C] or [1,1,1,C].
+struct Prologue {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
 // x, w, the epilogue's operands -> y. On the CPU, x may also be adjacent channels of wider
 // row-major images, or what converts_in_bands allows; and so may y be such channels, if there is no
 // residual.
@@ -30,6 +37,7 @@ struct Conv : ConvGeometry {
   static constexpr const char* kName = "conv";
   Epilogue epilogue;
   bool is_fast = false;  // a kernel may round x and w to 16 bits
+  std::optional<Prologue> prologue;
 
   Epilogue fused() const { return epilogue; }
   Layout layout(const OperandSite& operand) const;
@@ -41,10 +49,14 @@ struct Conv : ConvGeometry {
   // huge.
   bool converts_in_bands(const TensorDesc& x) const;
 };
-// dy, w -> dx
+// dy, w -> dx. An extended one of one group, by constant weights, may have an epilogue. With a
+// bias it writes with gaps as Conv does.
 struct ConvBackpropInput : ConvGeometry {
   static constexpr const char* kName = "conv_backprop_input";
+  Epilogue epilogue;
 
+  Epilogue fused() const { return epilogue; }
+  bool writes_with_gaps(const TensorDesc& place, bool is_on_host) const;
   static Layout layout(const OperandSite& operand) { return any_layout_if(operand.index == 1); }
   static double flops(Descs inputs, const TensorDesc& /*output*/) {
     return conv_flops(inputs[0], inputs[1]);

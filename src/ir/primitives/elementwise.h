@@ -46,6 +46,18 @@ struct Elementwise {
   }
 };
 
-using ElementwiseFamily = Family<Elementwise>;
+// x of u8 or i8, and a table [256] of either -> the entry for each element's bits. Only a pass
+// makes it, for a device that supports it.
+struct ByteTable {
+  static constexpr const char* kName = "byte_table";
+
+  static constexpr bool is_optional = true;
+  static Dims order(Descs inputs) { return inputs[0].order(); }
+  static Layout layout(const OperandSite& operand) {
+    return operand.index == 0 ? Layout::kOutputOrder : Layout::kRowMajor;
+  }
+};
+
+using ElementwiseFamily = Family<Elementwise, ByteTable>;
 
 }  // namespace weft

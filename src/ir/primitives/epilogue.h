@@ -14,12 +14,15 @@ struct Epilogue {
   bool has_bias = false;
   bool has_residual = false;
   // kNone, kRelu, kClamp, kLeakyRelu, kHardSigmoid, kHardSwish, kSigmoid, kSilu, kTanh or kGelu.
+  // An extended convolution may also have kPrelu, whose slopes [N] are one more operand.
   ElementOp activation = ElementOp::kNone;
   float alpha = 0;
   float beta = 0;
 
   static constexpr size_t kBiasInput = 2;
   size_t residual_input() const { return has_bias ? 3 : 2; }
+  size_t slopes_input() const { return residual_input() + (has_residual ? 1 : 0); }
+  size_t end_input() const { return slopes_input() + (activation == ElementOp::kPrelu ? 1 : 0); }
 };
 
 }  // namespace weft

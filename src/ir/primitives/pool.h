@@ -19,6 +19,11 @@ struct Window {
   WindowAxis width;
 
   double taps() const { return static_cast<double>(height.size) * static_cast<double>(width.size); }
+  // Of one tap, without padding.
+  bool is_pointwise() const {
+    return taps() == 1 && height.pad_before == 0 && height.pad_after == 0 &&
+           width.pad_before == 0 && width.pad_after == 0;
+  }
 };
 
 // Pools take row-major [N,H,W,C] images of f32 or f64. Each window has a tap inside the image.

@@ -100,7 +100,7 @@ void prepare_graph(Trace& trace, const Engine& engine) {
   apply_if_general(trace, [&](const Graph& graph) {
     WeightCache weights;
     Graph result = simplify(graph, engine, weights);
-    fuse_epilogues(result, engine, weights);
+    fuse_epilogues(result, engine, weights, false);
     // A Pad that was folded into such a convolution would be lost.
     const bool keeps_pads = shapes_before_varying_pads(result, trace.origins) ==
                             shapes_before_varying_pads(graph, trace.origins);
