@@ -2,6 +2,7 @@ weft_sources += files(
   'batch.cc',
   'context.cc',
   'dlpack.cc',
+  'frame.cc',
   'guard.cc',
   'image_ops.cc',
   'math_ops.cc',

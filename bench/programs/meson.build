@@ -1,3 +1,4 @@
+executable('camera', 'camera.cc', dependencies: weft_dep)
 executable('decode', 'decode.cc', dependencies: weft_dep)
 executable('eager', 'eager.cc', dependencies: weft_dep)
 executable(

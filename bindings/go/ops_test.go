@@ -1,6 +1,7 @@
 package weft_test
 
 import (
+	"image"
 	"math"
 	"testing"
 
@@ -185,4 +186,17 @@ func TestArgumentsThatOnlyGoCanCheck(test *testing.T) {
 		expectError(test, s.Err(), weft.ErrInvalidArgument, want)
 		s.Reset()
 	}
+}
+
+func TestFrames(test *testing.T) {
+	t, s := newOpTest(test)
+	frame := s.Cast(floats(t.x, []float32{0, 0, 0, 30, 20, 10, 60, 50, 40}, 1, 3, 3), weft.U8)
+	options := &weft.FrameOptions{Format: weft.PixelsBGR, Region: image.Rect(1, 0, 3, 1),
+		Fit: weft.FitLetterbox, Fill: 5, ChannelsLast: true, Mean: [3]float32{1, 2, 3},
+		Deviation: &[3]float32{1, 1, 2}}
+	t.near(s.FrameToInput(2, 2, options, frame), 9, 18, 13.5, 39, 48, 28.5, 4, 3, 1, 4, 3, 1)
+	source, target, err := weft.FramePlacement(1, 3, 2, 2, options)
+	check(err)
+	expect(test, source, options.Region)
+	expect(test, target, image.Rect(0, 0, 2, 1))
 }

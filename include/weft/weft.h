@@ -627,6 +627,61 @@ WEFT_API void weft_resize_options_init(weft_resize_options* options, size_t stru
 WEFT_API weft_tensor* weft_resize(weft_scope* scope, const weft_tensor* x, const int64_t* shape,
                                   size_t rank, const weft_resize_options* options);
 
+/* ==== Camera frames =========================================================================== */
+
+/* A frame's planes are u8 tensors. Wrapped with strides, their rows may have any pitch. */
+typedef int32_t weft_pixel_format;
+enum {
+  WEFT_PIXELS_RGB = 0,  /* [H,W,3] */
+  WEFT_PIXELS_BGR = 1,  /* [H,W,3] */
+  WEFT_PIXELS_GRAY = 2, /* [H,W] */
+  WEFT_PIXELS_RGBA = 3, /* [H,W,4]; alpha is ignored */
+  WEFT_PIXELS_BGRA = 4, /* [H,W,4] */
+  WEFT_PIXELS_YUYV = 5, /* [H,W,2], for an even W */
+  WEFT_PIXELS_NV12 = 6, /* [H,W] and [H/2,W/2,2], rounded up; or both in one, [H*3/2,W] */
+  WEFT_PIXELS_NV21 = 7, /* the same, with V before U */
+  WEFT_PIXELS_I420 = 8  /* [H,W], [H/2,W/2] and [H/2,W/2], rounded up */
+};
+
+/* Without FULL, luma runs from 16 to 235. JPEG has BT601_FULL. */
+typedef int32_t weft_yuv_standard;
+enum { WEFT_YUV_BT601 = 0, WEFT_YUV_BT601_FULL = 1, WEFT_YUV_BT709 = 2, WEFT_YUV_BT709_FULL = 3 };
+
+typedef int32_t weft_fit;
+enum {
+  WEFT_FIT_STRETCH = 0,
+  WEFT_FIT_LETTERBOX = 1, /* keeps all of the region and its shape, between two bars */
+  WEFT_FIT_CROP = 2       /* keeps its shape, and fills the result with its middle */
+};
+
+typedef struct weft_frame_options {
+  uint32_t struct_size;
+  weft_pixel_format format;
+  weft_yuv_standard yuv;
+  int32_t region[4]; /* left, top, width and height in the frame; all zeros for the whole of it */
+  weft_fit fit;
+  weft_interpolation interpolation;
+  int32_t antialias;            /* widen the filter when shrinking */
+  float fill;                   /* the bars' pixels, from 0 to 255 */
+  weft_pixel_format channels;   /* of the result: RGB, BGR or GRAY */
+  weft_data_format data_format; /* default WEFT_NCHW */
+  float mean[3];                /* the result is (pixel - mean) / deviation, in its own order */
+  float deviation[3];           /* default 255, so that pixels run from 0 to 1 */
+  weft_dtype dtype; /* default WEFT_F32; or U8 or I8: round(that / scale) + zero_point */
+  float scale;      /* default 1 / 255 */
+  int32_t zero_point;
+} weft_frame_options;
+
+WEFT_API void weft_frame_options_init(weft_frame_options* options, size_t struct_size);
+/* Converts, crops, resizes and normalises a frame in one pass: a batch of one image. */
+WEFT_API weft_tensor* weft_frame_to_input(weft_scope* scope, weft_tensor* const* planes,
+                                          size_t count, int64_t height, int64_t width,
+                                          const weft_frame_options* options);
+/* Which rectangle of the frame fills which of that image, each as left, top, width and height. */
+WEFT_API weft_error* weft_frame_placement(int64_t frame_height, int64_t frame_width, int64_t height,
+                                          int64_t width, const weft_frame_options* options,
+                                          int32_t source[4], int32_t target[4]);
+
 /* ==== Ragged batches ========================================================================== */
 /* A batch lists tensors of one dtype and rank, each with its own shape and memory. Its layout names
  * their axes: FDHWC, FHWC, DHWC, HWC, FCDHW, FCHW, CDHW or CHW (frames, depth, height, width,

@@ -42,7 +42,8 @@ CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& opt
       machine_{choose_target(options.max_simd), pool_, *allocator_} {}
 
 bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
-  if (!is_optional(op) || is_in(op, Family<QuantizedConv, ByteTable, CheckRange, WriteRows>())) {
+  if (!is_optional(op) ||
+      is_in(op, Family<QuantizedConv, ByteTable, Frame, CheckRange, WriteRows>())) {
     return true;
   }
   if (x.dtype != DType::kF32) return false;

@@ -46,5 +46,6 @@ KernelPtr prepare(const Scatter& op, const KernelSpec& spec, const Machine& mach
 KernelPtr prepare(const WriteRows& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const CheckRange& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Resize& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Frame& op, const KernelSpec& spec, const Machine& machine);
 
 }  // namespace weft::cpu

@@ -71,7 +71,7 @@ void EagerBuilder::emit(const Primitive& op, Operands inputs, std::span<Value> o
   } else if (is_optional(op) && !engine_.device.supports(op, inputs[0]->type())) {
     std::vector<Value> operands;
     for (const Value* input : inputs) operands.push_back(*input);
-    std::ranges::move(ops::decompose(*this, op, operands, outputs[0].dims()), outputs.begin());
+    std::ranges::move(ops::decompose(*this, op, operands, outputs[0].type()), outputs.begin());
   } else if (!emit_plain_elementwise(op, inputs, outputs[0])) {
     emit_kernel(op, inputs, outputs);
   }

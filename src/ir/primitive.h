@@ -15,6 +15,7 @@
 #include "src/ir/primitives/conv.h"
 #include "src/ir/primitives/copy.h"
 #include "src/ir/primitives/elementwise.h"
+#include "src/ir/primitives/frame.h"
 #include "src/ir/primitives/indexing.h"
 #include "src/ir/primitives/layers.h"
 #include "src/ir/primitives/matrices.h"
@@ -38,7 +39,7 @@ struct VariantOf<Family<Ops...>, Family<Next...>, Rest...>
 
 using Primitive = VariantOf<ViewFamily, SourceFamily, MovementFamily, CopyFamily, ElementwiseFamily,
                             ConvFamily, MatrixFamily, PoolFamily, ChannelNormFamily, AxisFamily,
-                            LayerFamily, IndexingFamily, ResizeFamily>::Type;
+                            LayerFamily, IndexingFamily, ResizeFamily, FrameFamily>::Type;
 
 template <class... Ops>
 bool is_in(const Primitive& op, Family<Ops...> /*family*/) {

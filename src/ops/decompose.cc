@@ -3,6 +3,7 @@
 #include "src/ops/attention.h"
 #include "src/ops/batch_statistics.h"
 #include "src/ops/encoding.h"
+#include "src/ops/frame.h"
 #include "src/ops/indexing.h"
 #include "src/ops/standardize.h"
 
@@ -16,10 +17,11 @@ struct Decomposer {
   Results operator()(const Norm& op) const { return {plain_norm(b, op, in)}; }
   Results operator()(const Rotary& op) const { return {plain_rotary(b, op, in)}; }
   Results operator()(const WriteRows& op) const {
-    return {plain_write_rows(b, op, in, dims[op.axis])};
+    return {plain_write_rows(b, op, in, type.dims[op.axis])};
   }
   Results operator()(const CheckRange& /*op*/) const { return {plain_check_range(b, in)}; }
-  Results operator()(const Decode& op) const { return {plain_decode(b, op, in, dims[1])}; }
+  Results operator()(const Decode& op) const { return {plain_decode(b, op, in, type.dims[1])}; }
+  Results operator()(const Frame& op) const { return {plain_frame(b, op, in, type)}; }
   Results operator()(const Moments& /*op*/) const { return plain_moments(b, in[0]); }
   Results operator()(const BatchNorm& op) const { return {plain_batch_norm(b, in, op.epsilon)}; }
   Results operator()(const BatchNormGrad& op) const {
@@ -32,14 +34,14 @@ struct Decomposer {
 
   Builder& b;
   std::span<const Value> in;
-  const Shape& dims;
+  const ValueType& type;
 };
 
 }  // namespace
 
 std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs,
-                             const Shape& dims) {
-  return std::visit(Decomposer{b, inputs, dims}, op);
+                             const ValueType& type) {
+  return std::visit(Decomposer{b, inputs, type}, op);
 }
 
 }  // namespace weft::ops

@@ -8,9 +8,9 @@
 
 namespace weft::ops {
 
-// The primitive's outputs, made by plainer ops; none if it has no decomposition. The first has the
-// shape `dims`.
+// The primitive's outputs, made by plainer ops; none if it has no decomposition. The first has
+// this type.
 std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs,
-                             const Shape& dims);
+                             const ValueType& type);
 
 }  // namespace weft::ops

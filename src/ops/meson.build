@@ -9,6 +9,7 @@ weft_sources += files(
   'elementwise.cc',
   'encoding.cc',
   'fourier.cc',
+  'frame.cc',
   'gradient.cc',
   'gradient_elementwise.cc',
   'host_ops.cc',

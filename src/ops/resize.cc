@@ -195,17 +195,23 @@ Value apply_step(Builder& b, const Value& x, const Step& step) {
   return reshape(b, apply_step(b, reshape(b, x, folded), {1, paired.rows, paired.columns}), dims);
 }
 
-// Null if the axis stays as it is.
-TapsPtr taps_of(Builder& b, const Value& x, int axis, const Sampler& sampler) {
-  if (sampler.changes_nothing()) return nullptr;
-  if (sampler.most_taps() > kMaxTaps || x.dim(axis) > INT32_MAX) {
-    fail(Code::kLimit, "resize: axis ", axis, " of ", x.dims(), " needs ", sampler.most_taps(),
+TapsPtr taps_of(Builder& b, const Sampler& sampler, int64_t extent,
+                FunctionRef<void(ResizeTaps&)> adjust) {
+  if (sampler.most_taps() > kMaxTaps || extent > INT32_MAX) {
+    fail(Code::kLimit, "resize: an axis of ", extent, " needs ", sampler.most_taps(),
          " taps; the limits are ", kMaxTaps, " taps and an extent of ", INT32_MAX);
   }
   constexpr int64_t kBytesPerTap = 16;
-  const auto taps = static_cast<int64_t>(sampler.most_taps());
-  BufferPtr charge = charge_memory(b, taps, kBytesPerTap, "resize: the table of taps");
-  return share_with_charge(sampler.taps(), std::move(charge));
+  const auto most = static_cast<int64_t>(sampler.most_taps());
+  BufferPtr charge = charge_memory(b, most, kBytesPerTap, "resize: the table of taps");
+  ResizeTaps taps = sampler.taps();
+  adjust(taps);
+  return share_with_charge(std::move(taps), std::move(charge));
+}
+
+// Null if the axis stays as it is.
+TapsPtr taps_of(Builder& b, const Value& x, int axis, const Sampler& sampler) {
+  return sampler.changes_nothing() ? nullptr : taps_of(b, sampler, x.dim(axis), [](ResizeTaps&) {});
 }
 
 // Says so without reading the extent, which can then stay dynamic.
@@ -292,6 +298,13 @@ Value resize(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
   for (const Step& step : steps) y = apply_step(b, y, step);
   if (computes && is_integer(x.dtype())) y = unary(b, ElementOp::kRound, y);
   return fill_outside(b, narrow(b, y, x.dtype()), x.dims(), axes, options);
+}
+
+std::shared_ptr<const ResizeTaps> resize_taps(Builder& b, int64_t inputs, int64_t outputs,
+                                              const ResizeOptions& options,
+                                              FunctionRef<void(ResizeTaps&)> adjust) {
+  const ResizeAxis axis{outputs};
+  return taps_of(b, Sampler(inputs, axis, options), inputs, adjust);
 }
 
 Value resize(Builder& b, const Value& x, const Dims& dims, const ResizeOptions& options) {

@@ -35,6 +35,11 @@ struct ResizeAxis {
   double crop_end = 1;
 };
 
+// The table for one axis, after `adjust` has seen it.
+std::shared_ptr<const ResizeTaps> resize_taps(Builder& b, int64_t inputs, int64_t outputs,
+                                              const ResizeOptions& options,
+                                              FunctionRef<void(ResizeTaps&)> adjust);
+
 // `axes` has an entry for each axis of x. Integers are interpolated as floats and rounded.
 Value resize(Builder& b, const Value& x, std::span<const ResizeAxis> axes,
              const ResizeOptions& options);

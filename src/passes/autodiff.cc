@@ -120,7 +120,7 @@ class Differentiator {
   void differentiate_parts(const Node& node, std::span<const Value> inputs, const Value& dy) {
     if (!depends_[node.outputs[0]]) return;
     const size_t first = graph_.nodes.size();
-    const Value y = ops::decompose(b_, node.op, inputs, graph_.value(node.outputs[0]).dims())[0];
+    const Value y = ops::decompose(b_, node.op, inputs, graph_.value(node.outputs[0]).type())[0];
     note_dependence(first);
     gradients_[y.id] = dy;
     for (size_t index = graph_.nodes.size(); index-- > first;) visit(index);

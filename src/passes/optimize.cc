@@ -38,7 +38,7 @@ void decompose_unsupported(Graph& graph, const Engine& engine) {
       replace_nodes(graph, engine, [&](Builder& b, const Node& node, std::span<const Value> in) {
         return is_supported(node)
                    ? std::vector<Value>()
-                   : ops::decompose(b, node.op, in, graph.values[node.outputs[0]].type.dims);
+                   : ops::decompose(b, node.op, in, graph.values[node.outputs[0]].type);
       });
 }
 

@@ -223,6 +223,25 @@ TEST_CASE("resize options of every size") {
       });
 }
 
+TEST_CASE("frame options of every size") {
+  check_option_sizes<weft_frame_options>(
+      weft_frame_options_init,
+      [](auto& options) {
+        options.format = WEFT_PIXELS_BGR;
+        options.fit = WEFT_FIT_LETTERBOX;
+        options.fill = 114;
+        options.mean[1] = 20;
+        options.dtype = WEFT_U8;
+        options.zero_point = 9;
+      },
+      [](const auto* options) {
+        return result_of([&](Scope s, In /*in*/) {
+          weft_tensor* const frame = constant(s, Random(1).bits(WEFT_U8, {4, 8, 3}));
+          return weft_frame_to_input(s, &frame, 1, 5, 5, options);
+        });
+      });
+}
+
 TEST_CASE("model options of every size") {
   int compilations = 0;
   weft_context_options logging = weft::context_options();

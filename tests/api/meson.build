@@ -33,6 +33,7 @@ test_programs += {
   'ops': {
     'sources': files(
       'elementwise_test.cc',
+      'frame_test.cc',
       'movement_test.cc',
       'pitfalls_test.cc',
       'range_test.cc',

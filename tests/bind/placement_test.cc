@@ -77,6 +77,124 @@ TEST_CASE("a concatenation copies the parts that cannot be made in place") {
   }
 }
 
+weft_tensor* per_channel(Scope s, const weft_tensor* x, uint64_t seed) {
+  return constant(s, Random(seed).values(WEFT_F32, {weft_tensor_shape(x)[1], 1, 1}, 0.5, 1));
+}
+
+weft_tensor* pre_activated(Scope s, const weft_tensor* x) {
+  const weft_tensor* centered = weft_binary(s, WEFT_SUB, x, per_channel(s, x, 1));
+  const weft_tensor* scaled = weft_binary(s, WEFT_MUL, per_channel(s, x, 2), centered);
+  return weft_unary(s, WEFT_RELU, weft_binary(s, WEFT_ADD, scaled, per_channel(s, x, 3)));
+}
+
+TEST_CASE("a dense block's concatenations are one buffer, and its norms join the convolutions") {
+  for (const bool lists_every_part : {true, false}) {
+    const Op op = [&](Scope s, In in) {
+      std::vector<weft_tensor*> parts = {layer(s, in[0], 20, 3)};
+      weft_tensor* all = parts[0];
+      for (int i = 0; i < 3; ++i) {
+        parts.push_back(layer(s, layer(s, pre_activated(s, all), 18 + i, 1), 5 + i, 3));
+        all = joined(s, lists_every_part ? parts : std::vector{all, parts.back()}, 1);
+      }
+      return layer(s, all, 4, 1);
+    };
+    for (const Backend& backend : backends()) {
+      const Compiled compiled =
+          compile_and_compare(backend, Random(4).values(WEFT_F32, {2, 3, 6, 5}), op);
+      INFO(backend.name, "\n", compiled.listing);
+      if (!backend.is_cpu) continue;
+      CHECK(compiled.count("conv/staged") == 3);
+      CHECK(compiled.count("conv") + compiled.count("relayout") == std::ssize(compiled.kernels));
+    }
+  }
+}
+
+TEST_CASE("random concatenations of concatenations, slices and layers") {
+  for (int round = 0; round < scaled_rounds(40); ++round) {
+    CAPTURE(round);
+    const Op op = [&](Scope s, In in) {
+      Random random(static_cast<uint64_t>(round));
+      std::vector<weft_tensor*> values = {in[0], layer(s, in[0], 4, 1)};
+      for (int step = 0; step < 9; ++step) {
+        weft_tensor* const x = random.pick(values);
+        const int64_t kind = random.integer(0, 4);
+        const int64_t channels = weft_tensor_shape(x)[1];
+        const auto part = [&](int64_t first, int64_t end) {
+          const int32_t axis = 1;
+          return weft_slice(s, x, &axis, &first, &end, nullptr, 1);
+        };
+        const auto from =
+            values.end() - random.integer(1, std::min<int64_t>(3, std::ssize(values)));
+        const int64_t cut = random.integer(0, channels);
+        values.push_back(kind == 0 || channels > 40 ? layer(s, x, random.integer(1, 5), 1)
+                         : kind == 1 ? joined(s, {x, layer(s, random.pick(values), 3, 1)}, 1)
+                         : kind == 2 ? joined(s, {part(0, cut), part(cut, channels), values[1]}, 1)
+                         : kind == 3 ? joined(s, {part(cut, channels), part(0, cut)}, 1)
+                                     : joined(s, {from, values.end()}, 1));
+      }
+      return joined(s, {values.end() - 4, values.end()}, 1);
+    };
+    compile_and_compare(backends()[0], Random(5).values(WEFT_F32, {1 + round % 2, 2, 3, 2}), op);
+  }
+}
+
+TEST_CASE("a gate and a PReLU join their convolutions") {
+  const Op op = [](Scope s, In in) {
+    const weft_tensor* x = layer(s, in[0], 24, 3);
+    const int32_t axes[] = {2, 3};
+    const weft_tensor* gate = layer(s, weft_reduce(s, WEFT_REDUCE_MEAN, x, axes, 2, 1), 24, 1);
+    weft_conv_options options = weft::conv_options();
+    options.data_format = WEFT_NCHW;
+    const weft_tensor* w = constant(s, Random(6).values(WEFT_F32, {1, 1, 24, 10}));
+    const weft_tensor* y = weft_conv2d(s, weft_binary(s, WEFT_MUL, gate, x), w, nullptr, &options);
+    return weft_binary(s, WEFT_PRELU, y, per_channel(s, y, 7));
+  };
+  for (const Backend& backend : backends()) {
+    const Compiled compiled =
+        compile_and_compare(backend, Random(8).values(WEFT_F32, {3, 2, 4, 5}), op);
+    INFO(backend.name, "\n", compiled.listing);
+    if (backend.is_cpu) CHECK(compiled.count("conv/staged+prelu") == 1);
+  }
+}
+
+TEST_CASE("a transposed convolution takes its bias, scale and activation") {
+  for (const int64_t stride : {1, 2, 5}) {
+    const Op op = [&](Scope s, In in) {
+      weft_conv_options options = weft::conv_options();
+      options.data_format = WEFT_NCHW;
+      options.padding = WEFT_PADDING_SAME;
+      options.strides[0] = options.strides[1] = stride;
+      const weft_tensor* w = constant(s, Random(9).values(WEFT_F32, {3, 3, 40, 32}, -0.1, 0.1));
+      const weft::Shape shape = {1, 40, 12 * stride, 12 * stride};
+      const weft_tensor* y = weft_conv2d_backprop_input(s, in[0], w, shape.data(), &options);
+      weft_tensor* const made = pre_activated(s, y);
+      return layer(s, joined(s, {layer(s, made, 3, 1), made}, 1), 2, 1);
+    };
+    for (const Backend& backend : backends()) {
+      const Compiled compiled =
+          compile_and_compare(backend, Random(10).values(WEFT_F32, {1, 32, 12, 12}), op);
+      INFO(backend.name, "\n", compiled.listing);
+      if (!backend.is_cpu) continue;
+      CHECK(compiled.count("conv") + compiled.count("relayout") == std::ssize(compiled.kernels));
+    }
+  }
+}
+
+TEST_CASE("a pixel shuffle between convolutions is one copy") {
+  const Op op = [](Scope s, In in) {
+    const weft_tensor* x = layer(s, in[0], 20, 1);
+    x = weft_reshape(s, x, weft::Shape{2, 5, 2, 2, 3, 4}.data(), 6);
+    x = weft_transpose(s, x, weft::Layout{0, 1, 4, 2, 5, 3}.data(), 6);
+    return layer(s, weft_reshape(s, x, weft::Shape{2, 5, 6, 8}.data(), 4), 1, 3);
+  };
+  for (const Backend& backend : backends()) {
+    const Compiled compiled =
+        compile_and_compare(backend, Random(11).values(WEFT_F32, {2, 1, 3, 4}), op);
+    INFO(backend.name, "\n", compiled.listing);
+    if (backend.is_cpu) CHECK(std::ssize(compiled.kernels) == 3);
+  }
+}
+
 TEST_CASE("the large images inside a bottleneck are never stored") {
   constexpr int64_t kSide = 160;
   constexpr int64_t kChannels = 96;

@@ -1,6 +1,7 @@
 """weft check: finding cases, comparing values, and telling the outcomes apart."""
 
 import json
+import math
 import unittest
 
 from formats import identity_model, model, node, subtract_model, tensor_proto, value
@@ -36,6 +37,22 @@ class Check(CommandTest):
         ]:
             output = self.weft("check", self.add_case("c", actual, expected, dtype), *options)
             self.assertEqual(output, "passed  c\n1 passed, 0 wrong, 0 refused, 0 broken\n")
+
+    def test_a_model_with_inputs_shows_what_its_precision_costs(self):
+        weights = [math.sin(i * i) for i in range(256 * 128)]
+        product = node("MatMul", ["x", "w"], "y")
+        constants = [tensor_proto("f32", [256, 128], weights, "w")]
+        self.write("m.onnx", model([product], [value("x")], [value("y")], constants))
+        self.write("x.pb", tensor_proto("f32", [4, 256], [math.cos(i) for i in range(1024)]))
+
+        def cost(*options):
+            return self.weft("check", "m.onnx", "-i", "x.pb", *options)
+
+        self.assertRegex(cost(), r"output 'y' f32\[4,128\]: error 0.0e\+00 rms.*\na run takes")
+        error = json.loads(cost("--precision", "fast", "--json"))["outputs"][0]["rms_error"]
+        steps = self.weft("bench", "m.onnx", "-i", "x.pb", "--precision=fast", "--profile")
+        self.assertEqual(error > 0, "scaled" in steps)
+        self.assertLess(error, 2e-3)
 
     def test_any_other_value_is_wrong(self):
         for dtype, actual, expected, options in [

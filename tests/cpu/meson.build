@@ -24,7 +24,7 @@ test_programs += {
     'dependencies': [declare_dependency(link_with: dense_support), internal_test_dep],
   },
   'narrow': {
-    'sources': files('product/narrow_test.cc'),
+    'sources': files('product/narrow_test.cc', 'product/staged_test.cc'),
     'dependencies': [declare_dependency(link_with: dense_support), internal_test_dep],
   },
   'math': {

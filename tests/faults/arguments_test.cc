@@ -97,6 +97,14 @@ const weft_resize_options* resize_options(Arguments& a) {
                      offsetof(Options, reserved)}});
 }
 
+const weft_frame_options* frame_options(Arguments& a) {
+  using Options = weft_frame_options;
+  return a.options(weft::frame_options(),
+                   {{offsetof(Options, format), offsetof(Options, yuv), offsetof(Options, fit),
+                     offsetof(Options, interpolation), offsetof(Options, channels),
+                     offsetof(Options, data_format), offsetof(Options, dtype)}});
+}
+
 const weft_model_options* model_options(Arguments& a, bool names_outputs) {
   using Options = weft_model_options;
   Options options = weft::model_options();
@@ -218,6 +226,7 @@ TEST_CASE_FIXTURE(Table, "arguments: the defaults of options") {
   TRY_VOID(weft_lrn_options_init(STRUCT(weft_lrn_options)));
   TRY_VOID(weft_lrn_options_init_onnx(STRUCT(weft_lrn_options), a.int64(3), a.real(1)));
   TRY_VOID(weft_resize_options_init(STRUCT(weft_resize_options)));
+  TRY_VOID(weft_frame_options_init(STRUCT(weft_frame_options)));
   TRY_VOID(weft_model_options_init(STRUCT(weft_model_options)));
   TRY_VOID(weft_batch_norm_options_init(STRUCT(weft_batch_norm_options)));
   TRY_VOID(weft_optimizer_options_init(STRUCT(weft_optimizer_options)));
@@ -325,6 +334,10 @@ TEST_CASE_FIXTURE(Table, "arguments: images") {
   TRY(weft_batch_norm(a.scope(), a.operand(image), a.operand(pair), a.operand(pair),
                       a.operand(pair), a.operand(pair), a.axis(3, 4), a.real(1e-5F)));
   TRY(weft_resize(a.scope(), a.operand(matrix), a.int64s({1, 3}), a.exact(2), resize_options(a)));
+  TRY(weft_frame_to_input(a.scope(), a.tensors({a.operand({WEFT_U8, {2, 4, 3}})}), a.exact(1),
+                          a.int64(3), a.int64(2), frame_options(a)));
+  TRY(weft_frame_placement(a.int64(2), a.int64(4), a.int64(3), a.int64(2), frame_options(a),
+                           a.place<int32_t>(4), a.place<int32_t>(4)));
 }
 
 TEST_CASE_FIXTURE(Table, "arguments: batches") {

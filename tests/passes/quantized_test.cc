@@ -6,6 +6,7 @@
 #include "src/ops/conv.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/matmul.h"
+#include "src/ops/movement.h"
 #include "src/ops/pool.h"
 #include "src/ops/quantize.h"
 #include "src/ops/views.h"
@@ -204,6 +205,36 @@ TEST_CASE("quantised: a scale that comes at run time joins the layer, even an in
       CHECK(net.check({ops::add(b, y, net.powers_of_two({19}))}).ends_with(" quantized_conv"));
     }
   }
+}
+
+TEST_CASE("quantised: a function between two quantisations is one table") {
+  for (const DType dtype : kByteDTypes) {
+    QuantizedNet net(dtype);
+    GraphBuilder& b = net.b();
+    const Value x = net.dequantize(net.input({3, 1000}), 0x1p-4, 120);
+    const Value gate = net.quantize(ops::unary(b, ElementOp::kSigmoid, x), 0x1p-8, 0);
+    const Value y = ops::mul(b, x, net.dequantize(gate, 0x1p-8, 0));
+    CHECK(net.check({net.quantize(y, 0x1p-5, 9)}) == "byte_table");
+  }
+}
+
+TEST_CASE("quantised: splits and concatenations move bytes") {
+  QuantizedNet net(DType::kU8);
+  GraphBuilder& b = net.b();
+  const Value x = net.dequantize(net.input({6, 70}), 0.25, 100);
+  const Value parts[] = {ops::slice(b, x, {1, 5, 40}),
+                         ops::transpose(b, net.dequantize(net.input({9, 6}), 0.5, 7), {1, 0})};
+  const Value joined = net.quantize(ops::concat(b, parts, 1), 0.25, 100);
+  CHECK(net.check({joined}) == "byte_table concat");
+}
+
+TEST_CASE("quantised: a function of two values, or of one for each channel, is no table") {
+  QuantizedNet net(DType::kI8);
+  GraphBuilder& b = net.b();
+  const Value x = net.dequantize(net.input({8, 8}), 0.25, 100);
+  const Value sum = net.quantize(ops::add(b, x, ops::transpose(b, x, {1, 0})), 0.5, 90);
+  const Value scaled = net.quantize(ops::mul(b, x, net.powers_of_two({8})), 0x1p-9, 90);
+  CHECK(net.check({sum, scaled}).find("byte_table") == std::string::npos);
 }
 
 TEST_CASE("quantised: zero points along the depth stay with the float kernel") {

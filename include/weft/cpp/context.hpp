@@ -108,6 +108,7 @@ inline weft_wrap_options wrap_options() { return detail::defaults(weft_wrap_opti
 inline weft_conv_options conv_options() { return detail::defaults(weft_conv_options_init); }
 inline weft_pool_options pool_options() { return detail::defaults(weft_pool_options_init); }
 inline weft_lrn_options lrn_options() { return detail::defaults(weft_lrn_options_init); }
+inline weft_frame_options frame_options() { return detail::defaults(weft_frame_options_init); }
 inline weft_resize_options resize_options() { return detail::defaults(weft_resize_options_init); }
 inline weft_model_options model_options() { return detail::defaults(weft_model_options_init); }
 

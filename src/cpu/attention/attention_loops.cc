@@ -1,7 +1,5 @@
 #include "src/cpu/attention/attention_loops.h"
 
-#include <bit>
-
 #include "src/cpu/product/product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -60,62 +58,6 @@ void copy_rows(const Rows& rows, float factor, float* target, int64_t target_str
   const V factors = hn::Set(kD, factor);
   if (rows.is_half) return copy_rows_of<casts::F16>(rows, factors, target, target_stride);
   copy_rows_of<casts::F32>(rows, factors, target, target_stride);
-}
-
-// Dealing a square's elements out to two halves, once for each bit of an index, transposes it.
-template <int kRounds>
-HWY_INLINE void deal_out([[maybe_unused]] V (&square)[kLanes]) {
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (kRounds > 0) {
-    V dealt[kLanes];
-    WEFT_UNROLLED
-    for (int i = 0; i < kLanes / 2; ++i) {
-      dealt[i] = hn::ConcatEven(kD, square[2 * i + 1], square[2 * i]);
-      dealt[kLanes / 2 + i] = hn::ConcatOdd(kD, square[2 * i + 1], square[2 * i]);
-    }
-    WEFT_UNROLLED
-    for (int i = 0; i < kLanes; ++i) square[i] = dealt[i];
-    deal_out<kRounds - 1>(square);
-  }
-#endif
-}
-
-HWY_NOINLINE void transpose_square(const float* source, int64_t source_stride, float* target,
-                                   int64_t target_stride) {
-  V square[kLanes];
-  WEFT_UNROLLED
-  for (int i = 0; i < kLanes; ++i, source += source_stride) square[i] = hn::LoadU(kD, source);
-  deal_out<std::countr_zero(uint64_t{kLanes})>(square);
-  WEFT_UNROLLED
-  for (int i = 0; i < kLanes; ++i, target += target_stride) hn::StoreU(square[i], kD, target);
-}
-
-// The last square steps back to end at the edge. Only a side shorter than a vector needs a buffer.
-void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
-               float* target, int64_t target_stride) {
-  const int64_t height = std::min(rows, kLanes);
-  const int64_t width = std::min(columns, kLanes);
-  for (int64_t next_row = 0; next_row < rows; next_row += kLanes) {
-    for (int64_t next_column = 0; next_column < columns; next_column += kLanes) {
-      const int64_t row = std::min(next_row, rows - height);
-      const int64_t column = std::min(next_column, columns - width);
-      const float* const from = source + row * source_stride + column;
-      float* const to = target + column * target_stride + row;
-      if (height == kLanes && width == kLanes) {
-        transpose_square(from, source_stride, to, target_stride);
-        continue;
-      }
-      HWY_ALIGN float square[kLanes * kLanes];
-      for (int64_t i = 0; i < kLanes; ++i) {
-        hn::Store(load(from + std::min(i, height - 1) * source_stride, width), kD,
-                  square + i * kLanes);
-      }
-      transpose_square(square, kLanes, square, kLanes);
-      for (int64_t i = 0; i < width; ++i) {
-        store(hn::Load(kD, square + i * kLanes), to + i * target_stride, height);
-      }
-    }
-  }
 }
 
 // ---- Products with keys and values where they lie ----
@@ -377,7 +319,7 @@ void weigh_columns(const Block& scores, int64_t queries, const Chunk& chunk, boo
 
 const attention::Loops& attention_loops() {
   static constexpr attention::Loops kLoops = {
-      kLanes,     casts::kHasF16Instructions, copy_rows,    transpose, multiply_rows<ScoreTiles>,
+      kLanes,     casts::kHasF16Instructions, copy_rows,    multiply_rows<ScoreTiles>,
       weigh_rows, multiply_rows<ValueTiles>,  weigh_columns};
   return kLoops;
 }

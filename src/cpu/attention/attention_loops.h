@@ -50,9 +50,6 @@ struct Loops {
 
   // Rows times a factor, as f32, and padded to whole vectors with zeros.
   void (*copy_rows)(const Rows& rows, float factor, float* target, int64_t target_stride);
-  // target[column * target_stride + row] = source[row * source_stride + column]
-  void (*transpose)(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
-                    float* target, int64_t target_stride);
 
   // In these three each query has a row, and keys and values have whole vectors.
   void (*score_keys)(const Block& queries, const Rows& keys, const Block& scores);

@@ -117,8 +117,8 @@ class ManyQueriesKernel final : public Problem {
     const int64_t floats = k_.features * width_;
     if (band.queries < width_) std::fill_n(panel, floats, 0.0F);
     const float* const q = q_.of_head<float>(band.launch.inputs[0], band.head, batch_);
-    loops_.transpose(q + band.first_query * q_.row_stride, q_.row_stride, band.queries, k_.features,
-                     panel, width_);
+    transpose_(q + band.first_query * q_.row_stride, q_.row_stride, band.queries, k_.features,
+               panel, width_);
     if (query_scale_ != 1) loops_.copy_rows({panel, false, 1, floats}, query_scale_, panel, 0);
   }
 
@@ -183,14 +183,15 @@ class ManyQueriesKernel final : public Problem {
 
   void write_results(const Band& band) const {
     float* const y = y_.of_head<float>(band.launch.outputs[0], band.head, batch_);
-    loops_.transpose(band.scratch + results_place_, width_, v_.features, band.queries,
-                     y + band.first_query * y_.row_stride, y_.row_stride);
+    transpose_(band.scratch + results_place_, width_, v_.features, band.queries,
+               y + band.first_query * y_.row_stride, y_.row_stride);
     for (int64_t i = 0; i < band.queries; ++i) {
       if (band.totals[i] > 0) continue;
       mend(band.launch, band.scratch, band.head, band.first_query + i, band.totals[i]);
     }
   }
 
+  const Transposer transpose_ = transposer_for(machine_.simd);
   const dense::TileSet& tiles_;
   const int64_t width_;  // of a panel, and so of a band
   const int64_t bands_;  // of a head

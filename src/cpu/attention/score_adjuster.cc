@@ -16,7 +16,7 @@ int64_t piece_for(int64_t scores) {
 
 ScoreAdjuster::ScoreAdjuster(const Elementwise& program, Descs masks, const Dims& batch,
                              int64_t scores, const Machine& machine, ScratchLayout& layout)
-    : loops_(loops_for(machine.simd)), batch_(batch), piece_(piece_for(scores)) {
+    : transpose_(transposer_for(machine.simd)), batch_(batch), piece_(piece_for(scores)) {
   const int64_t capacity = round_up(scores, piece_);
   scores_ = layout.add(capacity);
   results_ = layout.add(capacity);
@@ -49,8 +49,8 @@ void ScoreAdjuster::place_masks(const Launch& launch, float* scratch, int64_t he
                           ? Tile{queries.size(), keys.size(), mask.row_stride, mask.column_stride}
                           : Tile{keys.size(), queries.size(), mask.column_stride, mask.row_stride};
     if (mask.dtype == DType::kF32 && tile.row_stride == 1 && tile.column_stride != 0) {
-      loops_.transpose(reinterpret_cast<const float*>(source), tile.column_stride, tile.columns,
-                       tile.rows, reinterpret_cast<float*>(target), stride);
+      transpose_(reinterpret_cast<const float*>(source), tile.column_stride, tile.columns,
+                 tile.rows, reinterpret_cast<float*>(target), stride);
     } else if (tile.column_stride == 0 || tile.columns == stride) {
       copy({tile.rows, stride, tile.row_stride, tile.column_stride}, source, target);
     } else {

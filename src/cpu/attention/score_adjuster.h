@@ -9,6 +9,7 @@
 
 #include "src/cpu/attention/attention_loops.h"
 #include "src/cpu/attention/operand.h"
+#include "src/cpu/movement/transposer.h"
 
 namespace weft::cpu::attention {
 
@@ -41,7 +42,7 @@ class ScoreAdjuster {
   };
 
   ThreadPool one_thread_{1};
-  const Loops& loops_;
+  const Transposer transpose_;
   const Dims batch_;
   const int64_t piece_;
   int64_t scores_;

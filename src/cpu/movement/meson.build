@@ -8,4 +8,10 @@ weft_sources += files(
   'shuffle_plan.cc',
   'write_rows.cc',
 )
-weft_target_sources += files('copy_loops.cc', 'pool_loops.cc', 'resize_loops.cc')
+weft_target_sources += files(
+  'copy_loops.cc',
+  'frame.cc',
+  'pool_loops.cc',
+  'resize_loops.cc',
+  'transposer.cc',
+)

@@ -170,11 +170,11 @@ TracePtr trace_at(Subject& subject, const Point& point, int64_t guess) {
   auto trace = std::make_unique<Trace>();
   Tracer(subject, *trace, point, guess).run();
   // Here, so that the guards of a decomposition count as the trace's.
-  trace->graph = replace_nodes(
-      trace->graph, subject.engine,
-      [&](Builder& b, const weft::Node& node, std::span<const Value> in) {
-        return ops::decompose(b, node.op, in, trace->graph.values[node.outputs[0]].type.dims);
-      });
+  trace->graph = replace_nodes(trace->graph, subject.engine,
+                               [&](Builder& b, const weft::Node& node, std::span<const Value> in) {
+                                 return ops::decompose(b, node.op, in,
+                                                       trace->graph.values[node.outputs[0]].type);
+                               });
   return trace;
 }
 

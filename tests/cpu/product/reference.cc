@@ -40,8 +40,11 @@ Tensor finish(const Epilogue& epilogue, const std::vector<Tensor>& inputs, const
   const Values bias = epilogue.has_bias ? values_of(inputs[Epilogue::kBiasInput]) : Values{0};
   const Values residual =
       epilogue.has_residual ? values_of(inputs[epilogue.residual_input()]) : Values{0};
+  const bool has_slopes = epilogue.activation == ElementOp::kPrelu;
+  const Values slopes = has_slopes ? values_of(inputs[epilogue.slopes_input()]) : Values{1};
   for (size_t i = 0; i < sums.size(); ++i) {
     sums[i] = activate(epilogue, sums[i] + bias[i % bias.size()] + residual[i % residual.size()]);
+    if (sums[i] < 0) sums[i] *= slopes[i % slopes.size()];
   }
   return tensor_of(inputs[0].dtype(), dims, sums);
 }
@@ -165,6 +168,7 @@ void add_epilogue_operands(Random& random, const Epilogue& epilogue, const Tenso
   const TensorDesc bias = TensorDesc::row_major(output.dtype, {output.dims.back()});
   if (epilogue.has_bias) inputs.push_back(random_operand(random, bias));
   if (epilogue.has_residual) inputs.push_back(random_operand(random, output));
+  if (epilogue.activation == ElementOp::kPrelu) inputs.push_back(random_operand(random, bias));
 }
 
 double sum_tolerance(DType dtype, int64_t terms) {

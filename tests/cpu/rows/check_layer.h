@@ -26,9 +26,9 @@ inline void check_layer(const Primitive& op, const std::vector<Tensor>& inputs, 
     EagerBuilder b({*backend.device, *queue, host, *host_queue});
     std::vector<Value> values;
     for (const Tensor& input : inputs) values.push_back(Value::of(input));
-    CHECK_EQ(
-        mismatch(b.host(ops::decompose(b, op, values, want.dims())[0]), want, tolerance, tolerance),
-        "");
+    CHECK_EQ(mismatch(b.host(ops::decompose(b, op, values, {want.dtype(), want.dims()})[0]), want,
+                      tolerance, tolerance),
+             "");
   }
 }
 

@@ -743,6 +743,64 @@ extern "C" {
         rank: usize,
         options: *const weft_resize_options,
     ) -> *mut weft_tensor;
+}
+pub const WEFT_PIXELS_RGB: weft_pixel_format = 0;
+pub const WEFT_PIXELS_BGR: weft_pixel_format = 1;
+pub const WEFT_PIXELS_GRAY: weft_pixel_format = 2;
+pub const WEFT_PIXELS_RGBA: weft_pixel_format = 3;
+pub const WEFT_PIXELS_BGRA: weft_pixel_format = 4;
+pub const WEFT_PIXELS_YUYV: weft_pixel_format = 5;
+pub const WEFT_PIXELS_NV12: weft_pixel_format = 6;
+pub const WEFT_PIXELS_NV21: weft_pixel_format = 7;
+pub const WEFT_PIXELS_I420: weft_pixel_format = 8;
+pub type weft_pixel_format = i32;
+pub const WEFT_YUV_BT601: weft_yuv_standard = 0;
+pub const WEFT_YUV_BT601_FULL: weft_yuv_standard = 1;
+pub const WEFT_YUV_BT709: weft_yuv_standard = 2;
+pub const WEFT_YUV_BT709_FULL: weft_yuv_standard = 3;
+pub type weft_yuv_standard = i32;
+pub const WEFT_FIT_STRETCH: weft_fit = 0;
+pub const WEFT_FIT_LETTERBOX: weft_fit = 1;
+pub const WEFT_FIT_CROP: weft_fit = 2;
+pub type weft_fit = i32;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct weft_frame_options {
+    pub struct_size: u32,
+    pub format: weft_pixel_format,
+    pub yuv: weft_yuv_standard,
+    pub region: [i32; 4usize],
+    pub fit: weft_fit,
+    pub interpolation: weft_interpolation,
+    pub antialias: i32,
+    pub fill: f32,
+    pub channels: weft_pixel_format,
+    pub data_format: weft_data_format,
+    pub mean: [f32; 3usize],
+    pub deviation: [f32; 3usize],
+    pub dtype: weft_dtype,
+    pub scale: f32,
+    pub zero_point: i32,
+}
+extern "C" {
+    pub fn weft_frame_options_init(options: *mut weft_frame_options, struct_size: usize);
+    pub fn weft_frame_to_input(
+        scope: *mut weft_scope,
+        planes: *const *mut weft_tensor,
+        count: usize,
+        height: i64,
+        width: i64,
+        options: *const weft_frame_options,
+    ) -> *mut weft_tensor;
+    pub fn weft_frame_placement(
+        frame_height: i64,
+        frame_width: i64,
+        height: i64,
+        width: i64,
+        options: *const weft_frame_options,
+        source: *mut i32,
+        target: *mut i32,
+    ) -> *mut weft_error;
     pub fn weft_batch_create(
         context: *mut weft_context,
         samples: *const *mut weft_tensor,

@@ -65,8 +65,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use interop::OpenClMemory;
 pub use model::{Dim, Model, ModelOptions, Precision, Role, ValueInfo};
 pub use ops::{
-    ConvOptions, Coordinates, DataFormat, FilterFormat, Interpolation, LrnOptions, PadMode,
-    Padding, PoolOptions, Reduction, ResizeOptions, INFER, KEEP,
+    ConvOptions, Coordinates, DataFormat, FilterFormat, Fit, FrameOptions, Interpolation,
+    LrnOptions, PadMode, Padding, PixelFormat, PoolOptions, Reduction, ResizeOptions, YuvStandard,
+    INFER, KEEP,
 };
 pub use scope::Scope;
 pub use session::{Canceller, DescribeFormat, Session, SessionInfo, StepInfo};

@@ -1,11 +1,13 @@
 //! The ops, as methods of `Value`.
 
 mod elementwise;
+mod frame;
 mod image;
 mod image_options;
 mod movement;
 mod reduce;
 
+pub use frame::{Fit, FrameOptions, PixelFormat, YuvStandard};
 pub use image_options::{
     ConvOptions, Coordinates, DataFormat, FilterFormat, Interpolation, LrnOptions, Padding,
     PoolOptions, ResizeOptions,
