@@ -13,6 +13,7 @@
 #include <limits>
 
 #include "src/cpu/elementwise/loop-inl.h"
+#include "src/cpu/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE::casts {
@@ -88,7 +89,11 @@ HWY_INLINE hn::Vec<Bits> shift_rounding(hn::Vec<Bits> bits) {
 struct BF16 {
   using Stored = uint16_t;
   static HWY_INLINE FloatVec load(const uint16_t* from) {
+#if WEFT_TARGET_IS_NEON
+    return FloatVec(vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(from), 16)));
+#else
     return hn::BitCast(Floats(), hn::ShiftLeft<16>(Integer<uint16_t>::load(from)));
+#endif
   }
   static HWY_INLINE void store(FloatVec v, uint16_t* to) {
     const IntVec rounded = hn::BitCast(Ints(), shift_rounding<16>(hn::BitCast(Bits(), v)));

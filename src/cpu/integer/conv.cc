@@ -88,7 +88,8 @@ class QuantizedConvKernel final : public dense::ProductDriver {
   }
 
   bool is_depthwise() const { return tiles_.word == Word::kFloat; }
-  bool has_quads() const { return is_quad(tiles_.word); }
+  bool keeps_bytes() const { return holds_bytes(tiles_.word); }
+  int64_t word_bytes() const { return bytes_of(tiles_.word); }
   int64_t staged_rows(int64_t rows) const { return ceil_div(shape_.rows.reach(rows), row_step_); }
   const Panel& panel(int64_t index) const { return weights_.panels[static_cast<size_t>(index)]; }
 
@@ -99,7 +100,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
 
   void plan_staging(int64_t lanes) {
     // A run that ends within a word would read past the end of the input.
-    is_staged_ = !has_quads() || layer_.flip() != 0 || weights_.run_values % kWordBytes != 0 ||
+    is_staged_ = !keeps_bytes() || layer_.flip() != 0 || weights_.run_values % word_bytes() != 0 ||
                  shape_.rows.has_padding() || shape_.columns.has_padding();
     pixel_bytes_ =
         (is_depthwise() ? tiles_.panel_vectors * lanes : channels_) * weights_.value_bytes;
@@ -112,7 +113,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
     const int64_t row_pixels = shape_.columns.outputs;
     const int64_t row_bytes = width_ * pixel_bytes_ * (shape_.rows.window.stride / row_step_);
     const int64_t fitting = dense::cache_block_bytes() / row_bytes * row_pixels;
-    const int64_t pixel_vectors = weights_.panel_bytes / kWordBytes / weights_.lanes;
+    const int64_t pixel_vectors = weights_.panel_bytes / word_bytes() / weights_.lanes;
     cut({.row_sets = shape_.images,
          .rows = shape_.rows.outputs * row_pixels,
          .row_unit = row_pixels == 1 ? kTilePixels : row_pixels,
@@ -125,7 +126,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
          .flushes_subnormals = false});
     band_rows_ = max_part_rows() / row_pixels;
     if (!is_staged_) return;
-    reserve(checked_mul(staged_rows(band_rows_), width_ * pixel_bytes_, "conv") + kWordBytes, 0);
+    reserve(checked_mul(staged_rows(band_rows_), width_ * pixel_bytes_, "conv") + word_bytes(), 0);
   }
 
   void plan_offsets() {
@@ -161,7 +162,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
     const auto pad = [&](int64_t pixels) {
       if (pixels == 0) return;
       const int64_t bytes = pixels * pixel_bytes_;
-      std::memset(staging.target, has_quads() ? staging.zero : 0, static_cast<size_t>(bytes));
+      std::memset(staging.target, keeps_bytes() ? staging.zero : 0, static_cast<size_t>(bytes));
       staging.target += bytes;
     };
     for (int64_t done = 0, count = 1; done < rows; done += count) {
@@ -277,7 +278,7 @@ KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Mac
   using namespace dense;
   if (!spec.is_constant(1)) return nullptr;
   const TileRow* row = table.best(kByteImages, 1);
-  if (row->needs_dot_product && spec.inputs[1].dtype == DType::kI8) {
+  if (row->needs != Extension::kNone && spec.inputs[1].dtype == DType::kI8) {
     if (KernelPtr patches = prepare_patches(op, spec, machine, routines)) return patches;
   }
   if (sums_exactly_in_floats(op, spec)) row = table.best(kDepthwiseByteImages, 1);

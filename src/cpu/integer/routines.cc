@@ -1,7 +1,6 @@
 #include "src/cpu/integer/routines.h"
 
 #include <algorithm>
-#include <cstring>
 #include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
@@ -19,48 +18,69 @@ namespace {
 
 constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 ? WEFT_TARGET_IS_NEON : HWY_TARGET == HWY_AVX3;
 constexpr int kDepthwiseVectors = 2;
+constexpr int64_t kWordBytes = sizeof(int32_t);
 static_assert(kLanes <= kMaxLanes);
 
 // ---- Sums ----
+
+#if WEFT_MULTIPLIES_BY_LANE
+using dense::HWY_NAMESPACE::load_in_order;
+#endif
 
 template <class Product, int kVectors>
 struct DenseTile {
   template <int kPixels>
   static HWY_INLINE void run(Block& block, int64_t first) {
     const WordTag d;
-    Words sums[kPixels * kVectors];
+    Words sums[kPixels][kVectors];
     WEFT_UNROLLED
     for (int p = 0; p < kPixels; ++p) {
       WEFT_UNROLLED
-      for (int v = 0; v < kVectors; ++v) sums[p * kVectors + v] = hn::Zero(d);
+      for (int v = 0; v < kVectors; ++v) sums[p][v] = hn::Zero(d);
     }
-    add_words<kPixels>(block, first, sums);
+    add_words(block, first, sums);
     int32_t* target = block.sums + first * kVectors * kLanes;
     WEFT_UNROLLED
     for (int p = 0; p < kPixels; ++p) {
       WEFT_UNROLLED
-      for (int v = 0; v < kVectors; ++v, target += kLanes) {
-        hn::StoreU(sums[p * kVectors + v], d, target);
-      }
+      for (int v = 0; v < kVectors; ++v, target += kLanes) hn::StoreU(sums[p][v], d, target);
     }
   }
 
   template <int kPixels>
-  static HWY_INLINE void add_words(Block& block, int64_t first, Words* sums) {
+  static HWY_INLINE void add_words(Block& block, int64_t first, Words (&sums)[kPixels][kVectors]) {
     const std::byte* pixels[kPixels];
     WEFT_UNROLLED
     for (int p = 0; p < kPixels; ++p) pixels[p] = block.image + block.pixel_offsets[first + p];
 
     const auto* weights = reinterpret_cast<const int32_t*>(block.weights);
     uintptr_t prefetch = block.prefetch;
+    const auto fetch_next = [&, step = block.prefetch_step_bytes] {
+      __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+      prefetch += step;
+    };
     int64_t run = 0;
     do {
       int64_t at = block.run_offsets[run];
       const int64_t end = at + block.words * kWordBytes;
+#if WEFT_MULTIPLIES_BY_LANE
+      for (; kPixels == kTilePixels && at + 4 * kWordBytes <= end; at += 4 * kWordBytes) {
+        WEFT_UNROLLED
+        for (int v = 0; v < 4; ++v) fetch_next();
+        const auto load = [weights](int i)
+                              HWY_ATTR { return load_in_order<Words>(weights + i * kLanes); };
+        const Words column = load(0);
+        Words image[kPixels];
+        WEFT_UNROLLED
+        for (int p = 0; p < kPixels; ++p) image[p] = load_in_order<Words>(pixels[p] + at);
+        dense::HWY_NAMESPACE::add_four_steps<Product>(sums, image, column, load);
+        weights += 4 * kVectors * kLanes;
+      }
+      if (at == end) continue;
+#endif
       do {
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-        prefetch += block.prefetch_step_bytes;
-        add_word<kPixels>(pixels, at, weights, sums);
+        fetch_next();
+        add_word(pixels, at, weights, sums);
         weights += kVectors * kLanes;
       } while ((at += kWordBytes) != end);
     } while (++run != block.runs);
@@ -69,22 +89,99 @@ struct DenseTile {
 
   template <int kPixels>
   static HWY_INLINE void add_word(const std::byte* const* pixels, int64_t at,
-                                  const int32_t* weights, Words* sums) {
+                                  const int32_t* weights, Words (&sums)[kPixels][kVectors]) {
     Words columns[kVectors];
     WEFT_UNROLLED
-    for (int v = 0; v < kVectors; ++v) columns[v] = Product::load(weights + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) columns[v] = hn::LoadU(WordTag(), weights + v * kLanes);
     WEFT_UNROLLED
     for (int p = 0; p < kPixels; ++p) {
-      int32_t word = 0;
-      std::memcpy(&word, pixels[p] + at, sizeof word);
-      const Words image = hn::Set(WordTag(), word);
+      const Words image = load_word(pixels[p] + at);
       WEFT_UNROLLED
       for (int v = 0; v < kVectors; ++v) {
-        sums[p * kVectors + v] = Product::add(sums[p * kVectors + v], image, columns[v]);
+        sums[p][v] = Product::add_word(sums[p][v], image, columns[v]);
       }
     }
   }
 };
+
+#if WEFT_MULTIPLIES_BY_LANE
+// One instruction multiplies the words of two pixels by those of two columns.
+template <int kVectors>
+struct MatrixTile {
+  template <int kPixels>
+  static HWY_INLINE void run(Block& block, int64_t first) {
+    constexpr int kPairs = (kPixels + 1) / 2;
+    constexpr int64_t kBytes = bytes_of(Word::kSignedOctet);
+    const std::byte* pixels[2 * kPairs];
+    WEFT_UNROLLED
+    for (int p = 0; p < 2 * kPairs; ++p) {
+      pixels[p] = block.image + block.pixel_offsets[first + std::min(p, kPixels - 1)];
+    }
+    int32x4_t sums[kPairs][2 * kVectors];
+    WEFT_UNROLLED
+    for (int p = 0; p < kPairs; ++p) {
+      WEFT_UNROLLED
+      for (int v = 0; v < 2 * kVectors; ++v) sums[p][v] = vdupq_n_s32(0);
+    }
+    const std::byte* weights = block.weights;
+    const uintptr_t prefetch_step = block.prefetch_step_bytes;
+    uintptr_t prefetch = block.prefetch;
+    for (int64_t run = 0; run < block.runs; ++run) {
+      int64_t at = block.run_offsets[run];
+      const int64_t end = at + block.words * kBytes;
+      do {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+        prefetch += prefetch_step;
+        add_word(pixels, at, weights, sums);
+        weights += kVectors * kLanes * kBytes;
+      } while ((at += kBytes) != end);
+    }
+    block.prefetch = prefetch;
+
+    int32_t* target = block.sums + first * kVectors * kLanes;
+    WEFT_UNROLLED
+    for (int p = 0; p < kPairs; ++p, target += 2 * kVectors * kLanes) {
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v) {
+        const int64x2_t left = vreinterpretq_s64_s32(sums[p][2 * v]);
+        const int64x2_t right = vreinterpretq_s64_s32(sums[p][2 * v + 1]);
+        vst1q_s32(target + v * kLanes, vreinterpretq_s32_s64(vzip1q_s64(left, right)));
+        if constexpr (kPixels == 1) continue;
+        vst1q_s32(target + (kVectors + v) * kLanes, vreinterpretq_s32_s64(vzip2q_s64(left, right)));
+      }
+    }
+  }
+
+  static HWY_INLINE int32x4_t add(int32x4_t sums, int8x16_t image, Words columns) {
+    asm volatile(WEFT_NEWER_ARM "smmla %0.4s, %1.16b, %2.16b"
+                 : "+w"(sums)
+                 : "w"(image), "w"(columns.raw));
+    return sums;
+  }
+
+  template <int kPairs>
+  static HWY_INLINE void add_word(const std::byte* const* pixels, int64_t at,
+                                  const std::byte* weights,
+                                  int32x4_t (&sums)[kPairs][2 * kVectors]) {
+    int8x16_t image[kPairs];
+    WEFT_UNROLLED
+    for (int p = 0; p < 2 * kPairs; p += 2) {
+      image[p / 2] = vcombine_s8(vld1_s8(reinterpret_cast<const int8_t*>(pixels[p] + at)),
+                                 vld1_s8(reinterpret_cast<const int8_t*>(pixels[p + 1] + at)));
+    }
+    constexpr int kAhead = 3;  // for cores that run in order
+    Words columns[2 * kVectors];
+    WEFT_UNROLLED
+    for (int next = 0; next < 2 * kVectors + kAhead; ++next) {
+      if (next < 2 * kVectors) columns[next] = load_in_order<Words>(weights + next * sizeof(Words));
+      const int v = next - kAhead;
+      if (v < 0) continue;
+      WEFT_UNROLLED
+      for (int p = 0; p < kPairs; ++p) sums[p][v] = add(sums[p][v], image[p], columns[v]);
+    }
+  }
+};
+#endif
 
 template <int kVectors>
 struct DepthwiseTile {
@@ -147,19 +244,19 @@ HWY_FLATTEN int64_t multiply_to_bytes(Block& block, const Finishing& given) {
       asm volatile("prefetchw %0" : : "m"(given.output[row]));
       if (given.residual != nullptr) __builtin_prefetch(given.residual + row);
     }
+    Words made[kTilePixels][kVectors];
+    WEFT_UNROLLED
+    for (int p = 0; p < kTilePixels; ++p) {
+      WEFT_UNROLLED
+      for (int v = 0; v < kVectors; ++v) made[p][v] = hn::LoadU(d, block.sums + v * kLanes);
+    }
+    DenseTile<Product, kVectors>::add_words(block, pixel, made);
+
     Words sums[kTilePixels * kVectors];
     WEFT_UNROLLED
     for (int p = 0; p < kTilePixels; ++p) {
       WEFT_UNROLLED
-      for (int v = 0; v < kVectors; ++v)
-        sums[p * kVectors + v] = hn::LoadU(d, block.sums + v * kLanes);
-    }
-    DenseTile<Product, kVectors>::template add_words<kTilePixels>(block, pixel, sums);
-
-    WEFT_UNROLLED
-    for (int p = 0; p < kTilePixels; ++p) {
-      WEFT_UNROLLED
-      for (int v = 0; v < kVectors; ++v) sums[p * kVectors + v] = copy_of(sums[p * kVectors + v]);
+      for (int v = 0; v < kVectors; ++v) sums[p * kVectors + v] = copy_of(made[p][v]);
     }
     // Read only now: held in registers, its constants would crowd out the sums.
     asm volatile("" : : : "memory");
@@ -251,8 +348,8 @@ HWY_FLATTEN void multiply_patches(const Patches& given) {
   const int64_t stride = round_up(p.columns, kLanes);
   for_vectors(p.columns, kLanes, [&](int64_t channel, size_t count) HWY_ATTR {
     const auto* weights = reinterpret_cast<const int32_t*>(p.weights) + channel;
-    const Words taps[3] = {Product::load(weights), Product::load(weights + stride),
-                           Product::load(weights + 2 * stride)};
+    const Words taps[3] = {hn::LoadU(WordTag(), weights), hn::LoadU(WordTag(), weights + stride),
+                           hn::LoadU(WordTag(), weights + 2 * stride)};
     int32_t* target = p.sums + channel;
     for (int64_t row = 0; row < p.rows; ++row) {
       const PatchRow image(p, row, channel, count);
@@ -288,7 +385,7 @@ void stage_pairs(const Staging& given) {
   });
 }
 
-[[maybe_unused]] void stage_quads(const Staging& given) {
+[[maybe_unused]] void stage_bytes(const Staging& given) {
   const Staging s = given;
   const hn::ScalableTag<uint8_t> d;
   const auto flip = hn::Set(d, s.flip);
@@ -312,8 +409,9 @@ void stage_floats(const Staging& given) {
 }
 
 template <class Product>
-constexpr Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
-  Tiles tiles{word, 2, {multiply<DenseTile<Product, 1>>, multiply<DenseTile<Product, 2>>}, stage};
+constexpr Tiles dense_tiles(void (*stage)(const Staging&)) {
+  Tiles tiles{
+      Product::kWord, 2, {multiply<DenseTile<Product, 1>>, multiply<DenseTile<Product, 2>>}, stage};
   if constexpr (kHas32Registers) {
     tiles.panel_vectors = 4;
     tiles.multiply[2] = multiply<DenseTile<Product, 3>>;
@@ -331,12 +429,19 @@ constexpr Tiles dense_tiles(Word word, void (*stage)(const Staging&)) {
 
 constexpr Routines make_routines() {
   Routines routines{.lanes = kLanes, .finish = finish};
-  routines.pairs = dense_tiles<Pairs>(Word::kPair, stage_pairs);
+  routines.pairs = dense_tiles<Pairs>(stage_pairs);
 #if WEFT_HAS_QUADS
-  routines.quads = dense_tiles<Quads>(Quads::kWord, stage_quads);
+  routines.quads = dense_tiles<Quads>(stage_bytes);
   routines.add_shifts = add_shifts<Quads>;
   routines.patches[0] = multiply_patches<Quads, 1>;
   routines.patches[1] = multiply_patches<Quads, 2>;
+#endif
+#if WEFT_MULTIPLIES_BY_LANE
+  routines.octets = {Word::kSignedOctet,
+                     4,
+                     {multiply<MatrixTile<1>>, multiply<MatrixTile<2>>, multiply<MatrixTile<3>>,
+                      multiply<MatrixTile<4>>},
+                     stage_bytes};
 #endif
   routines.depthwise = {Word::kFloat,
                         kDepthwiseVectors,

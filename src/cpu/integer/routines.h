@@ -3,6 +3,7 @@
 // Sums are made of 32-bit words. One word of an image, in every lane, meets a vector of words of
 // weights, and each lane adds up the products within its word. A word holds four bytes where the
 // CPU has a dot product for them, and otherwise two 16-bit values, whose products cannot saturate.
+// Arm's matrix multiply takes words of eight bytes.
 // A depthwise 3x3 window has a word for each of its columns, where there are quads. Other depthwise
 // sums use f32, which is exact for so few taps.
 #pragma once
@@ -14,7 +15,6 @@
 
 namespace weft::cpu::integer {
 
-inline constexpr int64_t kWordBytes = 4;
 inline constexpr int kMaxPanelVectors = 4;
 inline constexpr int64_t kMaxLanes = 16;
 inline constexpr int64_t kTilePixels = 6;
@@ -23,13 +23,19 @@ inline constexpr int64_t kBlockPixels = 9 * kTilePixels;
 
 enum class Word : uint8_t {
   kPair,          // i16 by i16; the zero point is taken off the image first
+  kPartedPair,    // the same, and a vector of weights has its first halves before the second ones
   kUnsignedQuad,  // u8 by i8
   kSignedQuad,    // i8 by i8
-  kFloat,         // each lane has a channel of its own
+  kSignedOctet,
+  kFloat,  // each lane has a channel of its own
 };
 
-constexpr bool is_quad(Word word) {
-  return word == Word::kUnsignedQuad || word == Word::kSignedQuad;
+constexpr int64_t bytes_of(Word word) { return word == Word::kSignedOctet ? 8 : 4; }
+constexpr bool holds_signed_bytes(Word word) {
+  return word == Word::kSignedQuad || word == Word::kSignedOctet;
+}
+constexpr bool holds_bytes(Word word) {
+  return word == Word::kUnsignedQuad || holds_signed_bytes(word);
 }
 
 // sums[pixel][column] = the sum over runs and their words of image word by
@@ -78,7 +84,7 @@ struct Staging {
   int64_t repeats = 1;  // more only for kFloat, which fills a whole panel's width with each
   int64_t source_stride = 0;
   uint8_t flip = 0;
-  int32_t zero = 0;  // unused for quads
+  int32_t zero = 0;  // unused for words of bytes
   std::byte* target = nullptr;
 };
 
@@ -90,7 +96,7 @@ struct Finishing {
   int64_t sums_stride = 0;
   int64_t pixels = 0;
   int64_t columns = 0;
-  // Quads sum the image with its zero point still in it, which adds zero * weight_sums[column].
+  // Words of bytes have the zero point still in them, which adds zero * weight_sums[column].
   const int32_t* weight_sums = nullptr;
   int32_t zero = 0;
   const int32_t* offsets = nullptr;
@@ -116,14 +122,15 @@ struct Routines {
   int64_t lanes = 0;
   Tiles pairs;
   Tiles quads;
+  Tiles octets;
   Tiles depthwise;
   void (*patches[2])(const Patches&) = {};  // by the stride along a row - 1; they need the quads
-  // For quads: adds each column's shift times the sum of each pixel's values to the block's sums.
+  // For words of bytes: adds each column's shift times the sum of each pixel's values to its sum.
   void (*add_shifts)(const Block&, const int32_t* shifts, int64_t columns) = nullptr;
   void (*finish)(const Finishing&) = nullptr;
 };
 
-// The table of tiles says whether the machine runs the quads.
+// The table of tiles says whether the machine runs the quads and the octets.
 const Routines& routines_for(Simd simd);
 
 }  // namespace weft::cpu::integer

@@ -10,20 +10,25 @@ namespace {
 
 int64_t bytes_per_value(Word word) {
   if (word == Word::kFloat) return sizeof(float);
-  return word == Word::kPair ? sizeof(int16_t) : sizeof(int8_t);
+  return holds_bytes(word) ? sizeof(int8_t) : sizeof(int16_t);
 }
 
 template <class Source, class Target>
 void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& filter,
                 std::byte* packed) {
-  constexpr int64_t kPerWord = kWordBytes / sizeof(Target);
+  const int64_t per_word = bytes_of(layout.word) / layout.value_bytes;
+  const int64_t together = layout.word == Word::kPartedPair ? layout.lanes : 1;
+  int64_t places[kMaxPanelVectors * kMaxLanes];
+  for (int64_t column = 0; column < panel.columns; ++column) {
+    places[column] = column / together * together * per_word + column % together;
+  }
   Dims dims = filter.dims();
   Dims strides = filter.desc.strides;
   if (layout.order == TapOrder::kByColumn) {
     std::swap(dims[0], dims[1]);
     std::swap(strides[0], strides[1]);
   }
-  const int64_t row_values = panel.vectors * layout.lanes * kPerWord;
+  const int64_t row_values = panel.vectors * layout.lanes * per_word;
   std::memset(packed + panel.offset_bytes, 0, static_cast<size_t>(panel.bytes));
   auto* const words = reinterpret_cast<Target*>(packed + panel.offset_bytes);
   auto* const sums = reinterpret_cast<int32_t*>(packed + layout.panel_bytes) + panel.first_column;
@@ -52,11 +57,11 @@ void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& f
     const int64_t first = tap * dims[2] % layout.run_values;
     for (int64_t channel = 0; channel < dims[2]; ++channel) {
       const int64_t position = first + channel;
-      Target* row = run + position / kPerWord * row_values + position % kPerWord;
+      Target* row = run + position / per_word * row_values + position % per_word * together;
       for (int64_t column = 0; column < panel.columns; ++column) {
         const Source value = values[channel * strides[2] + column * strides[3]];
         // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number, whose sign must stay
-        row[column * kPerWord] = static_cast<Target>(kShifts ? value - shifts[column] : value);
+        row[places[column]] = static_cast<Target>(kShifts ? value - shifts[column] : value);
         sums[column] += value;
       }
     }
@@ -66,7 +71,7 @@ void pack_panel(const PackedWeights& layout, const Panel& panel, const Tensor& f
 template <class Source>
 auto packer_for(Word word) {
   if (word == Word::kFloat) return pack_panel<Source, float>;
-  return word == Word::kPair ? pack_panel<Source, int16_t> : pack_panel<Source, int8_t>;
+  return holds_bytes(word) ? pack_panel<Source, int8_t> : pack_panel<Source, int16_t>;
 }
 
 }  // namespace
@@ -80,7 +85,7 @@ PackedWeights::PackedWeights(const Dims& filter, int64_t group_count, int64_t ru
       value_bytes(bytes_per_value(word)),
       runs(filter[0] * filter[1] / run_taps),
       run_values(run_taps * filter[2]),
-      words(ceil_div(run_values * value_bytes, kWordBytes)) {
+      words(ceil_div(run_values * value_bytes, bytes_of(word))) {
   const bool is_depthwise = word == Word::kFloat || order == TapOrder::kByColumn;
   const int64_t group_columns = is_depthwise ? filter[3] : filter[3] / groups;
   for (int64_t column = 0; column < filter[3];) {
@@ -90,7 +95,7 @@ PackedWeights::PackedWeights(const Dims& filter, int64_t group_count, int64_t ru
     panel.vectors = ceil_div(panel.columns, lanes);
     panel.first_channel = is_depthwise ? column : column / group_columns * filter[2];
     panel.offset_bytes = panel_bytes;
-    panel.bytes = runs * words * panel.vectors * lanes * kWordBytes;
+    panel.bytes = runs * words * panel.vectors * lanes * bytes_of(word);
     panel_bytes += panel.bytes;
     column += panel.columns;
   }
@@ -103,7 +108,8 @@ std::string PackedWeights::format() const {
 }
 
 BufferPtr PackedWeights::pack(const Tensor& filter, const Machine& machine) const {
-  BufferPtr packed = machine.allocator.allocate(panel_bytes + 2 * filter.dims()[3] * kWordBytes);
+  BufferPtr packed =
+      machine.allocator.allocate(panel_bytes + 2 * filter.dims()[3] * size_of(DType::kI32));
   const auto pack_one =
       filter.dtype() == DType::kI8 ? packer_for<int8_t>(word) : packer_for<int16_t>(word);
   machine.pool.for_each(std::ssize(panels), [&](int64_t index, int /*slot*/) {

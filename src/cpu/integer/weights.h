@@ -22,7 +22,7 @@ struct Panel {
 enum class TapOrder : uint8_t { kByRow, kByColumn };
 
 // The packed form is the panels, an i32 for each column with the sum of its weights, and one with
-// its shift. Quads hold an i16 weight less that shift, which brings all of a column within i8.
+// its shift. Bytes hold an i16 weight less that shift, which brings all of a column within i8.
 struct PackedWeights {
   // A run is `run_taps` taps of the filter [KH,KW,C/groups,O] whose values lie together in an
   // image, or are one column of the window.

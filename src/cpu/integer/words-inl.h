@@ -10,7 +10,10 @@
 
 #include <hwy/highway.h>
 
+#include <cstring>
+
 #include "src/cpu/integer/routines.h"
+#include "src/cpu/product/by_lane-inl.h"
 #include "src/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -64,24 +67,39 @@ HWY_INLINE Words in_order(Words sum) {
 }
 #endif
 
-// `add` takes an image word that is the same in every lane, and weights from `load`.
-struct Pairs {
-  static HWY_INLINE Words load(const int32_t* weights) {
-#if WEFT_TARGET_IS_NEON
-    const int16x4x2_t halves = vld2_s16(reinterpret_cast<const int16_t*>(weights));
-    return Words(vreinterpretq_s32_s16(vcombine_s16(halves.val[0], halves.val[1])));
+// One word of an image, where `add_word` wants it: in lane 0, or else in every lane.
+HWY_INLINE Words load_word(const void* from) {
+#if WEFT_MULTIPLIES_BY_LANE
+  return dense::HWY_NAMESPACE::load_lane_in_order<Words>(from);
 #else
-    return hn::LoadU(WordTag(), weights);
+  int32_t word = 0;
+  std::memcpy(&word, from, sizeof word);
+  return hn::Set(WordTag(), word);
 #endif
-  }
+}
 
-  static HWY_INLINE Words add(Words sum, Words image, Words weights) {
+struct Pairs {
+  static constexpr Word kWord = WEFT_TARGET_IS_NEON ? Word::kPartedPair : Word::kPair;
+
+#if WEFT_MULTIPLIES_BY_LANE
+  template <int kLane>
+  static HWY_INLINE Words add_lane(Words sum, Words image, Words weights) {
+    asm volatile("smlal %0.4s, %1.4h, %2.h[%3]\n\tsmlal2 %0.4s, %1.8h, %2.h[%3 + 1]"
+                 : "+&w"(sum.raw)
+                 : "w"(weights.raw), "x"(image.raw), "i"(2 * kLane));
+    return sum;
+  }
+#endif
+
+  static HWY_INLINE Words add_word(Words sum, Words image, Words weights) {
 #if HWY_TARGET == HWY_AVX3
     return in_order(hn::Add(sum, Words{_mm512_madd_epi16(image.raw, weights.raw)}));
 #elif HWY_TARGET == HWY_AVX2
     return in_order(hn::Add(sum, Words{_mm256_madd_epi16(image.raw, weights.raw)}));
 #elif HWY_TARGET == HWY_SSE4
     return in_order(hn::Add(sum, Words{_mm_madd_epi16(image.raw, weights.raw)}));
+#elif WEFT_MULTIPLIES_BY_LANE
+    return add_lane<0>(sum, image, weights);
 #elif WEFT_TARGET_IS_NEON
     const int16x4_t pair = vreinterpret_s16_s32(vget_low_s32(image.raw));
     const int16x8_t halves = vreinterpretq_s16_s32(weights.raw);
@@ -106,7 +124,7 @@ HWY_INLINE Words copy_of(Words sum) {
 
 // As Pairs, in one instruction.
 struct DotPairs {
-  static HWY_INLINE Words add(Words sum, Words image, Words weights) {
+  static HWY_INLINE Words add_word(Words sum, Words image, Words weights) {
 #if HWY_TARGET == HWY_AVX3
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(image.raw), "v"(weights.raw));
 #else
@@ -118,30 +136,50 @@ struct DotPairs {
 #endif
 
 #undef WEFT_HAS_QUADS
-#define WEFT_HAS_QUADS \
-  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (WEFT_TARGET_IS_NEON && HWY_ARCH_ARM_A64))
+#define WEFT_HAS_QUADS (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || WEFT_MULTIPLIES_BY_LANE)
+
+// Goes before an instruction that the compiler's own target lacks. The assembler keeps it for the
+// rest of the file, so it must take no extension away.
+#ifdef __ARM_FEATURE_MATMUL_INT8
+#define WEFT_NEWER_ARM
+#else
+#define WEFT_NEWER_ARM ".arch armv8.6-a+crypto+fp16+fp16fml+sha3+sve\n\t"
+#endif
 
 #if WEFT_HAS_QUADS
 struct Quads {
   static constexpr Word kWord = HWY_ARCH_X86 ? Word::kUnsignedQuad : Word::kSignedQuad;
 
-  static HWY_INLINE Words load(const int32_t* weights) { return hn::LoadU(WordTag(), weights); }
-
+  // Each lane has an image word of its own.
   static HWY_INLINE Words add(Words sum, Words image, Words weights) {
 #if HWY_TARGET == HWY_AVX3
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(image.raw), "v"(weights.raw));
 #elif HWY_TARGET == HWY_AVX2
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(image.raw), "x"(weights.raw));
-#elif defined(__ARM_FEATURE_DOTPROD)
-    sum.raw =
-        vdotq_s32(sum.raw, vreinterpretq_s8_s32(image.raw), vreinterpretq_s8_s32(weights.raw));
 #else
-    asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+    asm(WEFT_NEWER_ARM "sdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum.raw)
         : "w"(image.raw), "w"(weights.raw));
 #endif
     return sum;
   }
+
+#if WEFT_MULTIPLIES_BY_LANE
+  template <int kLane>
+  static HWY_INLINE Words add_lane(Words sum, Words image, Words weights) {
+    asm volatile(WEFT_NEWER_ARM "sdot %0.4s, %1.16b, %2.4b[%3]"
+                 : "+w"(sum.raw)
+                 : "w"(weights.raw), "w"(image.raw), "i"(kLane));
+    return sum;
+  }
+  static HWY_INLINE Words add_word(Words sum, Words image, Words weights) {
+    return add_lane<0>(sum, image, weights);
+  }
+#else
+  static HWY_INLINE Words add_word(Words sum, Words image, Words weights) {
+    return add(sum, image, weights);
+  }
+#endif
 };
 #endif
 

@@ -6,6 +6,7 @@
 #define WEFT_CPU_PRODUCT_FLOATS_INL_H
 #endif
 
+#include "src/cpu/product/by_lane-inl.h"
 #include "src/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,7 +20,7 @@ struct Floats {
   using Element = float;
   using Vector = hn::Vec<Tag>;
   static constexpr int64_t kLanes = simd::kLanesOf<Tag>;
-  static constexpr bool kUnrolls = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+  static constexpr bool kUnrolls = HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX2 : WEFT_MULTIPLIES_BY_LANE;
 
   static HWY_INLINE Vector broadcast(float value) { return hn::Set(Tag(), value); }
   static HWY_INLINE Vector load(const float* from) { return hn::LoadU(Tag(), from); }
@@ -38,6 +39,16 @@ struct Floats {
   }
   static HWY_INLINE Vector at_least(Vector v, Vector low) { return simd::at_least(v, low); }
   static HWY_INLINE Vector at_most(Vector v, Vector high) { return simd::at_most(v, high); }
+
+#if WEFT_MULTIPLIES_BY_LANE
+  template <int kLane>
+  static HWY_INLINE Vector add_lane(Vector sum, Vector row, Vector weights) {
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]"
+                 : "+w"(sum.raw)
+                 : "w"(weights.raw), "w"(row.raw), "i"(kLane));
+    return sum;
+  }
+#endif
 };
 
 inline constexpr bool kHas32Registers =

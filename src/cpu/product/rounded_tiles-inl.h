@@ -32,7 +32,9 @@ template <int kBits>
 struct DotWords {
   static HWY_INLINE Ints start(Ints first) { return first; }
   static HWY_INLINE Ints add(Ints sum, Ints codes, Ints row) {
-    return integer::HWY_NAMESPACE::Quads::add(sum, codes, row);
+    // The codes of x86 are its unsigned operand.
+    using integer::HWY_NAMESPACE::Quads;
+    return HWY_ARCH_X86 ? Quads::add(sum, codes, row) : Quads::add_word(sum, row, codes);
   }
   static HWY_INLINE Ints end(Ints sum, Ints /*first*/) { return sum; }
 };
@@ -88,7 +90,7 @@ struct PairedWords {
   static HWY_INLINE Ints start(Ints first) { return first; }
   static HWY_INLINE Ints add(Ints sum, Ints codes, Ints row) {
     const int8x16_t x = vreinterpretq_s8_s32(codes.raw);
-    const int8x16_t y = vreinterpretq_s8_s32(row.raw);
+    const int8x16_t y = vreinterpretq_s8_s32(vdupq_laneq_s32(row.raw, 0));
     const int16x8_t pairs =
         vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y));
     return Ints(vpadalq_s16(sum.raw, pairs));
@@ -168,24 +170,42 @@ class RoundedTile {
     return hn::Set(IntTag(), read_at<int32_t>(factors + offsetof(RunFactors, zero_terms)));
   }
 
+  template <int kPlace>
+  static HWY_INLINE Words codes_at(Words bits) {
+    if constexpr (code_shift(kBits) != 0) return hn::Xor(bits, hn::Set(WordTag(), 0x80808080U));
+    if constexpr (kBits == 8) return bits;
+    // Arm can shift single bytes, which leaves nothing above the last code.
+    if constexpr (HWY_ARCH_ARM && (kPlace + 1) * kBits == 8) {
+      const hn::Repartition<uint8_t, WordTag> bytes;
+      return hn::BitCast(WordTag(), hn::ShiftRight<kPlace * kBits>(hn::BitCast(bytes, bits)));
+    }
+    if constexpr (kPlace > 0) bits = hn::ShiftRight<kPlace * kBits>(bits);
+    return hn::And(bits, hn::Set(WordTag(), 0x01010101U * ((1U << kBits) - 1)));
+  }
+
   template <int kPlace = 0>
   static HWY_INLINE void add_words(Ints* exact, const CodeRows<kRows>& a, int64_t at,
                                    const std::byte* words) {
+    const auto word_of = [&](int r) HWY_ATTR {
+      return integer::HWY_NAMESPACE::load_word(a.at[r] + at + int64_t{4} * kPlace);
+    };
+    // Arm's small cores run in order, and wait for a load that comes just before its use.
+    Ints ahead[2] = {word_of(0), word_of(kRows > 1 ? 1 : 0)};
     Ints codes[kVectors];
     WEFT_UNROLLED
     for (int v = 0; v < kVectors; ++v) {
       // A tall tile has no register to keep the words in.
-      Words bits = load_words(kRows > 3 ? reloaded(words) : words, v * kLanes);
-      if constexpr (kPlace > 0) bits = hn::ShiftRight<kPlace * kBits>(bits);
-      if constexpr (kBits < 8) {
-        bits = hn::And(bits, hn::Set(WordTag(), 0x01010101U * ((1U << kBits) - 1)));
-      }
-      if constexpr (code_shift(kBits) != 0) bits = hn::Xor(bits, hn::Set(WordTag(), 0x80808080U));
-      codes[v] = hn::BitCast(IntTag(), bits);
+      const Words bits =
+          load_words(HWY_ARCH_X86 && kRows > 3 ? reloaded(words) : words, v * kLanes);
+      codes[v] = hn::BitCast(IntTag(), codes_at<kPlace>(bits));
     }
     WEFT_UNROLLED
     for (int r = 0; r < kRows; ++r) {
-      const Ints row = hn::Set(IntTag(), read_at<int32_t>(a.at[r] + at + int64_t{4} * kPlace));
+      const Ints row = HWY_ARCH_ARM ? ahead[0] : word_of(r);
+      if constexpr (HWY_ARCH_ARM) {
+        ahead[0] = ahead[1];
+        if (r + 2 < kRows) ahead[1] = word_of(r + 2);
+      }
       WEFT_UNROLLED
       for (int v = 0; v < kVectors; ++v) {
         Ints& sum = exact[r * kVectors + v];
@@ -238,8 +258,9 @@ class RoundedTile {
 
 template <template <int> class Way, int kBits>
 void multiply_rounded(Product& p, const CodeRun& run) {
-  // With 16 registers, or a register for each product, six rows would spill.
-  constexpr int kTall = HWY_ARCH_X86 && kHas32Registers ? 6 : 4;
+  // With 16 registers, or Arm's registers for each product, six rows would spill.
+  constexpr bool kIsPaired = std::is_same_v<Way<kBits>, PairedWords<kBits>>;
+  constexpr int kTall = kHas32Registers && !(HWY_ARCH_ARM && kIsPaired) ? 6 : 4;
   run_code_tiles(p, run,
                  {{1, RoundedTile<Way<kBits>, kBits, 1>::sum},
                   {2, RoundedTile<Way<kBits>, kBits, 2>::sum},

@@ -87,7 +87,7 @@ class ScaledTile {
         const Words row = hn::Set(WordTag(), a[r][k]);
         WEFT_UNROLLED
         for (int v = 0; v < kVectors; ++v) {
-          exact[r * kVectors + v] = Way::add(exact[r * kVectors + v], row, weights[v]);
+          exact[r * kVectors + v] = Way::add_word(exact[r * kVectors + v], row, weights[v]);
         }
       }
     } while (++k != depth);

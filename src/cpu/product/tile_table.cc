@@ -17,7 +17,7 @@ namespace weft::cpu::dense {
 namespace {
 
 // Asking is slow in a virtual machine, so each answer is kept.
-bool runs_dot_products([[maybe_unused]] Simd simd) {
+Extension extension_of([[maybe_unused]] Simd simd) {
 #if HWY_ARCH_X86
   enum Register : uint8_t { kEax, kEbx, kEcx, kEdx };
   const auto has_feature = [](unsigned subleaf, Register where, unsigned bit) {
@@ -27,12 +27,16 @@ bool runs_dot_products([[maybe_unused]] Simd simd) {
   };
   static Lazy<bool> has_avx512_vnni;
   static Lazy<bool> has_avx_vnni;
-  if (simd == Simd::kAvx512) return has_avx512_vnni.get([&] { return has_feature(0, kEcx, 11); });
-  return has_avx_vnni.get([&] { return has_feature(1, kEax, 4); });
+  const bool has_vnni = simd == Simd::kAvx512
+                            ? has_avx512_vnni.get([&] { return has_feature(0, kEcx, 11); })
+                            : has_avx_vnni.get([&] { return has_feature(1, kEax, 4); });
+  return has_vnni ? Extension::kDot : Extension::kNone;
 #elif HWY_ARCH_ARM_A64
-  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  constexpr unsigned long kI8mm = 1 << 13;  // HWCAP2_I8MM, which older headers lack
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return Extension::kNone;
+  return (getauxval(AT_HWCAP2) & kI8mm) != 0 ? Extension::kMatrix : Extension::kDot;
 #else
-  return false;
+  return Extension::kNone;
 #endif
 }
 
@@ -43,38 +47,40 @@ bool exists(const integer::Tiles* tiles) { return tiles->panel_vectors > 0; }
 }  // namespace
 
 TileTable::TileTable(Simd simd)
-    : TileTable(simd, integer::routines_for(simd), runs_dot_products(simd)) {}
+    : TileTable(simd, integer::routines_for(simd), extension_of(simd)) {}
 
-TileTable::TileTable(Simd simd, const integer::Routines& bytes, bool has_dot_product) {
+TileTable::TileTable(Simd simd, const integer::Routines& bytes, Extension available) {
+  using enum Extension;
   const Routines& f32 = vector_routines(simd);
   const NarrowRoutines& narrow = narrow_routines(simd);
   const ScaledRoutines& scaled = scaled_routines(simd);
   const double lookup_cost = simd == Simd::kAvx512 ? 3 : 10;  // elsewhere it is a gather
-  const int64_t tall = simd == Simd::kAvx512 ? 6 : 4;
+  const int64_t tall = simd == Simd::kAvx512 || simd == Simd::kNeon ? 6 : 4;
   // clang-format off
   rows = {{
-    {"f32",           kFloatRows | kF32Weights,     false, 0,           0,    1,    &f32.dense},
-    {"widened",       kFloatRows | kNarrowWeights,  false, 11,          0,    1,    &f32.dense},
-    {"f16",           kFloatRows | kF16Weights,     false, 3,           6,    1,    &narrow.f16},
-    {"bf16",          kFloatRows | kBF16Weights,    false, 3,           6,    1,    &narrow.bf16},
-    {"codes",         kFloatRows | kCodes,          false, 5,           3,    1,    narrow.codes},
-    {"steps",         kFloatRows | kStepTable,      false, lookup_cost, 3,    1,    narrow.steps},
-    {"2 bits, dot",   kRoundedRows | kCodes2,       true,  0.5,         tall, 0.35, narrow.rounded_dot[0]},
-    {"4 bits, dot",   kRoundedRows | kCodes4,       true,  0.4,         tall, 0.35, narrow.rounded_dot[1]},
-    {"8 bits, dot",   kRoundedRows | kCodes8,       true,  0.1,         tall, 0.35, narrow.rounded_dot[2]},
-    {"2 bits, pairs", kRoundedRows | kCodes2,       false, 0.5,         tall, 0.55, narrow.rounded_paired[0]},
-    {"4 bits, pairs", kRoundedRows | kCodes4,       false, 0.4,         tall, 0.55, narrow.rounded_paired[1]},
-    {"8 bits, pairs", kRoundedRows | kCodes8,       false, 0.8,         tall, 1.4,  narrow.rounded_paired[2]},
-    {"scaled, dot",   kScaledRows,                  true,  0,           0,    0.5,  &scaled.dot},
-    {"scaled, pairs", kScaledRows,                  false, 0,           0,    0.65, &scaled.paired},
-    {"dot",           kByteImages,                  true,  0,           0,    0.25, &bytes.quads},
-    {"pairs",         kByteImages,                  false, 0,           0,    1,    &bytes.pairs},
-    {"depthwise",     kDepthwiseByteImages,         false, 0,           0,    1,    &bytes.depthwise},
+    {"f32",           kFloatRows | kF32Weights,     kNone,   0,           0,    1,    &f32.dense},
+    {"widened",       kFloatRows | kNarrowWeights,  kNone,   11,          0,    1,    &f32.dense},
+    {"f16",           kFloatRows | kF16Weights,     kNone,   3,           6,    1,    &narrow.f16},
+    {"bf16",          kFloatRows | kBF16Weights,    kNone,   3,           6,    1,    &narrow.bf16},
+    {"codes",         kFloatRows | kCodes,          kNone,   5,           3,    1,    narrow.codes},
+    {"steps",         kFloatRows | kStepTable,      kNone,   lookup_cost, 3,    1,    narrow.steps},
+    {"2 bits, dot",   kRoundedRows | kCodes2,       kDot,    0.5,         tall, 0.35, narrow.rounded_dot[0]},
+    {"4 bits, dot",   kRoundedRows | kCodes4,       kDot,    0.4,         tall, 0.35, narrow.rounded_dot[1]},
+    {"8 bits, dot",   kRoundedRows | kCodes8,       kDot,    0.1,         tall, 0.35, narrow.rounded_dot[2]},
+    {"2 bits, pairs", kRoundedRows | kCodes2,       kNone,   0.5,         tall, 0.55, narrow.rounded_paired[0]},
+    {"4 bits, pairs", kRoundedRows | kCodes4,       kNone,   0.4,         tall, 0.55, narrow.rounded_paired[1]},
+    {"8 bits, pairs", kRoundedRows | kCodes8,       kNone,   0.8,         tall, 1.4,  narrow.rounded_paired[2]},
+    {"scaled, dot",   kScaledRows,                  kDot,    0,           0,    0.5,  &scaled.dot},
+    {"scaled, pairs", kScaledRows,                  kNone,   0,           0,    0.65, &scaled.paired},
+    {"matrix",        kByteImages,                  kMatrix, 0,           0,    0.15, &bytes.octets},
+    {"dot",           kByteImages,                  kDot,    0,           0,    0.25, &bytes.quads},
+    {"pairs",         kByteImages,                  kNone,   0,           0,    1,    &bytes.pairs},
+    {"depthwise",     kDepthwiseByteImages,         kNone,   0,           0,    1,    &bytes.depthwise},
   }};
   // clang-format on
   for (TileRow& row : rows) {
-    row.runs = (has_dot_product || !row.needs_dot_product) &&
-               std::visit([](auto tiles) { return exists(tiles); }, row.tiles);
+    row.runs =
+        row.needs <= available && std::visit([](auto tiles) { return exists(tiles); }, row.tiles);
   }
 }
 

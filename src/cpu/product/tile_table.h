@@ -29,10 +29,13 @@ enum TileOperands : uint32_t {
   kCodes8 = 1 << 12,
 };
 
+// What a CPU adds to its target. Each includes the one before it.
+enum class Extension : uint8_t { kNone, kDot, kMatrix };
+
 struct TileRow {
   const char* name;
   uint32_t operands;
-  bool needs_dot_product;
+  Extension needs;
   // Instructions for a vector of weights: to get it ready for a tile of `tile_rows` rows, and then
   // for each row. A tile of 0 rows gets it ready once for all.
   double weight_cost;
@@ -45,12 +48,12 @@ struct TileRow {
 struct TileTable {
   explicit TileTable(Simd simd);
   // For tests, which emulate dot products.
-  TileTable(Simd simd, const integer::Routines& bytes, bool has_dot_product);
+  TileTable(Simd simd, const integer::Routines& bytes, Extension available);
 
   // The cheapest that runs, for a product of this many rows; null if none takes these operands.
   const TileRow* best(uint32_t operands, int64_t product_rows) const;
 
-  std::array<TileRow, 17> rows;
+  std::array<TileRow, 18> rows;
 };
 
 }  // namespace weft::cpu::dense

@@ -16,6 +16,7 @@
 
 #include <hwy/highway.h>
 
+#include "src/cpu/product/by_lane-inl.h"
 #include "src/cpu/product/pinned-inl.h"
 #include "src/cpu/product/product.h"
 
@@ -71,8 +72,8 @@ class Tile {
 
   // A tall tile takes several steps in each turn of its loop, where the strides are the usual ones.
   // That saves a sixth of its instructions, which counts when two threads share a core.
-  static constexpr int kGroup =
-      L::kUnrolls && std::is_same_v<B, L> && kRows >= 4 && kChains == 1 ? 4 : 1;
+  static constexpr bool kIsTall = L::kUnrolls && kRows >= 4 && kChains == 1;
+  static constexpr int kGroup = kIsTall && (std::is_same_v<B, L> || HWY_ARCH_ARM) ? 4 : 1;
   static constexpr int kRowBytes = kWidth * sizeof(Element);
   static constexpr bool kReadsAhead = kRows <= 2 && kVectors > 1 && L::kLanes > 1;
 
@@ -138,6 +139,16 @@ class Tile {
     for (int v = 0; v < kVectors; ++v) weights[v] = B::load(b + v * L::kLanes);
     WEFT_UNROLLED
     for (int r = 0; r < kRows; ++r) {
+#if WEFT_MULTIPLIES_BY_LANE
+      if constexpr (kIsTall) {
+        const auto value = load_lane_in_order<Vector>(a.at[r] + k);
+        WEFT_UNROLLED
+        for (int v = 0; v < kVectors; ++v) {
+          sums.at[r][v] = L::template add_lane<0>(sums.at[r][v], value, weights[v]);
+        }
+        continue;
+      }
+#endif
       const Vector value = L::broadcast(a.at[r][k]);
       WEFT_UNROLLED
       for (int v = 0; v < kVectors; ++v) {
@@ -148,6 +159,31 @@ class Tile {
           sum = L::mul_add(value, weights[v], sum);
         }
       }
+    }
+  }
+
+  static HWY_INLINE void turn(Sums& sums, Sums (&chains)[kChains], const Rows& a, ptrdiff_t k,
+                              ptrdiff_t a_step, const Weight* b, ptrdiff_t b_stride) {
+#if WEFT_MULTIPLIES_BY_LANE
+    if constexpr (kGroup > 1) {
+      const auto load = [b](int i) HWY_ATTR {
+        if constexpr (std::is_same_v<B, L>) return load_in_order<Vector>(b + i * L::kLanes);
+        return in_order(B::load(b + i * L::kLanes));
+      };
+      const Vector first = load(0);
+      Vector rows[kRows];
+      WEFT_UNROLLED
+      for (int r = 0; r < kRows; ++r) rows[r] = load_in_order<Vector>(a.at[r] + k);
+      return add_four_steps<L>(sums.at, rows, first, load);
+    }
+#endif
+    constexpr int kTurn = kChains * kGroup;
+    step(sums, a, k, b);
+    if constexpr (kTurn > 1)
+      step(kChains > 1 ? chains[1 % kChains] : sums, a, k + a_step, b + b_stride);
+    if constexpr (kTurn > 2) {
+      step(kChains > 1 ? chains[2 % kChains] : sums, a, k + 2 * a_step, b + 2 * b_stride);
+      step(kChains > 1 ? chains[3 % kChains] : sums, a, k + 3 * a_step, b + 3 * b_stride);
     }
   }
 
@@ -190,13 +226,7 @@ class Tile {
           constexpr uintptr_t kBytes = kWidth * sizeof(Weight);
           read_ahead(b, (kAheadBytes / kBytes + i) * b_stride * sizeof(Weight), kBytes);
         }
-        step(sums, a, k, b);
-        if constexpr (kTurn > 1)
-          step(kChains > 1 ? chains[1 % kChains] : sums, a, k + a_step, b + b_stride);
-        if constexpr (kTurn > 2) {
-          step(kChains > 1 ? chains[2 % kChains] : sums, a, k + 2 * a_step, b + 2 * b_stride);
-          step(kChains > 1 ? chains[3 % kChains] : sums, a, k + 3 * a_step, b + 3 * b_stride);
-        }
+        turn(sums, chains, a, k, a_step, b, b_stride);
       }
       for (const ptrdiff_t end = k + walk.a_rest; kTurn > 1 && k != end;
            k += walk.a_step, b += walk.b_stride) {

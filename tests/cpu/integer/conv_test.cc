@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -38,7 +39,8 @@ class QuadDevice final : public Device {
     routines.patches[0] = multiply_patches<1>;
     routines.patches[1] = multiply_patches<2>;
     return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
-                                     routines, {cpu::Simd::kFallback, routines, true});
+                                     routines,
+                                     {cpu::Simd::kFallback, routines, cpu::dense::Extension::kDot});
   }
 
  private:
@@ -268,7 +270,12 @@ TEST_CASE("8-bit convolution: any window, grouping, signedness, tail and output"
     variants.merge(check_layer(random_layer(random, geometry, x, columns)));
   }
   variants.erase("depthwise3x3");  // which few of these rounds have
-  CHECK(variants == std::set<std::string>{"depthwise", "dot", "pairs"});
+  std::set<std::string> expected{"depthwise", "dot", "pairs"};
+  expected.insert(cpu::dense::TileTable(cpu::choose_target(cpu::Simd::kBest))
+                      .best(cpu::dense::kByteImages, 1)
+                      ->name);
+  if (const char* named = std::getenv("WEFT_TEST_BYTE_TILES")) expected.insert(named);
+  CHECK(variants == expected);
 }
 
 TEST_CASE("8-bit convolution: depthwise 3x3 with any padding, row length and tail") {

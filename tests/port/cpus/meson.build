@@ -34,9 +34,19 @@ endif
 
 # tools/builds/aarch64.sh runs all else on a core without dot products.
 if cpu_family == 'aarch64' and meson.is_cross_build()
+  foreach cpu, tiles : {'cortex-a76': 'dot', 'max': 'matrix'}
+    test(
+      'integer_' + tiles,
+      test_executables['integer'],
+      env: {'QEMU_CPU': cpu, 'WEFT_TEST_BYTE_TILES': tiles},
+      suite: 'port',
+      timeout: 900,
+    )
+  endforeach
   test(
-    'integer_dot_products',
-    test_executables['integer'],
+    'narrow_dot',
+    test_executables['dense'],
+    args: '--source-file=*narrow_test.cc',
     env: {'QEMU_CPU': 'cortex-a76'},
     suite: 'port',
     timeout: 900,
