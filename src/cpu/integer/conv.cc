@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/cpu/integer/excess.h"
 #include "src/cpu/integer/layer.h"
 #include "src/cpu/product/driver.h"
 
@@ -74,6 +75,10 @@ class QuantizedConvKernel final : public dense::ProductDriver {
 
   std::string variant() const override { return name_; }
 
+  bool can_run() const { return !is_bounded() || !has_too_much_excess(*layer_.buffer()); }
+  // Keeps what the other found out, so that the next shape need not pack the weights to learn it.
+  void stand_in_for(const QuantizedConvKernel& other) { refused_ = other.layer_.buffer(); }
+
  private:
   struct Band {
     int64_t image;
@@ -88,6 +93,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
   }
 
   bool is_depthwise() const { return tiles_.word == Word::kFloat; }
+  bool is_bounded() const { return tiles_.word == Word::kBoundedQuad; }
   bool keeps_bytes() const { return holds_bytes(tiles_.word); }
   int64_t word_bytes() const { return bytes_of(tiles_.word); }
   int64_t staged_rows(int64_t rows) const { return ceil_div(shape_.rows.reach(rows), row_step_); }
@@ -227,6 +233,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
         block.pixel_offsets = pixel_offsets_.data() + done;
         block.pixels = std::min(kBlockPixels, pixels - done);
         block.weights = packed + own.offset_bytes;
+        if (is_bounded()) block.excess = excess_of(weights_, *layer_.buffer(), index);
         run_block(launch, block, own, first_pixel + done);
       }
     }
@@ -247,7 +254,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
       block.pixels -= done;
     }
     tiles_.multiply[own.vectors - 1](block);
-    if (shifts != nullptr) routines_.add_shifts(block, shifts + own.first_column, own.columns);
+    if (shifts != nullptr) tiles_.add_shifts(block, shifts + own.first_column, own.columns);
     routines_.finish(finishing());
   }
 
@@ -260,6 +267,7 @@ class QuantizedConvKernel final : public dense::ProductDriver {
   int64_t columns_;
   PackedWeights weights_;
   Layer layer_;
+  BufferPtr refused_;
 
   // The image that the words are read from, which is the input itself unless it is staged.
   bool is_staged_ = true;
@@ -277,12 +285,17 @@ KernelPtr prepare_for(const QuantizedConv& op, const KernelSpec& spec, const Mac
                       const Routines& routines, const dense::TileTable& table) {
   using namespace dense;
   if (!spec.is_constant(1)) return nullptr;
-  const TileRow* row = table.best(kByteImages, 1);
+  const TileRow* row = table.best(kByteImages | kLittleExcess, 1);
   if (row->needs != Extension::kNone && spec.inputs[1].dtype == DType::kI8) {
     if (KernelPtr patches = prepare_patches(op, spec, machine, routines)) return patches;
   }
   if (sums_exactly_in_floats(op, spec)) row = table.best(kDepthwiseByteImages, 1);
-  return std::make_unique<QuantizedConvKernel>(op, spec, machine, routines, *row);
+  auto kernel = std::make_unique<QuantizedConvKernel>(op, spec, machine, routines, *row);
+  if (kernel->can_run()) return kernel;
+  row = table.best(kByteImages, 1);
+  auto other = std::make_unique<QuantizedConvKernel>(op, spec, machine, routines, *row);
+  other->stand_in_for(*kernel);
+  return other;
 }
 
 }  // namespace weft::cpu::integer

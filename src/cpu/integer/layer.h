@@ -12,6 +12,7 @@ class Layer {
   Layer(const QuantizedConv& op, const KernelSpec& spec, const Machine& machine,
         const PackedWeights& layout);
 
+  const BufferPtr& buffer() const { return packed_; }
   const std::byte* packed() const { return packed_->host(); }
   // Null unless the packed weights have had them taken off.
   const int32_t* shifts() const { return is_shifted_ ? weight_sums() + columns_ : nullptr; }

@@ -1,7 +1,6 @@
 #include "src/cpu/integer/routines.h"
 
 #include <algorithm>
-#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "src/cpu/integer/routines.cc"
@@ -39,6 +38,7 @@ struct DenseTile {
       for (int v = 0; v < kVectors; ++v) sums[p][v] = hn::Zero(d);
     }
     add_words(block, first, sums);
+    if constexpr (Product::kWord == Word::kBoundedQuad) add_excess(block, first, sums);
     int32_t* target = block.sums + first * kVectors * kLanes;
     WEFT_UNROLLED
     for (int p = 0; p < kPixels; ++p) {
@@ -85,6 +85,28 @@ struct DenseTile {
       } while ((at += kWordBytes) != end);
     } while (++run != block.runs);
     block.prefetch = prefetch;
+  }
+
+  template <int kPixels>
+  static HWY_INLINE void add_excess(const Block& block, int64_t first,
+                                    Words (&sums)[kPixels][kVectors]) {
+    constexpr int64_t kEntryWords = Excess::kHeaderWords + kLanes;
+    const Excess& excess = block.excess;
+    const int32_t* entry = excess.entries + excess.starts[0] * kEntryWords;
+    WEFT_UNROLLED
+    for (int v = 0; v < kVectors; ++v) {
+      const int32_t* const end = excess.entries + excess.starts[v + 1] * kEntryWords;
+      for (; entry != end; entry += kEntryWords) {
+        const std::byte* const word =
+            block.image + block.run_offsets[entry[0]] + entry[1] * kWordBytes;
+        const Words weights = hn::LoadU(WordTag(), entry + Excess::kHeaderWords);
+        WEFT_UNROLLED
+        for (int p = 0; p < kPixels; ++p) {
+          const Words image = load_word(word + block.pixel_offsets[first + p]);
+          sums[p][v] = Product::add_word(sums[p][v], image, weights);
+        }
+      }
+    }
   }
 
   template <int kPixels>
@@ -418,11 +440,11 @@ constexpr Tiles dense_tiles(void (*stage)(const Staging&)) {
     tiles.multiply[3] = multiply<DenseTile<Product, 4>>;
   }
 #if WEFT_NARROWS_IN_FOURS
-  // Pairs need a register for each product, and 16 registers have none to spare for this.
-  if constexpr (kHas32Registers || !std::is_same_v<Product, Pairs>) {
+  // The other words take so long that their finishing hardly counts.
+  if constexpr (Product::kWord == Word::kUnsignedQuad) {
     tiles.multiply_to_bytes[1] = multiply_to_bytes<Product, 2>;
+    if constexpr (kHas32Registers) tiles.multiply_to_bytes[3] = multiply_to_bytes<Product, 4>;
   }
-  if constexpr (kHas32Registers) tiles.multiply_to_bytes[3] = multiply_to_bytes<Product, 4>;
 #endif
   return tiles;
 }
@@ -432,16 +454,20 @@ constexpr Routines make_routines() {
   routines.pairs = dense_tiles<Pairs>(stage_pairs);
 #if WEFT_HAS_QUADS
   routines.quads = dense_tiles<Quads>(stage_bytes);
-  routines.add_shifts = add_shifts<Quads>;
+  routines.quads.add_shifts = add_shifts<Quads>;
   routines.patches[0] = multiply_patches<Quads, 1>;
   routines.patches[1] = multiply_patches<Quads, 2>;
 #endif
-#if WEFT_MULTIPLIES_BY_LANE
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  routines.bounded_quads = dense_tiles<BoundedQuads>(stage_bytes);
+  routines.bounded_quads.add_shifts = add_shifts<BoundedQuads>;
+#elif WEFT_MULTIPLIES_BY_LANE
   routines.octets = {Word::kSignedOctet,
                      4,
                      {multiply<MatrixTile<1>>, multiply<MatrixTile<2>>, multiply<MatrixTile<3>>,
                       multiply<MatrixTile<4>>},
-                     stage_bytes};
+                     stage_bytes,
+                     add_shifts<Quads>};
 #endif
   routines.depthwise = {Word::kFloat,
                         kDepthwiseVectors,

@@ -2,7 +2,7 @@
 //
 // Sums are made of 32-bit words. One word of an image, in every lane, meets a vector of words of
 // weights, and each lane adds up the products within its word. A word holds four bytes where the
-// CPU has a dot product for them, and otherwise two 16-bit values, whose products cannot saturate.
+// CPU can multiply those exactly, and otherwise two 16-bit values, whose products cannot saturate.
 // Arm's matrix multiply takes words of eight bytes.
 // A depthwise 3x3 window has a word for each of its columns, where there are quads. Other depthwise
 // sums use f32, which is exact for so few taps.
@@ -25,6 +25,7 @@ enum class Word : uint8_t {
   kPair,          // i16 by i16; the zero point is taken off the image first
   kPartedPair,    // the same, and a vector of weights has its first halves before the second ones
   kUnsignedQuad,  // u8 by i8
+  kBoundedQuad,   // the same, with the weights of excess.h
   kSignedQuad,    // i8 by i8
   kSignedOctet,
   kFloat,  // each lane has a channel of its own
@@ -35,8 +36,17 @@ constexpr bool holds_signed_bytes(Word word) {
   return word == Word::kSignedQuad || word == Word::kSignedOctet;
 }
 constexpr bool holds_bytes(Word word) {
-  return word == Word::kUnsignedQuad || holds_signed_bytes(word);
+  return word == Word::kUnsignedQuad || word == Word::kBoundedQuad || holds_signed_bytes(word);
 }
+
+// Vector v of a panel has the entries from starts[v] to starts[v + 1]. Each is a run, a word of
+// that run, and a vector of weights.
+struct Excess {
+  static constexpr int64_t kHeaderWords = 2;
+
+  const int32_t* starts = nullptr;
+  const int32_t* entries = nullptr;
+};
 
 // sums[pixel][column] = the sum over runs and their words of image word by
 // weights[run][word][column]
@@ -49,6 +59,7 @@ struct Block {
   int64_t words = 0;  // of each run; 1 for kFloat
   int64_t run_values = 0;
   const std::byte* weights = nullptr;
+  Excess excess;  // of bounded quads
   int32_t* sums = nullptr;
 
   // The address of the weights that come next. Each word prefetches it and moves it on.
@@ -113,6 +124,8 @@ struct Tiles {
   int64_t panel_vectors = 0;                        // 0 if the target lacks these
   void (*multiply[kMaxPanelVectors])(Block&) = {};  // by the panel's vectors - 1
   void (*stage)(const Staging&) = nullptr;
+  // For words of bytes: adds each column's shift times the sum of each pixel's values to its sum.
+  void (*add_shifts)(const Block&, const int32_t* shifts, int64_t columns) = nullptr;
   // Where there is one, it multiplies and finishes the first pixels of a block whose columns fill
   // its vectors and whose outputs are bytes. It gives their number.
   int64_t (*multiply_to_bytes[kMaxPanelVectors])(Block&, const Finishing&) = {};
@@ -122,11 +135,10 @@ struct Routines {
   int64_t lanes = 0;
   Tiles pairs;
   Tiles quads;
+  Tiles bounded_quads;
   Tiles octets;
   Tiles depthwise;
   void (*patches[2])(const Patches&) = {};  // by the stride along a row - 1; they need the quads
-  // For words of bytes: adds each column's shift times the sum of each pixel's values to its sum.
-  void (*add_shifts)(const Block&, const int32_t* shifts, int64_t columns) = nullptr;
   void (*finish)(const Finishing&) = nullptr;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "src/core/error.h"
+#include "src/cpu/integer/excess.h"
 
 namespace weft::cpu::integer {
 namespace {
@@ -101,6 +102,11 @@ PackedWeights::PackedWeights(const Dims& filter, int64_t group_count, int64_t ru
   }
 }
 
+int64_t PackedWeights::bytes() const {
+  const int64_t columns = panels.back().first_column + panels.back().columns;
+  return panel_bytes + 2 * columns * size_of(DType::kI32);
+}
+
 std::string PackedWeights::format() const {
   return cat("words ", static_cast<int>(word), ": ", runs,
              order == TapOrder::kByRow ? " runs, " : " columns, ", groups, " groups, panels of ",
@@ -108,14 +114,13 @@ std::string PackedWeights::format() const {
 }
 
 BufferPtr PackedWeights::pack(const Tensor& filter, const Machine& machine) const {
-  BufferPtr packed =
-      machine.allocator.allocate(panel_bytes + 2 * filter.dims()[3] * size_of(DType::kI32));
+  BufferPtr packed = machine.allocator.allocate(bytes());
   const auto pack_one =
       filter.dtype() == DType::kI8 ? packer_for<int8_t>(word) : packer_for<int16_t>(word);
   machine.pool.for_each(std::ssize(panels), [&](int64_t index, int /*slot*/) {
     pack_one(*this, panels[static_cast<size_t>(index)], filter, packed->host());
   });
-  return packed;
+  return word == Word::kBoundedQuad ? move_excess(*this, *packed, machine.allocator) : packed;
 }
 
 }  // namespace weft::cpu::integer

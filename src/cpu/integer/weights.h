@@ -29,6 +29,7 @@ struct PackedWeights {
   PackedWeights(const Dims& filter, int64_t group_count, int64_t run_taps, const Tiles& tiles,
                 int64_t lane_count, TapOrder tap_order = TapOrder::kByRow);
 
+  int64_t bytes() const;
   std::string format() const;
   BufferPtr pack(const Tensor& filter, const Machine& machine) const;
 

@@ -10,6 +10,7 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstring>
 
 #include "src/cpu/integer/routines.h"
@@ -121,6 +122,27 @@ HWY_INLINE Words copy_of(Words sum) {
   asm volatile("vmovaps %1, %0" : "=v"(copy.raw) : "v"(sum.raw));
   return copy;
 }
+
+struct BoundedQuads {
+  static constexpr Word kWord = Word::kBoundedQuad;
+
+  // The ones stay in memory, since AVX2 has no register left for them.
+  static HWY_INLINE Words add_word(Words sum, Words image, Words weights) {
+    HWY_ALIGN static constexpr auto kOnes = [] {
+      std::array<int16_t, 2 * kLanes> ones{};
+      ones.fill(1);
+      return ones;
+    }();
+    Words products;
+    asm("vpmaddubsw %2, %1, %0\n\tvpmaddwd %3, %0, %0"
+        : "=v"(products.raw)
+        : "v"(image.raw), "v"(weights.raw), "m"(kOnes));
+    return in_order(hn::Add(sum, products));
+  }
+  static HWY_INLINE Words add(Words sum, Words image, Words weights) {
+    return add_word(sum, image, weights);
+  }
+};
 
 // As Pairs, in one instruction.
 struct DotPairs {

@@ -74,6 +74,7 @@ TileTable::TileTable(Simd simd, const integer::Routines& bytes, Extension availa
     {"scaled, pairs", kScaledRows,                  kNone,   0,           0,    0.65, &scaled.paired},
     {"matrix",        kByteImages,                  kMatrix, 0,           0,    0.15, &bytes.octets},
     {"dot",           kByteImages,                  kDot,    0,           0,    0.25, &bytes.quads},
+    {"bounded",       kByteImages | kLittleExcess,  kNone,   0,           0,    0.8,  &bytes.bounded_quads},
     {"pairs",         kByteImages,                  kNone,   0,           0,    1,    &bytes.pairs},
     {"depthwise",     kDepthwiseByteImages,         kNone,   0,           0,    1,    &bytes.depthwise},
   }};

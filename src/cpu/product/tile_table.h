@@ -27,6 +27,7 @@ enum TileOperands : uint32_t {
   kCodes2 = 1 << 10,        // in runs, with whole zeros
   kCodes4 = 1 << 11,
   kCodes8 = 1 << 12,
+  kLittleExcess = 1 << 14,  // see integer/excess.h
 };
 
 // What a CPU adds to its target. Each includes the one before it.
@@ -53,7 +54,7 @@ struct TileTable {
   // The cheapest that runs, for a product of this many rows; null if none takes these operands.
   const TileRow* best(uint32_t operands, int64_t product_rows) const;
 
-  std::array<TileRow, 18> rows;
+  std::array<TileRow, 19> rows;
 };
 
 }  // namespace weft::cpu::dense

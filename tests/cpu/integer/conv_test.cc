@@ -35,7 +35,7 @@ class QuadDevice final : public Device {
     cpu::integer::Routines routines = cpu::integer::routines_for(cpu::Simd::kFallback);
     const Word word = std::is_signed_v<ImageByte> ? Word::kSignedQuad : Word::kUnsignedQuad;
     routines.quads = {word, 4, {multiply<1>, multiply<2>, multiply<3>, multiply<4>}, stage};
-    routines.add_shifts = add_shifts;
+    routines.quads.add_shifts = add_shifts;
     routines.patches[0] = multiply_patches<1>;
     routines.patches[1] = multiply_patches<2>;
     return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
@@ -104,12 +104,33 @@ class QuadDevice final : public Device {
   cpu::CpuDevice cpu_{allocator(), {.threads = 2}};
 };
 
+// A target as it is on a CPU without a dot product.
+class PlainDevice final : public Device {
+ public:
+  explicit PlainDevice(cpu::Simd simd) : cpu_(allocator(), {.threads = 2, .max_simd = simd}) {}
+
+  std::string id() const override { return cpu_.id(); }
+  bool is_host() const override { return true; }
+  BufferPtr allocate(int64_t bytes) override { return cpu_.allocate(bytes); }
+  std::unique_ptr<Queue> create_queue() override { return cpu_.create_queue(); }
+
+  KernelPtr prepare(const KernelSpec& spec) override {
+    const cpu::Simd simd = cpu_.machine().simd;
+    const cpu::integer::Routines& routines = cpu::integer::routines_for(simd);
+    return cpu::integer::prepare_for(std::get<QuantizedConv>(spec.op), spec, cpu_.machine(),
+                                     routines, {simd, routines, cpu::dense::Extension::kNone});
+  }
+
+ private:
+  cpu::CpuDevice cpu_;
+};
+
 std::vector<Backend> integer_backends() {
   std::vector<Backend> list = {{"unsigned quads", std::make_shared<QuadDevice<uint8_t>>()},
                                {"signed quads", std::make_shared<QuadDevice<int8_t>>()}};
-  // It has no dot product, on any machine.
-  const cpu::CpuOptions plain{.threads = 2, .max_simd = cpu::Simd::kFallback};
-  list.push_back({"pairs", std::make_shared<cpu::CpuDevice>(allocator(), plain)});
+  for (const cpu::Simd simd : cpu::runnable_targets()) {
+    list.push_back({cat("plain ", name_of(simd)), std::make_shared<PlainDevice>(simd)});
+  }
   for (const Backend& backend : backends()) {
     if (backend.device->is_host()) list.push_back(backend);
   }
@@ -270,6 +291,7 @@ TEST_CASE("8-bit convolution: any window, grouping, signedness, tail and output"
     variants.merge(check_layer(random_layer(random, geometry, x, columns)));
   }
   variants.erase("depthwise3x3");  // which few of these rounds have
+  variants.erase("bounded");
   std::set<std::string> expected{"depthwise", "dot", "pairs"};
   expected.insert(cpu::dense::TileTable(cpu::choose_target(cpu::Simd::kBest))
                       .best(cpu::dense::kByteImages, 1)
@@ -325,6 +347,32 @@ TEST_CASE("8-bit convolution: cut into bands, chunks of weights and threads") {
   check_layer(random_layer(random, {}, {1, 3, 3, 700}, 210));
   check_layer(random_layer(random, {{{}, three}}, {1, 1, 2500, 2}, 17));
   check_layer(random_layer(random, {{{17}, {17}}, 3}, {1, 18, 17, 3}, 3));
+}
+
+TEST_CASE("8-bit convolution: small weights, among which a few pairs would saturate") {
+  Random random(6);
+  std::set<std::string> variants;
+  for (int round = 0; round < 40; ++round) {
+    CAPTURE(round);
+    const int64_t groups = random.integer(1, 2);
+    const Dims x = {1, random.integer(1, 5), random.integer(1, 5), groups * random.integer(2, 60)};
+    const ConvGeometry geometry{{random_axis(random, x[1]), random_axis(random, x[2])}, groups};
+    Layer layer = random_layer(random, geometry, x, groups * random.integer(1, 80));
+    Tensor& weights = layer.inputs[1];
+    const Dims filter = weights.dims();
+    weights = random_tensor(random, weights.desc, -64.99, 64.99);
+    for (int64_t left = weights.desc.count() / 1000; left >= 0; --left) {
+      Dims at = filter;
+      for (int64_t& index : at) index = random.integer(0, index - 1);
+      const double extreme = random.coin() ? -128 : 127;
+      set(weights, at, extreme);
+      at[2] = std::min(at[2] + 1, filter[2] - 1);
+      set(weights, at, extreme);
+    }
+    variants.merge(check_layer(layer));
+  }
+  const cpu::Simd best = cpu::choose_target(cpu::Simd::kBest);
+  CHECK_EQ(variants.contains("bounded"), best == cpu::Simd::kAvx2 || best == cpu::Simd::kAvx512);
 }
 
 TEST_CASE("8-bit convolution: the largest products never saturate") {
