@@ -3,15 +3,16 @@
  *   ffmpeg -i /dev/video0 -s 640x480 -pix_fmt gray -f rawvideo - | camera model.onnx 640 480 */
 #include "check.h"
 
-/* Makes a model from bytes [1,rows,columns,C] to the index of the best score. */
+/* Makes a model from bytes [rows,columns,C] to the index of the best score. */
 static weft_model* with_preprocessing(weft_context* context, weft_model* network,
-                                      const int64_t nchw[4], const int64_t frame[4]) {
+                                      const int64_t nchw[4], const int64_t frame[3]) {
   weft_scope* s;
   check(weft_scope_create(context, &s));
-  weft_tensor* x = weft_input(s, "frame", WEFT_U8, frame, NULL, 4);
-  x = weft_transpose(s, weft_cast(s, x, WEFT_F32), (const int32_t[]){0, 3, 1, 2}, 4);
-  x = weft_resize(s, x, (const int64_t[]){1, nchw[1], nchw[2], nchw[3]}, 4, NULL);
-  x = weft_binary(s, WEFT_DIV, x, weft_scalar(s, WEFT_F32, 255));
+  weft_tensor* x = weft_input(s, "frame", WEFT_U8, frame, NULL, 3);
+  weft_frame_options options;
+  weft_frame_options_init(&options, sizeof options);
+  options.format = options.channels = frame[2] == 1 ? WEFT_PIXELS_GRAY : WEFT_PIXELS_RGB;
+  x = weft_frame_to_input(s, &x, 1, nchw[2], nchw[3], &options);
   weft_tensor* scores;
   weft_model_apply(s, network, &x, 1, &scores, 1);
   weft_tensor* best = weft_arg_reduce(s, WEFT_REDUCE_MAX, scores, 1, 0);
@@ -22,9 +23,9 @@ static weft_model* with_preprocessing(weft_context* context, weft_model* network
 }
 
 /* Stands for a camera's driver, which starts each row `pitch` bytes after the last. */
-static int capture(uint8_t* pixels, const int64_t frame[4], int64_t pitch) {
-  for (int64_t row = 0; row < frame[1]; ++row) {
-    if (fread(pixels + row * pitch, (size_t)(frame[2] * frame[3]), 1, stdin) != 1) return 0;
+static int capture(uint8_t* pixels, const int64_t frame[3], int64_t pitch) {
+  for (int64_t row = 0; row < frame[0]; ++row) {
+    if (fread(pixels + row * pitch, (size_t)(frame[1] * frame[2]), 1, stdin) != 1) return 0;
   }
   return 1;
 }
@@ -40,23 +41,24 @@ int main(int argc, char** argv) {
   check(weft_context_create(NULL, &context));
   check(weft_model_load(context, argv[1], NULL, &network));
   check(weft_model_input_info(network, 0, &input));
-  const int64_t shape[4] = {1, atoi(argv[3]), atoi(argv[2]), input.shape[1]};
+  const int64_t shape[3] = {atoi(argv[3]), atoi(argv[2]), input.shape[1]};
   weft_model* model = with_preprocessing(context, network, input.shape, shape);
 
-  const int64_t pitch = (shape[2] * shape[3] + 63) / 64 * 64;
-  const size_t bytes = (size_t)(shape[1] * pitch);
+  const int64_t pitch = (shape[1] * shape[2] + 63) / 64 * 64;
+  const size_t bytes = (size_t)(shape[0] * pitch);
   uint8_t* pixels = calloc(bytes, 1);
   weft_wrap_options options;
   weft_wrap_options_init(&options, sizeof options);
   options.read_only = 1;
-  options.byte_strides = (const int64_t[]){0, pitch, shape[3], 1};
+  options.byte_strides = (const int64_t[]){pitch, shape[2], 1};
   options.release = free;
   options.release_data = pixels;
   int64_t best;
   weft_tensor *frame, *answer;
   weft_session* session;
-  check(weft_tensor_wrap(context, WEFT_U8, shape, 4, pixels, bytes, &options, &frame));
-  check(weft_tensor_wrap(context, WEFT_I64, shape, 1, &best, sizeof best, NULL, &answer));
+  check(weft_tensor_wrap(context, WEFT_U8, shape, 3, pixels, bytes, &options, &frame));
+  check(weft_tensor_wrap(context, WEFT_I64, (const int64_t[]){1}, 1, &best, sizeof best, NULL,
+                         &answer));
   check(weft_session_create(model, &session));
 
   while (capture(pixels, shape, pitch)) {

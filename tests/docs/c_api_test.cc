@@ -45,22 +45,22 @@ TEST_CASE("the manual's eager ops give a value, or an error that leaves the scop
 TEST_CASE("the manual's camera model reads each new frame through its row pitch") {
   for (const Backend& backend : backends()) {
     CAPTURE(backend.name);
-    const int64_t nchw[] = {1, 2, 1, 2};
+    const int64_t nchw[] = {1, 3, 1, 2};
+    const int64_t frame_dims[] = {3, 4};
     weft::Scope s(backend.context);
     const Tensor image = s.input("image", WEFT_F32, {nchw, nchw + 4});
     const auto network = weft::Model::compile(s, {s.call(weft_unary, WEFT_NEG, image)});
     s.reset();
     weft::Model model;
-    weft::check(page.with_preprocessing(s, network, nchw, model.put()));
+    weft::check(page.with_preprocessing(s, network, nchw, frame_dims, model.put()));
 
-    // Two rows of two pixels, and a byte of padding after each row.
-    uint8_t pixels[] = {255, 0, 255, 255, 77, 255, 0, 0, 255, 77};
-    const int64_t nhwc[] = {1, 2, 2, 2};
+    // Two rows of luma beyond white and black, one of no colour, and a byte of padding after each.
+    uint8_t pixels[] = {255, 255, 0, 0, 77, 255, 255, 0, 0, 77, 128, 128, 128, 128, 77};
     Tensor frame;
-    weft::check(page.wrap_frame(backend.context, pixels, nhwc, 5, frame.put()));
-    CHECK(model.run({frame})[0].to_vector<float>() == std::vector<float>{-1, -0.5, 0, -1});
-    pixels[1] = 255;
-    CHECK(model.run({frame})[0].to_vector<float>() == std::vector<float>{-1, -0.5, -0.5, -1});
+    weft::check(page.wrap_frame(backend.context, pixels, frame_dims, 5, frame.put()));
+    CHECK(model.run({frame})[0].to_vector<float>() == std::vector<float>{-1, 0, -1, 0, -1, 0});
+    pixels[0] = pixels[1] = pixels[5] = pixels[6] = 0;
+    CHECK(model.run({frame})[0].to_vector<float>() == std::vector<float>(6, 0));
   }
 }
 

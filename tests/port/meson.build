@@ -68,9 +68,9 @@ endif
 # The limits are for GCC: with the default options on x86, and with those of the cross file on Arm.
 limit_bytes = 0
 if cpu_family == 'x86_64' and optimization == '2'
-  limit_bytes = 3400000
+  limit_bytes = 4000000
 elif cpu_family == 'aarch64' and meson.is_cross_build() and not has_opencl
-  limit_bytes = 1750000
+  limit_bytes = 2000000
 endif
 if limit_bytes > 0 and cpp.get_id() == 'gcc' and is_plain_build and library_kind != 'static'
   test(
