@@ -113,7 +113,7 @@ endforeach
 unit_sources += {'src_cpu_targets': weft_target_sources}
 
 # These spend their time in other folders' code. Optimising for size also builds them sooner.
-cold_units = ['src_train', 'opencl']
+cold_units = ['src_passes', 'src_train', 'opencl']
 # These run for each call, but have few loops. GCC's inlining of long functions and its padding
 # would make them a third larger.
 compact_units = [
@@ -122,7 +122,6 @@ compact_units = [
   'src_exec',
   'src_ir',
   'src_ops',
-  'src_passes',
   'src_plan',
   'src_runtime',
   'src_shape',
@@ -134,8 +133,17 @@ compact_args = cpp.get_id() != 'gcc' ? [] : [
   '-fno-align-jumps',
   '-freorder-blocks-algorithm=simple',
 ]
+unpadded_args = cpp.get_id() != 'gcc' ? [] : [
+  '-fno-align-functions',
+  '-fno-align-jumps',
+  '-fno-align-loops',
+]
 # Only the units that read a macro get it, so that changing an option rebuilds little.
-unit_args = {'capi': feature_args, 'src_runtime': opencl_args}
+unit_args = {
+  'capi': feature_args,
+  'opencl': ['-DWEFT_LINKS_OPENCL=@0@'.format(get_option('link_opencl').to_int())],
+  'src_runtime': opencl_args,
+}
 unit_objects = []
 foreach unit, sources : unit_sources
   args = float_args + unit_args.get(unit, [])
@@ -146,7 +154,7 @@ foreach unit, sources : unit_sources
     # A small build has the same vector loops as any other, and compact code around them.
     if optimization == 's'
       overrides += 'optimization=2'
-      args += unit == 'src_cpu_targets' ? [] : compact_args
+      args += unpadded_args + (unit == 'src_cpu_targets' ? [] : compact_args)
     endif
   elif (unit in cold_units or unit.startswith('src_onnx')) and optimization == '2'
     overrides += 'optimization=s'
@@ -195,6 +203,7 @@ libweft = library(
 subdir('packaging')
 subdir('tools')
 subdir('examples')
+subdir('bindings/python')
 subdir('tests')
 if get_option('benchmarks')
   subdir('bench/programs')

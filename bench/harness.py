@@ -87,6 +87,14 @@ def optimum_python() -> Path:
     return python_over_exporter("optimum", "decoder_requirements.txt")
 
 
+def applications_python() -> Path:
+    """With the packages of bench/applications, ONNX Runtime, and this checkout's own package."""
+    set_up("require_groups", "opencv")
+    python = python_over_exporter("applications", "../applications/requirements.txt")
+    set_up("install_wheel", python.parents[1])
+    return python
+
+
 def build_decoder(repository: str, precision: str, folder: Path) -> None:
     """The model builder needs a later transformers than Optimum allows."""
     from huggingface_hub.constants import HF_HUB_CACHE

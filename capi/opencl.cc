@@ -65,8 +65,8 @@ weft_error* weft_opencl_tensor_wrap(weft_context* context, weft_dtype dtype, con
     if (offset % size_of(desc.dtype) != 0) {
       invalid(op, ": offset ", offset, " is not a multiple of the size of ", desc.dtype);
     }
-    const auto flags =
-        opencl::query<cl_mem_flags>("clGetMemObjectInfo", clGetMemObjectInfo, memory, CL_MEM_FLAGS);
+    const auto flags = opencl::query<cl_mem_flags>("clGetMemObjectInfo", opencl::clGetMemObjectInfo,
+                                                   memory, CL_MEM_FLAGS);
     const bool is_writable = (flags & CL_MEM_READ_ONLY) == 0;
     result = make_handle<weft_tensor>(owner, Tensor{desc, std::move(buffer), offset}, is_writable)
                  .release();
@@ -85,7 +85,7 @@ weft_error* weft_opencl_tensor_memory(const weft_tensor* tensor, cl_mem* memory,
     for (int axis = 0; byte_strides != nullptr && axis < data.rank(); ++axis) {
       byte_strides[axis] = data.desc.strides[axis] * size_of(data.dtype());
     }
-    result = opencl::handle_of(data.buffer.get());
+    result = opencl::expose(*data.buffer);
   });
 }
 

@@ -151,6 +151,7 @@ weft_error* weft_session_get_info(const weft_session* session, weft_session_info
     result.arena_bytes = static_cast<uint64_t>(arena_bytes(target.runner().segments()));
     result.weight_bytes = static_cast<uint64_t>(weight_bytes(target.runner().segments()));
     result.step_count = target.runner().step_count();
+    result.launch_count = launch_count(target.runner().segments());
     write_info(op, info, result);
   });
 }

@@ -122,6 +122,10 @@ Product matmul_product(const KernelSpec& spec, const TensorDesc& b) {
 }  // namespace
 
 std::string add_jobs(const MatMul& op, Plan& plan) {
+  if (const std::optional<StoredWeights> weights = store_matrix(plan, 1, false)) {
+    const Product product = matmul_product(plan.spec(), plan.spec().inputs[1]);
+    return add_stored_product(plan, op.epilogue, product, *weights);
+  }
   return add_products(plan, op.epilogue, [&](const TensorDesc& b) {
     return std::vector{matmul_product(plan.spec(), b)};
   });

@@ -49,7 +49,7 @@ DeviceOptions device_of_queue(cl_command_queue queue, const std::vector<DeviceFa
 bool only_moves_bits(const Primitive& op) {
   const auto* resize = std::get_if<Resize>(&op);
   const auto* scatter = std::get_if<Scatter>(&op);
-  return std::holds_alternative<Copy>(op) || std::holds_alternative<Gather>(op) ||
+  return is_in(op, Family<Copy, Gather, WriteRows>()) ||
          (resize != nullptr && resize->picks_only) ||
          (scatter != nullptr && scatter->op == ScatterOp::kReplace);
 }
@@ -60,7 +60,8 @@ bool has_dtypes(const DeviceFacts& device, const KernelSpec& spec) {
   };
   if (only_moves_bits(spec.op)) return true;
   if (std::holds_alternative<Scatter>(spec.op)) return has(spec.inputs[0].dtype);
-  const auto* program = std::get_if<Elementwise>(&spec.op);
+  const auto* attention = std::get_if<Attention>(&spec.op);
+  const auto* program = attention ? &attention->adjust : std::get_if<Elementwise>(&spec.op);
   return std::ranges::all_of(spec.inputs, has, &TensorDesc::dtype) &&
          std::ranges::all_of(spec.outputs, has, &TensorDesc::dtype) &&
          (!program || std::ranges::all_of(program->instructions(), has, &Instruction::dtype));
@@ -114,7 +115,7 @@ OpenClDevice::OpenClDevice(DeviceOptions options)
                                        std::min(facts().memory_bytes, options_.memory_limit_bytes),
                                        facts().max_buffer_bytes)),
       programs_(facts(), memory_->context(), folder_, options_.log),
-      packing_queue_(new_queue()),
+      packing_queue_(new_queue(true)),
       machine_{facts(), *memory_, programs_, *packing_queue_} {
   const std::string stored = folder_.read(tuning_key(), kTuningExtension).value_or("");
   set_tuning(parse_tuning(stored).value_or(default_tuning(facts())));
@@ -152,10 +153,32 @@ std::unique_ptr<Queue> OpenClDevice::create_eager_queue() {
   return std::make_unique<CommandQueue>(retain(host_queue_.get()), memory_, true);
 }
 
+BufferPtr OpenClDevice::allocate_for(Queue& queue, int64_t bytes) {
+  const bool is_eager = static_cast<CommandQueue&>(queue).is_eager();
+  return is_eager ? memory_->allocate_pooled(bytes) : allocate(bytes);
+}
+
+// A small tensor is copied in less time than a driver takes to make a buffer.
+BufferPtr OpenClDevice::share(std::byte* memory, int64_t bytes, bool is_written) {
+  constexpr int64_t kLeastBytes = 64 << 10;
+  const bool suits = facts().shares_host_memory && reinterpret_cast<uintptr_t>(memory) % 64 == 0 &&
+                     bytes >= kLeastBytes && bytes <= max_buffer_bytes();
+  return suits ? memory_->borrow(memory, bytes, is_written) : nullptr;
+}
+
+bool OpenClDevice::supports(const Primitive& op, const ValueType& x) const {
+  if (!is_optional(op) || std::holds_alternative<WriteRows>(op)) return true;
+  if (std::holds_alternative<CheckRange>(op)) return facts().has_i64;
+  if (x.dtype != DType::kF32 || !has_planner(op)) return false;
+  const auto* norm = std::get_if<Norm>(&op);
+  return norm == nullptr || (x.rank() > 0 && norm->axes == axis_bit(x.rank() - 1));
+}
+
 KernelPtr OpenClDevice::prepare(const KernelSpec& spec) { return prepare(spec, tuning()); }
 
 KernelPtr OpenClDevice::prepare(const KernelSpec& spec, const Tuning& tuning) {
   if (!has_planner(spec.op) || !has_dtypes(facts(), spec)) return nullptr;
+  if (std::holds_alternative<Attention>(spec.op) && !can_attend(spec)) return nullptr;
   return plan_within_limits(tuning, [&](Plan& plan) {
     const std::vector<Job> jobs = independent_jobs(spec, plan);
     plan.add_together(jobs);

@@ -32,6 +32,9 @@ class OpenClDevice final : public Device {
   bool is_host() const override { return false; }
   BufferPtr allocate(int64_t bytes) override { return memory_->allocate(bytes); }
   int64_t max_buffer_bytes() const override { return facts().max_buffer_bytes; }
+  BufferPtr allocate_for(Queue& queue, int64_t bytes) override;
+  BufferPtr share(std::byte* memory, int64_t bytes, bool is_written) override;
+  bool supports(const Primitive& op, const ValueType& x) const override;
   bool can_store_half() const override { return true; }
   std::unique_ptr<Queue> create_queue() override;
   std::unique_ptr<Queue> create_eager_queue() override;

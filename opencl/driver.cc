@@ -36,12 +36,12 @@ std::string ask_text(cl_device_id device, cl_device_info what) {
 }
 
 int largest_group(cl_device_id device) {
-  std::vector<size_t> sizes(ask<cl_uint>(device, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
+  std::vector<size_t> sizes(std::max(ask<cl_uint>(device, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS), 1U));
   check(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizes.size() * sizeof(size_t),
                         sizes.data(), nullptr),
         "clGetDeviceInfo");
   const auto total = ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-  return static_cast<int>(std::min({sizes.at(0), total, size_t{1024}}));
+  return static_cast<int>(std::min({sizes[0], total, size_t{1024}}));
 }
 
 bool is_usable(cl_device_id device) {
@@ -51,18 +51,24 @@ bool is_usable(cl_device_id device) {
          ask_text(device, CL_DEVICE_OPENCL_C_VERSION) >= "OpenCL C 1.2";
 }
 
+// A broken driver must not hide the others. But a passing lack of memory is an error, since it must
+// not change which device has which number.
 void add_devices(cl_platform_id platform, std::vector<DeviceFacts>& found) {
-  // One platform without devices, or with a broken driver, must not hide the others.
+  const auto list = [&](cl_uint room, cl_device_id* devices, cl_uint* count) {
+    const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, devices, count);
+    if (status == CL_OUT_OF_HOST_MEMORY) check(status, "clGetDeviceIDs");
+    return status == CL_SUCCESS;
+  };
   cl_uint count = 0;
-  const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
-  // A passing lack of memory must not change which device has which number.
-  if (status == CL_OUT_OF_HOST_MEMORY) check(status, "clGetDeviceIDs");
-  if (status != CL_SUCCESS || count == 0) return;
+  if (!list(0, nullptr, &count) || count == 0) return;
   std::vector<cl_device_id> devices(count);
-  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
-        "clGetDeviceIDs");
+  if (!list(count, devices.data(), nullptr)) return;
   for (cl_device_id device : devices) {
-    if (is_usable(device)) found.push_back(facts_of(device));
+    try {
+      if (is_usable(device)) found.push_back(facts_of(device));
+    } catch (const Error& error) {
+      if (error.code() == Code::kOutOfMemory) throw;
+    }
   }
 }
 
@@ -90,6 +96,7 @@ std::vector<DeviceFacts> find_devices() {
   // Some drivers start up on the first query, and not safely on two threads.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
+  if (!load_calls()) return {};
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
   if (status == kNoPlatform || (status == CL_SUCCESS && count == 0)) return {};
@@ -130,6 +137,11 @@ DeviceFacts facts_of(cl_device_id device) {
   facts.has_fast_local_memory =
       ask<cl_device_local_mem_type>(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   facts.shares_host_memory = ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+  if (has_extension("cl_intel_subgroups")) {
+    facts.subgroup_standard = "CL1.2";
+  } else if (has_extension("cl_khr_subgroups") && facts.version >= "OpenCL 2") {
+    facts.subgroup_standard = facts.version >= "OpenCL 3" ? "CL3.0" : "CL2.0";
+  }
   facts.compute_units = static_cast<int>(ask<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
   facts.vector_width = static_cast<int>(ask<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
   facts.max_group = largest_group(device);
@@ -146,7 +158,8 @@ std::string features_of(const DeviceFacts& device) {
              device.has_i64 ? ", i64" : "", device.has_fma ? ", fma" : "",
              device.has_subnormals ? ", subnormals" : "",
              device.has_exact_division ? ", exact division" : "",
-             device.has_fast_local_memory ? ", local memory" : "", ", work-groups of ",
+             device.has_fast_local_memory ? ", local memory" : "",
+             device.subgroup_standard.empty() ? "" : ", subgroups", ", work-groups of ",
              device.max_group, ", buffers of ", device.max_buffer_bytes >> 20, " MiB");
 }
 

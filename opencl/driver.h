@@ -1,14 +1,13 @@
 // The OpenCL 1.2 API: owning handles, errors, and what each device can do.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <type_traits>
 #include <vector>
+
+#include "opencl/calls.h"
 
 namespace weft::opencl {
 
@@ -20,13 +19,13 @@ bool is_forked();
 // Throws Code::kOutOfMemory or Code::kDevice, naming the call and the status.
 void check(cl_int status, const char* call);
 
-template <class Object, cl_int(CL_API_CALL* kRelease)(Object)>
+template <class Object, auto& kRelease>
 struct Releaser {
   void operator()(Object object) const {
     if (!is_forked()) kRelease(object);
   }
 };
-template <class Object, cl_int(CL_API_CALL* kRelease)(Object)>
+template <class Object, auto& kRelease>
 using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Releaser<Object, kRelease>>;
 
 using ContextHandle = Handle<cl_context, clReleaseContext>;
@@ -66,6 +65,8 @@ struct DeviceFacts {
   bool has_exact_division = false;
   bool has_fast_local_memory = false;
   bool shares_host_memory = false;
+  // The version of OpenCL C in which it reduces over subgroups, as "CL2.0"; empty if in none.
+  std::string subgroup_standard;
   int compute_units = 1;
   int vector_width = 1;  // of floats
   int max_group = 1;

@@ -10,18 +10,6 @@
 namespace weft::opencl {
 namespace {
 
-// The dtype of each register.
-std::vector<DType> register_dtypes(const Elementwise& op, const KernelSpec& spec) {
-  std::vector<DType> dtypes;
-  for (const TensorDesc& input : spec.inputs) dtypes.push_back(input.dtype);
-  for (const Instruction& step : op.instructions()) dtypes.push_back(step.dtype);
-  return dtypes;
-}
-
-DType operand_dtype(const Instruction& step, const std::vector<DType>& registers) {
-  return registers[step.operands[info_of(step.op).arity - 1]];
-}
-
 // The output's axes from the fastest, merged where every operand allows it.
 std::vector<Loop> merged_loops(const KernelSpec& spec) {
   const TensorDesc& output = spec.outputs[0];
@@ -49,7 +37,6 @@ std::vector<Loop> merged_loops(const KernelSpec& spec) {
 // Appends each step's parameters to the shape, and gives the text that follows elementwise.cl.
 std::string generate_chain(const Elementwise& op, const std::vector<DType>& registers, int width,
                            Fields& parameters) {
-  const size_t inputs = registers.size() - op.instructions().size();
   const char* output_type = type_of(registers.back());
   std::string functions;
   const auto need_access = [&](const char* type) {
@@ -58,35 +45,19 @@ std::string generate_chain(const Elementwise& op, const std::vector<DType>& regi
   };
   need_access(output_type);
   std::string arguments = cat("global ", output_type, "* y");
-  std::string body;
-  const auto assign = [&](size_t index, const std::string& value) {
-    body += cat("const ", vector_type(registers[index], width), " r", index, " = ", value, ";\n");
+  const auto load = [&](size_t i) {
+    return cat("LOAD(", type_of(registers[i]), ", x", i, ", ", i + 1, ")");
   };
-  for (size_t i = 0; i < inputs; ++i) {
-    const char* type = type_of(registers[i]);
-    need_access(type);
-    arguments += cat(", global const ", type, "* x", i);
-    const std::string load = cat("LOAD(", type, ", x", i, ", ", i + 1, ")");
-    assign(i, registers[i] == DType::kBool ? cat("min(", load, ", (uchar)1)") : load);
+  for (size_t i = 0; i < registers.size() - op.instructions().size(); ++i) {
+    need_access(type_of(registers[i]));
+    arguments += cat(", global const ", type_of(registers[i]), "* x", i);
   }
-  size_t next = inputs;
-  for (const Instruction& step : op.instructions()) {
-    const std::string name = cat("step_", next);
-    functions += define_step(name, step.op, operand_dtype(step, registers), step.dtype, width);
-    std::string call = name + "(";
-    for (int i = 0; i < info_of(step.op).arity; ++i) call += cat("r", step.operands[i], ", ");
-    if (attributes_of(step.op)[0].name != nullptr) {
-      call += cat("PARAMETER(", parameters.size(), "), PARAMETER(", parameters.size() + 1, "))");
-      append(parameters, {step.alpha, step.beta});
-    } else {
-      call += "0, 0)";
-    }
-    assign(next++, call);
-  }
-  return cat(functions, "BODY void elementwise(const Shape s, const Worker worker, ", arguments,
+  const ChainText chain = write_chain(op, registers, width, load, parameters);
+  return cat(functions, chain.functions,
+             "BODY void elementwise(const Shape s, const Worker worker, ", arguments,
              ") {\nFOR_EACH(task) {\nconst Block block = find_block(&s.nest, task);\n",
-             "FOR_EACH_VECTOR(block) {\n", body, "STORE(", output_type, ", r", next - 1,
-             ");\n}\n}\n}\n");
+             "FOR_EACH_VECTOR(block) {\n", chain.body, "STORE(", output_type, ", r",
+             registers.size() - 1, ");\n}\n}\n}\n");
 }
 
 Job generated_job(const Elementwise& op, const Plan& plan, const std::vector<DType>& registers) {
@@ -212,7 +183,9 @@ Job interpreted_job(const Elementwise& op, Plan& plan, const std::vector<DType>&
 }  // namespace
 
 std::vector<Job> jobs_for(const Elementwise& op, Plan& plan) {
-  const std::vector<DType> registers = register_dtypes(op, plan.spec());
+  std::vector<DType> inputs;
+  for (const TensorDesc& input : plan.spec().inputs) inputs.push_back(input.dtype);
+  const std::vector<DType> registers = register_dtypes(op, std::move(inputs));
   const bool is_small =
       plan.spec().outputs[0].count() <= plan.tuning().interpreted_work / op.length;
   if (is_small && plan.device().has_i64) return {interpreted_job(op, plan, registers)};

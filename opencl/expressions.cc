@@ -107,4 +107,41 @@ std::string define_step(const std::string& name, ElementOp op, DType operand, DT
              "\n}\n#undef OP_T\n#undef OP_U\n#undef OP_LANE\n");
 }
 
+std::vector<DType> register_dtypes(const Elementwise& op, std::vector<DType> inputs) {
+  for (const Instruction& step : op.instructions()) inputs.push_back(step.dtype);
+  return inputs;
+}
+
+DType operand_dtype(const Instruction& step, const std::vector<DType>& registers) {
+  return registers[step.operands[info_of(step.op).arity - 1]];
+}
+
+ChainText write_chain(const Elementwise& op, const std::vector<DType>& registers, int width,
+                      FunctionRef<std::string(size_t input)> load, Fields& parameters) {
+  ChainText text;
+  size_t next = 0;
+  const auto assign = [&](const std::string& value) {
+    text.body +=
+        cat("const ", vector_type(registers[next], width), " r", next, " = ", value, ";\n");
+    ++next;
+  };
+  while (next < registers.size() - op.instructions().size()) {
+    assign(registers[next] == DType::kBool ? cat("min(", load(next), ", (uchar)1)") : load(next));
+  }
+  for (const Instruction& step : op.instructions()) {
+    const std::string name = cat("step_", next, "_", width);
+    text.functions += define_step(name, step.op, operand_dtype(step, registers), step.dtype, width);
+    std::string call = name + "(";
+    for (int i = 0; i < info_of(step.op).arity; ++i) call += cat("r", step.operands[i], ", ");
+    if (attributes_of(step.op)[0].name != nullptr) {
+      call += cat("PARAMETER(", parameters.size(), "), PARAMETER(", parameters.size() + 1, "))");
+      append(parameters, {step.alpha, step.beta});
+    } else {
+      call += "0, 0)";
+    }
+    assign(call);
+  }
+  return text;
+}
+
 }  // namespace weft::opencl

@@ -33,9 +33,28 @@ std::string add_jobs(const Scan& op, Plan& plan);
 std::string add_jobs(const TopK& op, Plan& plan);
 std::string add_jobs(const Gather& op, Plan& plan);
 std::string add_jobs(const Scatter& op, Plan& plan);
+std::string add_jobs(const WriteRows& op, Plan& plan);
+std::string add_jobs(const CheckRange& op, Plan& plan);
+std::string add_jobs(const Norm& op, Plan& plan);
+std::string add_jobs(const Rotary& op, Plan& plan);
+std::string add_jobs(const Attention& op, Plan& plan);
+
+// False for sizes beyond any real model's.
+bool can_attend(const KernelSpec& spec);
+
+// What a kernel moves bits as. Words of 32 bits at most work on any device, and need fewer
+// programs.
+inline DType word_of(DType dtype) { return size_of(dtype) == 8 ? DType::kU32 : bits_of(dtype); }
+
+inline int64_t words_in(DType dtype, DType word) { return size_of(dtype) / size_of(word); }
 
 // As in kernels/combine.cl.
 enum class Combine : uint8_t { kSum, kProduct, kMax, kMin };
+
+// 0 along an axis that broadcasts, or that lies before the first.
+inline int64_t stride_along(const TensorDesc& desc, int axis) {
+  return axis >= 0 && desc.dims[axis] > 1 ? desc.strides[axis] : 0;
+}
 
 // A WindowAxis of kernels/common.cl.
 inline void append(Fields& fields, const WindowAxis& axis, int64_t extent, int64_t out_extent) {

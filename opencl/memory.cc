@@ -1,5 +1,7 @@
 #include "opencl/memory.h"
 
+#include <algorithm>
+
 #include "src/core/error.h"
 
 namespace weft::opencl {
@@ -8,16 +10,21 @@ class DeviceBuffer final : public Buffer {
  public:
   DeviceBuffer(std::shared_ptr<Memory> owner, int64_t bytes)
       : Buffer(bytes), owner_(std::move(owner)) {}
-  ~DeviceBuffer() override { owner_->bytes_in_use_.fetch_sub(counted_bytes); }
+  ~DeviceBuffer() override {
+    owner_->bytes_in_use_.fetch_sub(counted_bytes);
+    if (is_pooled && !is_forked()) owner_->keep_spare(std::move(block));
+    block.handle = nullptr;  // before the context can go
+  }
 
-  MemoryHandle handle;
+  Memory::Block block;
   int64_t counted_bytes = 0;
+  mutable std::atomic<bool> is_pooled = false;
 
  private:
   std::shared_ptr<Memory> owner_;
 };
 
-BufferPtr Memory::allocate(int64_t bytes, const void* contents) {
+std::shared_ptr<DeviceBuffer> Memory::counted_buffer(int64_t bytes) {
   auto buffer = std::make_shared<DeviceBuffer>(shared_from_this(), bytes);
   if (bytes == 0) return buffer;
   require_unforked();
@@ -31,14 +38,75 @@ BufferPtr Memory::allocate(int64_t bytes, const void* contents) {
     fail(Code::kOutOfMemory, "opencl: allocating ", bytes, " bytes beside the ", before,
          " in use would pass the device's memory limit of ", limit_bytes_);
   }
-  bytes_ever_.fetch_add(bytes, std::memory_order_relaxed);
-
-  const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != nullptr ? CL_MEM_COPY_HOST_PTR : 0);
-  cl_int status = CL_SUCCESS;
-  buffer->handle.reset(clCreateBuffer(context(), flags, static_cast<size_t>(bytes),
-                                      const_cast<void*>(contents), &status));
-  check(status, "clCreateBuffer");
   return buffer;
+}
+
+Memory::Block Memory::create(cl_mem_flags flags, int64_t bytes, const void* contents) {
+  {
+    const std::lock_guard lock(spares_mutex_);
+    drop_spares_beyond(limit_bytes_ - bytes_in_use());
+  }
+  cl_int status = CL_SUCCESS;
+  MemoryHandle handle(clCreateBuffer(context(), flags, static_cast<size_t>(bytes),
+                                     const_cast<void*>(contents), &status));
+  check(status, "clCreateBuffer");
+  if ((flags & CL_MEM_USE_HOST_PTR) == 0) bytes_ever_.fetch_add(bytes, std::memory_order_relaxed);
+  return {std::move(handle), bytes, ++last_serial_};
+}
+
+BufferPtr Memory::allocate(int64_t bytes, const void* contents) {
+  auto buffer = counted_buffer(bytes);
+  const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != nullptr ? CL_MEM_COPY_HOST_PTR : 0);
+  if (bytes > 0) buffer->block = create(flags, bytes, contents);
+  return buffer;
+}
+
+BufferPtr Memory::allocate_pooled(int64_t bytes) {
+  auto buffer = counted_buffer(bytes);
+  if (bytes == 0) return buffer;
+  buffer->block = take_spare(bytes);
+  if (!buffer->block.handle) buffer->block = create(CL_MEM_READ_WRITE, bytes, nullptr);
+  buffer->is_pooled = true;
+  return buffer;
+}
+
+BufferPtr Memory::borrow(std::byte* memory, int64_t bytes, bool is_written) {
+  require_unforked();
+  auto buffer = std::make_shared<DeviceBuffer>(shared_from_this(), bytes);
+  buffer->block = create(CL_MEM_USE_HOST_PTR | (is_written ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY),
+                         bytes, memory);
+  return buffer;
+}
+
+Memory::Block Memory::take_spare(int64_t bytes) {
+  const std::lock_guard lock(spares_mutex_);
+  for (size_t i = spare_count_; i-- > 0;) {
+    if (spares_[i].bytes != bytes) continue;
+    Block found = std::move(spares_[i]);
+    std::move(spares_.begin() + i + 1, spares_.begin() + spare_count_--, spares_.begin() + i);
+    spare_bytes_ -= bytes;
+    return found;
+  }
+  return {};
+}
+
+void Memory::keep_spare(Block block) {
+  constexpr int64_t kMaxSpareBytes = int64_t{64} << 20;
+  const int64_t budget = std::min(kMaxSpareBytes, limit_bytes_ / 16);
+  if (block.bytes > budget) return;
+  const std::lock_guard lock(spares_mutex_);
+  drop_spares_beyond(budget - block.bytes);
+  if (spare_count_ == spares_.size()) drop_spares_beyond(spare_bytes_ - 1);
+  spare_bytes_ += block.bytes;
+  spares_[spare_count_++] = std::move(block);
+}
+
+void Memory::drop_spares_beyond(int64_t bytes) {
+  while (spare_count_ > 0 && spare_bytes_ > bytes) {
+    spare_bytes_ -= spares_[0].bytes;
+    spares_[0] = {};
+    std::move(spares_.begin() + 1, spares_.begin() + spare_count_--, spares_.begin());
+  }
 }
 
 BufferPtr Memory::adopt(cl_mem memory) {
@@ -54,7 +122,7 @@ BufferPtr Memory::adopt(cl_mem memory) {
   const auto bytes = query<size_t>(call, clGetMemObjectInfo, memory, CL_MEM_SIZE);
   auto buffer = std::make_shared<DeviceBuffer>(shared_from_this(), static_cast<int64_t>(bytes));
   check(clRetainMemObject(memory), "clRetainMemObject");
-  buffer->handle.reset(memory);
+  buffer->block = {MemoryHandle(memory), buffer->bytes(), ++last_serial_};
   buffer->mark_mutable();
   return buffer;
 }
@@ -62,7 +130,16 @@ BufferPtr Memory::adopt(cl_mem memory) {
 cl_mem handle_of(const Buffer* buffer) {
   if (buffer == nullptr) return nullptr;
   if (buffer->on_host()) fail(Code::kInternal, "opencl: a host buffer was bound to the device");
-  return static_cast<const DeviceBuffer*>(buffer)->handle.get();
+  return static_cast<const DeviceBuffer*>(buffer)->block.handle.get();
+}
+
+uint64_t serial_of(const Buffer* buffer) {
+  return buffer != nullptr ? static_cast<const DeviceBuffer*>(buffer)->block.serial : 0;
+}
+
+cl_mem expose(const Buffer& buffer) {
+  static_cast<const DeviceBuffer&>(buffer).is_pooled = false;
+  return handle_of(&buffer);
 }
 
 }  // namespace weft::opencl

@@ -3,15 +3,26 @@ if not opencl_dep.found()
   subdir_done()
 endif
 
-weft_link_deps += opencl_dep.as_system()
+links_opencl = get_option('link_opencl')
+if links_opencl
+  weft_link_deps += opencl_dep.as_system()
+else
+  weft_header_deps += opencl_dep.as_system().partial_dependency(compile_args: true, includes: true)
+  weft_link_deps += dependency('dl')
+endif
 weft_sources += files(
+  'attention.cc',
   'axes.cc',
+  'bound_kernel.cc',
   'cache_folder.cc',
+  'calls.cc',
   'dense.cc',
   'device.cc',
   'driver.cc',
   'elementwise.cc',
   'expressions.cc',
+  'indexing.cc',
+  'layers.cc',
   'memory.cc',
   'movement.cc',
   'nest.cc',
@@ -21,6 +32,7 @@ weft_sources += files(
   'queue.cc',
   'self_test.cc',
   'source.cc',
+  'stored_matrix.cc',
   'tuner.cc',
   'tuning.cc',
   'windows.cc',
@@ -29,6 +41,10 @@ weft_sources += files(
 weft_generated_sources += custom_target(
   'kernel_files',
   input: files(
+    'kernels/attention.cl',
+    'kernels/attention_few.cl',
+    'kernels/attention_many.cl',
+    'kernels/check_range.cl',
     'kernels/combine.cl',
     'kernels/common.cl',
     'kernels/copy.cl',
@@ -43,20 +59,29 @@ weft_generated_sources += custom_target(
     'kernels/interpreter.cl',
     'kernels/lrn.cl',
     'kernels/nest.cl',
+    'kernels/norm.cl',
     'kernels/ordered.cl',
     'kernels/pack.cl',
     'kernels/pool.cl',
     'kernels/product.cl',
     'kernels/product_direct.cl',
+    'kernels/product_stored.cl',
     'kernels/product_tiled.cl',
     'kernels/reduce.cl',
     'kernels/resize.cl',
+    'kernels/rotary.cl',
     'kernels/self_test.cl',
     'kernels/slices.cl',
+    'kernels/sort_updates.cl',
+    'kernels/status.cl',
+    'kernels/stored.cl',
+    'kernels/stored_lookup.cl',
     'kernels/sum_parts.cl',
+    'kernels/team.cl',
     'kernels/top_k.cl',
     'kernels/vectors.cl',
     'kernels/winograd.cl',
+    'kernels/write_rows.cl',
   ),
   output: 'kernel_files.cc',
   command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],

@@ -1,4 +1,4 @@
-// Plans copies, gathers, scatters and resizes.
+// Plans copies and resizes.
 #include <algorithm>
 
 #include "opencl/kernels.h"
@@ -6,33 +6,6 @@
 
 namespace weft::opencl {
 namespace {
-
-// What a kernel moves bits as. Words of 32 bits at most work on any device, and need fewer
-// programs.
-DType word_of(DType dtype) { return size_of(dtype) == 8 ? DType::kU32 : bits_of(dtype); }
-
-int64_t words_in(DType dtype, DType word) { return size_of(dtype) / size_of(word); }
-
-// Gather's and Scatter's data as [outer, extent, inner], with `inner` in words.
-AxisSplit split_words(const TensorDesc& data, int axis, DType word) {
-  return {data.dims.product(0, axis), data.dims[axis],
-          data.dims.product(axis + 1, data.rank()) * words_in(data.dtype, word)};
-}
-
-Source indexing_source(const Plan& plan, const char* function, DType word) {
-  return plan.source(function).use_vectors(word, plan.width(word)).include({"combine", "indexing"});
-}
-
-int64_t combine_code(ScatterOp op) {
-  switch (op) {
-    case ScatterOp::kAdd: return static_cast<int64_t>(Combine::kSum);
-    case ScatterOp::kMul: return static_cast<int64_t>(Combine::kProduct);
-    case ScatterOp::kMax: return static_cast<int64_t>(Combine::kMax);
-    case ScatterOp::kMin: return static_cast<int64_t>(Combine::kMin);
-    case ScatterOp::kReplace: break;
-  }
-  return -1;
-}
 
 template <class Stored, class Given>
 void append_as(std::string& bytes, const std::vector<Given>& values) {
@@ -100,38 +73,6 @@ std::vector<Job> jobs_for(const Resize& op, Plan& plan) {
            {x.dims[op.axis], rows, row_taps, x.dims[op.axis + 1], columns, column_taps, inner,
             block, copies_bits ? 0 : row_taps + column_taps},
            {plan.input(0), plan.output(), plan.table(table.data(), table.size())}}};
-}
-
-std::string add_jobs(const Gather& op, Plan& plan) {
-  const TensorDesc& data = plan.spec().inputs[0];
-  const TensorDesc& indices = plan.spec().inputs[1];
-  const DType word = word_of(data.dtype);
-  const AxisSplit split = split_words(data, op.axis, word);
-  const int64_t block = plan.block(split.inner, 1);
-  plan.add({indexing_source(plan, "gather_rows", word),
-            split.outer * indices.count() * ceil_div(split.inner, block),
-            {split.extent, split.inner, indices.count(), size_of(indices.dtype) / 4, block, 0, 0},
-            {plan.input(0), plan.input(1), plan.output(), plan.status()}});
-  return {};
-}
-
-std::string add_jobs(const Scatter& op, Plan& plan) {
-  const TensorDesc& data = plan.spec().inputs[0];
-  const TensorDesc& indices = plan.spec().inputs[1];
-  const DType word = op.op == ScatterOp::kReplace ? word_of(data.dtype) : data.dtype;
-  const AxisSplit split = split_words(data, op.axis, word);
-  const int64_t block = plan.block(split.inner, plan.width(word));
-  const int64_t lines = split.outer * ceil_div(split.inner, block);
-  // Every part reads all the indices, so a CPU takes no more parts than it has cores.
-  const int64_t wanted =
-      plan.tuning().is_contiguous() ? plan.device().compute_units : plan.saturating_items();
-  const int64_t part = ceil_div(split.extent, ceil_div(wanted, lines));
-  plan.add({indexing_source(plan, "scatter_rows", word),
-            lines * ceil_div(split.extent, part),
-            {split.extent, split.inner, indices.count(), size_of(indices.dtype) / 4, block, part,
-             combine_code(op.op)},
-            {plan.input(0), plan.input(1), plan.input(2), plan.output(), plan.status()}});
-  return {};
 }
 
 }  // namespace weft::opencl

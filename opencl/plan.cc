@@ -62,21 +62,33 @@ class PlannedKernel final : public Kernel {
       for (const Plan::Step& step : steps) enqueue(step, launch, status, queue);
     };
     if (uses_status) {
-      queue.enqueue_with_status(enqueue_all);
+      queue.enqueue_with_status(subject, enqueue_all);
     } else {
       enqueue_all(nullptr);
     }
     queue.limit_backlog();
   }
+  bool overwrites() const override { return undoing.has_value(); }
+  void undo(const Launch& launch) const override {
+    try {
+      if (undoing) enqueue(*undoing, launch, nullptr, static_cast<CommandQueue&>(launch.queue));
+      launch.queue.finish();
+    } catch (const Error&) {
+      // The run's own error is the one to report.
+    }
+  }
+  size_t launches() const override { return steps.size(); }
   int64_t scratch_bytes() const override { return scratch_size; }
   std::string variant() const override { return variant_name; }
 
   std::vector<Plan::Step> steps;
+  std::optional<Plan::Step> undoing;
   std::vector<BufferPtr> owned;
   int64_t scratch_size = 0;
   std::string variant_name;
   size_t offset_size = 8;
   bool uses_status = false;
+  std::string subject;
 
  private:
   Binding resolve(const Operand& operand, const Launch& launch, const Buffer* status) const {
@@ -93,30 +105,21 @@ class PlannedKernel final : public Kernel {
 
   void enqueue(const Plan::Step& step, const Launch& launch, const Buffer* status,
                CommandQueue& queue) const {
-    cl_kernel kernel = step.program->kernel.get();
-    const auto set = [&](size_t index, size_t bytes, const void* value) {
-      check(clSetKernelArg(kernel, static_cast<cl_uint>(index), bytes, value), "clSetKernelArg");
-    };
-    const auto set_buffer = [&](size_t index, const Buffer* buffer) {
-      cl_mem memory = handle_of(buffer);
-      set(index, sizeof(cl_mem), &memory);
-    };
-    std::array<std::byte, kMaxSlots * 8> offsets;
-
-    const std::lock_guard lock(step.program->mutex);
-    for (size_t i = 0; i < step.buffers.size(); ++i) {
+    std::array<char, kMaxSlots * 8> offsets;
+    std::array<const Buffer*, kMaxSlots> buffers;
+    const size_t count = step.buffers.size();
+    for (size_t i = 0; i < count; ++i) {
       const Binding binding = resolve(step.buffers[i], launch, status);
       const int64_t offset = binding.offset_bytes + step.buffers[i].offset_bytes;
       std::memcpy(&offsets[i * offset_size], &offset, offset_size);
-      set_buffer(2 + i, binding.buffer);
+      buffers[i] = binding.buffer;
     }
-    set(1, step.buffers.size() * offset_size, offsets.data());
-    if (step.table) {
-      set_buffer(0, step.table.get());
-    } else {
-      set(0, step.job.size(), step.job.data());
-    }
-    queue.enqueue(kernel, step.groups, step.group_size);
+    queue.enqueue(*step.program,
+                  {step.job,
+                   step.table.get(),
+                   {offsets.data(), count * offset_size},
+                   {buffers.data(), count}},
+                  step.groups, step.group_size);
   }
 };
 
@@ -150,12 +153,14 @@ Operand Plan::table(const void* contents, size_t bytes) {
   return own(machine_.memory.allocate(static_cast<int64_t>(bytes), contents));
 }
 
-Operand Plan::status() {
+Operand Plan::status(std::string subject) {
+  kernel_->subject = std::move(subject);
   kernel_->uses_status = true;
   return {Operand::Kind::kStatus};
 }
 
 Operand Plan::own(BufferPtr buffer) {
+  largest_span_ = std::max(largest_span_, buffer->bytes() / size_of(DType::kF32));
   kernel_->owned.push_back(std::move(buffer));
   return {Operand::Kind::kOwned, kernel_->owned.size() - 1};
 }
@@ -184,6 +189,13 @@ Operand Plan::packed(size_t index, std::string_view format, int64_t elements, DT
     return target;
   };
   return own(spec_->constants->packed(index, cat("opencl ", format), pack_now));
+}
+
+Source Plan::team_source(const char* function) const {
+  Source team = source(function);
+  team.is_cooperative = true;
+  team.uses_subgroups = team.group > 1 && !device().subgroup_standard.empty();
+  return team.define("SUBGROUPS", team.uses_subgroups);
 }
 
 int Plan::width(DType dtype) const {
@@ -217,6 +229,13 @@ void Plan::add_together(std::span<const Job> jobs) {
   }
 }
 
+void Plan::set_undoing(const Job& job) {
+  const Job* const jobs[] = {&job};
+  add_single(job, entry_for(jobs));
+  kernel_->undoing = std::move(kernel_->steps.back());
+  kernel_->steps.pop_back();
+}
+
 EntryPoint Plan::entry_for(std::span<const Job* const> jobs) const {
   int64_t largest = largest_span_;
   for (const Job* job : jobs) {
@@ -237,9 +256,9 @@ EntryPoint Plan::entry_for(std::span<const Job* const> jobs) const {
 }
 
 Plan::Step Plan::start_step(const Source& source, const EntryPoint& entry) const {
-  Program& program =
-      machine_.programs.find_or_build(program_key(source, entry), kernel_name(source),
-                                      [&] { return program_text(source, entry, device()); });
+  Program& program = machine_.programs.find_or_build(
+      program_key(source, entry), kernel_name(source), source.uses_subgroups,
+      [&] { return program_text(source, entry, device()); });
   if (source.group > program.max_group) throw GroupTooLarge{program.max_group};
   return {.program = &program, .group_size = static_cast<size_t>(source.group)};
 }

@@ -72,6 +72,7 @@ class Plan {
   ~Plan();
 
   const DeviceFacts& device() const { return machine_.device; }
+  const Machine& machine() const { return machine_; }
   const Tuning& tuning() const { return tuning_; }
 
   // Starts on a primitive. In a batch, each one's operands are bound after those of the one before.
@@ -81,8 +82,9 @@ class Plan {
   Operand output(size_t index = 0) const { return {Operand::Kind::kOutput, first_output_ + index}; }
   Operand scratch(int64_t elements, DType dtype);
   Operand table(const void* contents, size_t bytes);
-  // Where a kernel reports an index out of range.
-  Operand status();
+  Operand own(BufferPtr buffer);
+  // Where a kernel reports an index out of range, or else a value that `subject` describes.
+  Operand status(std::string subject = {});
 
   // An input in a packed form, made now if it is a constant and otherwise in each run. `pack` adds
   // the jobs for that; `format` must name all that the result depends on, except the input's
@@ -94,6 +96,8 @@ class Plan {
   Source source(const char* function) const {
     return {.function = function, .group = tuning_.group};
   }
+  // For a work-group that shares each task, with kernels/team.cl.
+  Source team_source(const char* function) const;
   // Lanes in a vector of this dtype.
   int width(DType dtype) const;
   // How many of `count` neighbouring elements one task should take: a long run, or a vector.
@@ -105,6 +109,8 @@ class Plan {
   void add(const Job& job) { add_together({&job, 1}); }
   // Independent jobs, in as few launches as the device's limit on arguments allows.
   void add_together(std::span<const Job> jobs);
+  // What Kernel::undo runs. It has the output and the scratch.
+  void set_undoing(const Job& job);
 
   KernelPtr finish(std::string variant = {});
 
@@ -112,7 +118,6 @@ class Plan {
   struct Step;
   friend class PlannedKernel;
 
-  Operand own(BufferPtr buffer);
   EntryPoint entry_for(std::span<const Job* const> jobs) const;
   Step start_step(const Source& source, const EntryPoint& entry) const;
   int64_t groups_for(const Job& job) const;

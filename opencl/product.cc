@@ -18,26 +18,6 @@ constexpr int64_t kLeastPart = 128;
 // Integers are summed as unsigned ones, which wrap.
 DType sum_dtype(DType stored) { return is_float(stored) ? computed_as(stored) : bits_of(stored); }
 
-// `activate` of kernels/epilogue.cl, for vectors of this many floats.
-std::string write_activations(int width) {
-  using enum ElementOp;
-  std::string functions;
-  std::string cases;
-  for (const ElementOp op : {kLeakyRelu, kHardSigmoid, kHardSwish, kSigmoid, kSilu, kTanh, kGelu}) {
-    const std::string name = cat("activate_", info_of(op).name);
-    functions += define_step(name, op, DType::kF32, DType::kF32, width);
-    cases += cat("if (op == ", static_cast<int>(op), ") return ", name, "(x, alpha, beta);\n");
-  }
-  return cat(functions, "static V activate(int op, V x, float alpha, float beta) {\n", cases,
-             "return x;\n}\n");
-}
-
-std::string_view activations(int width) {
-  static const std::string kTexts[] = {write_activations(4), write_activations(8),
-                                       write_activations(16)};
-  return kTexts[width / 8];
-}
-
 int64_t panel_of(const Plan& plan, const Product& product, const Tile& tile) {
   const int width = plan.width(product.x_dtype);
   return product.is_depthwise ? round_up(product.columns.count, width) : tile.panel(width);
@@ -145,17 +125,19 @@ int64_t plan_depthwise(Job& job, const Plan& plan, const Product& product) {
   return block;
 }
 
+// The pixels that one task runs a panel past.
+int64_t pixel_block(const Plan& plan, const Product& product, int rows, int64_t lines) {
+  if (!plan.tuning().is_contiguous()) return rows;
+  const int64_t input_bytes = product.pixels() * product.depth.count * size_of(product.x_dtype);
+  const int64_t blocks = std::max(ceil_div(input_bytes, kInputBlockBytes),
+                                  ceil_div(4 * plan.saturating_items(), lines));
+  return ceil_div(ceil_div(product.pixels(), rows), blocks) * rows;
+}
+
 int64_t plan_direct(Job& job, Plan& plan, const Product& product, const Tile& tile, bool is_flat) {
   const int64_t lines =
       product.group_count() * ceil_div(product.columns.count, panel_of(plan, product, tile));
-  const int64_t tiles = ceil_div(product.pixels(), tile.rows);
-  int64_t blocks = tiles;
-  if (plan.tuning().is_contiguous()) {
-    const int64_t input_bytes = product.pixels() * product.depth.count * size_of(product.x_dtype);
-    blocks = std::max(ceil_div(input_bytes, kInputBlockBytes),
-                      ceil_div(4 * plan.saturating_items(), lines));
-  }
-  const int64_t block = ceil_div(tiles, blocks) * tile.rows;
+  const int64_t block = pixel_block(plan, product, tile.rows, lines);
   job.source.function = "product_direct";
   job.source.include({"product_direct"});
   job.tasks = lines * ceil_div(product.pixels(), block);
@@ -163,6 +145,21 @@ int64_t plan_direct(Job& job, Plan& plan, const Product& product, const Tile& ti
   const int64_t run = is_flat ? 0 : product.horizontal.window.size * product.depth.count;
   const std::string zeros(static_cast<size_t>(run * size_of(product.x_dtype)), '\0');
   job.operands.push_back(zeros.empty() ? Operand() : plan.table(zeros.data(), zeros.size()));
+  return block;
+}
+
+int64_t plan_stored(Job& job, const Plan& plan, const Product& product, const StoredForm& form) {
+  const Tuning& tuning = plan.tuning();
+  const int rows = product.pixels() == 1 ? 1 : tuning.is_contiguous() ? 6 : 4;
+  const int vectors = form.panel / tuning.vector_width;
+  const int across = std::min(tuning.group, vectors);
+  const int64_t lines = product.group_count() * ceil_div(product.columns.count, form.panel);
+  const int64_t block = pixel_block(plan, product, rows, lines);
+  job.source.function = "product_stored";
+  job.source.is_cooperative = true;
+  job.source.define("ROWS", rows).define("VECTORS", vectors / across).define("ACROSS", across);
+  job.source.include({"product_stored"});
+  job.tasks = lines * ceil_div(product.pixels(), block);
   return block;
 }
 
@@ -182,9 +179,16 @@ int64_t plan_tiled(Job& job, const Plan& plan, const Product& product, const Til
   return round_up(ceil_div(product.taps() * product.depth.count, parts), tile.slice);
 }
 
+// A few rows would leave most of a tile in local memory empty.
+bool is_tiled(const Product& product, const Tile& tile) {
+  constexpr int64_t kMaxFewRows = 16;
+  return !product.is_depthwise && tile.uses_local_memory() &&
+         (!product.stored || product.pixels() > kMaxFewRows);
+}
+
 // How many parts to split the sum into, so that a problem with few tiles still fills the device.
 int64_t part_count(const Plan& plan, const Product& product, const Tile& tile) {
-  if (product.is_depthwise || !tile.uses_local_memory()) return 1;
+  if (!is_tiled(product, tile)) return 1;
   const int64_t summed = product.taps() * product.depth.count;
   const int64_t items = tile_count(plan, product, tile) * tile.group();
   const int64_t wanted = std::min(plan.saturating_items() / items, summed / kLeastPart);
@@ -223,11 +227,14 @@ void add_product(Plan& plan, Product product, const Tile& tile, Operand x, Opera
   job.source.store_as("X_TYPE", product.x_dtype).store_as("W_TYPE", product.w_dtype);
   start_epilogue(job, plan, epilogue, y_dtype);
   job.source.include({"product"});
+  if (product.stored) product.stored->describe(job.source);
   job.operands = {x, weights};
   append_output(job, plan, epilogue, y);
   int64_t block = 0;
   if (product.is_depthwise) {
     block = plan_depthwise(job, plan, product);
+  } else if (product.stored && !is_tiled(product, tile)) {
+    block = plan_stored(job, plan, product, *product.stored);
   } else {
     job.source.define("ROWS", tile.rows).define("VECTORS", tile.vectors);
     job.source.define("WINDOWED", !is_flat);
@@ -237,6 +244,17 @@ void add_product(Plan& plan, Product product, const Tile& tile, Operand x, Opera
   append_shape(job, product, panel_of(plan, product, tile), block, part_stride);
   plan.add(job);
   if (parts > 1) add_sum_of_parts(plan, whole, y, parts);
+}
+
+std::string add_stored_product(Plan& plan, const Epilogue& epilogue, Product product,
+                               const StoredWeights& weights) {
+  product.stored = weights.form;
+  const Tile& tile = choose_tile(plan, product);
+  add_product(plan, product, tile, plan.input(0), weights.operand,
+              {plan.output(), &epilogue, true});
+  const std::string kernel =
+      is_tiled(product, tile) ? name_of(tile, plan.width(DType::kF32)) : "rows";
+  return cat(weights.form.name(), ", ", kernel);
 }
 
 std::string add_products(Plan& plan, const Epilogue& epilogue,
@@ -312,7 +330,10 @@ void start_epilogue(Job& job, const Plan& plan, const Epilogue& epilogue, DType 
     job.source.store_as("R_TYPE", plan.spec().inputs[epilogue.residual_input()].dtype);
   }
   job.source.use_vectors(sum_dtype(y_dtype), width);
-  if (!is_clamp) job.source.include({"element_ops"}).parts.push_back(activations(width));
+  if (!is_clamp) {
+    job.source.include({"element_ops"});
+    job.source.generated = define_step("activate", op, DType::kF32, DType::kF32, width);
+  }
   job.source.include({"epilogue"});
 
   float alpha = epilogue.alpha;
@@ -321,7 +342,7 @@ void start_epilogue(Job& job, const Plan& plan, const Epilogue& epilogue, DType 
     alpha = op == ElementOp::kRelu ? 0.0F : -INFINITY;
     beta = INFINITY;
   }
-  job.shape = {epilogue.has_bias, epilogue.has_residual, static_cast<int>(op), alpha, beta};
+  job.shape = {epilogue.has_bias, epilogue.has_residual, alpha, beta};
 }
 
 void append_output(Job& job, const Plan& plan, const Epilogue& epilogue, Operand y) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "opencl/kernels.h"
+#include "opencl/stored_matrix.h"
 
 namespace weft::opencl {
 
@@ -47,6 +48,7 @@ struct Product {
   int64_t w_offset = 0;
   int64_t y_offset = 0;
   bool is_depthwise = false;
+  std::optional<StoredForm> stored;  // of the weights, in place of the tile's panels
 
   int64_t pixels() const { return images * vertical.out_extent * horizontal.out_extent; }
   int64_t taps() const { return vertical.window.size * horizontal.window.size; }
@@ -71,6 +73,10 @@ void add_product(Plan& plan, Product product, const Tile& tile, Operand x, Opera
 // `describe` is called for each layout of the weights that turns up.
 std::string add_products(Plan& plan, const Epilogue& epilogue,
                          FunctionRef<std::vector<Product>(const TensorDesc& w)> describe);
+
+// The same for a matmul by a constant matrix.
+std::string add_stored_product(Plan& plan, const Epilogue& epilogue, Product product,
+                               const StoredWeights& weights);
 
 // Adds the gradient for the weights of `forward`, if the tuning has a tile in local memory for it.
 // Gives the variant's name, or "" if it has none.

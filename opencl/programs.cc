@@ -46,75 +46,76 @@ std::string binary_of(cl_program program, cl_device_id device) {
 
 Programs::Programs(const DeviceFacts& device, cl_context context, const CacheFolder& folder,
                    Log log)
-    : device_(device),
-      context_(context),
-      folder_(folder),
-      log_(std::move(log)),
-      options_(cat("-cl-std=CL1.2 -w",
-                   device.has_exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "")) {}
+    : device_(device), context_(context), folder_(folder), log_(std::move(log)) {}
 
 Program& Programs::find_or_build(const Hash& key, const std::string& kernel_name,
-                                 FunctionRef<std::string()> make_text) {
+                                 bool uses_subgroups, FunctionRef<std::string()> make_text) {
   require_unforked();
   std::unique_lock table_lock(mutex_);
   Program& program = programs_[key];
   table_lock.unlock();
 
   const std::lock_guard lock(program.mutex);
-  if (program.max_group == 0) load(program, kernel_name, make_text());
+  if (program.max_group > 0) return program;
+  program.name = kernel_name;
+  load(program,
+       cat("-cl-std=", uses_subgroups ? device_.subgroup_standard : "CL1.2", " -w",
+           device_.has_exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : ""),
+       make_text());
   return program;
 }
 
-void Programs::load(Program& program, const std::string& kernel_name,
-                    const std::string& text) const {
-  const Hash key = Hash().add(device_.identity).add(options_).add(text);
+void Programs::load(Program& program, const std::string& options, const std::string& text) const {
+  const Hash key = Hash().add(device_.identity).add(options).add(text);
   const std::optional<std::string> binary = folder_.read(key, kExtension);
-  if (!binary || !load_binary(program, kernel_name, *binary)) {
+  program.kernel.reset();
+  if (!binary || !load_binary(program, options, *binary)) {
     const int64_t start_ns = now_ns();
-    program.kernel = nullptr;
-    program.program = build_source(kernel_name, text);
-    cl_int status = CL_SUCCESS;
-    program.kernel.reset(clCreateKernel(program.program.get(), kernel_name.c_str(), &status));
-    check(status, "clCreateKernel");
+    build_source(program, options, text);
     if (folder_.is_set()) keep_binary(program.program.get(), key);
-    log_(cat("opencl: built ", kernel_name, " in ", (now_ns() - start_ns) / 1000000, " ms"));
+    log_(cat("opencl: built ", program.name, " in ", (now_ns() - start_ns) / 1000000, " ms"));
   }
-  const auto limit = query<size_t>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo,
-                                   program.kernel.get(), device_.id, CL_KERNEL_WORK_GROUP_SIZE);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): both ways have made it
+  cl_kernel kernel = program.kernel->handle();
+  const auto limit = query<size_t>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel,
+                                   device_.id, CL_KERNEL_WORK_GROUP_SIZE);
   program.max_group = static_cast<int>(std::clamp<size_t>(limit, 1, device_.max_group));
 }
 
-bool Programs::load_binary(Program& program, const std::string& kernel_name,
+bool Programs::load_binary(Program& program, const std::string& options,
                            const std::string& binary) const {
   const size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   cl_int status = CL_SUCCESS;
-  program.kernel = nullptr;
   program.program.reset(
       clCreateProgramWithBinary(context_, 1, &device_.id, &size, &bytes, nullptr, &status));
   if (status != CL_SUCCESS) return false;
-  status =
-      clBuildProgram(program.program.get(), 1, &device_.id, options_.c_str(), nullptr, nullptr);
+  status = clBuildProgram(program.program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr);
   if (status != CL_SUCCESS) return false;
-  program.kernel.reset(clCreateKernel(program.program.get(), kernel_name.c_str(), &status));
-  return status == CL_SUCCESS;
+  try {
+    program.kernel.emplace(program.program.get(), program.name);
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
 }
 
-ProgramHandle Programs::build_source(const std::string& kernel_name,
-                                     const std::string& text) const {
+void Programs::build_source(Program& program, const std::string& options,
+                            const std::string& text) const {
   const char* characters = text.c_str();
   cl_int status = CL_SUCCESS;
-  ProgramHandle program(clCreateProgramWithSource(context_, 1, &characters, nullptr, &status));
+  ProgramHandle built(clCreateProgramWithSource(context_, 1, &characters, nullptr, &status));
   check(status, "clCreateProgramWithSource");
-  status = clBuildProgram(program.get(), 1, &device_.id, options_.c_str(), nullptr, nullptr);
+  status = clBuildProgram(built.get(), 1, &device_.id, options.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
-    const std::string log = query_text("clGetProgramBuildInfo", clGetProgramBuildInfo,
-                                       program.get(), device_.id, CL_PROGRAM_BUILD_LOG);
-    fail(Code::kDevice, "opencl: ", kernel_name, " does not build on ", Quoted{device_.name}, ":",
+    const std::string log = query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, built.get(),
+                                       device_.id, CL_PROGRAM_BUILD_LOG);
+    fail(Code::kDevice, "opencl: ", program.name, " does not build on ", Quoted{device_.name}, ":",
          printable_lines(log));
   }
   check(status, "clBuildProgram");
-  return program;
+  program.kernel.emplace(built.get(), program.name);
+  program.program = std::move(built);
 }
 
 // A cache that cannot be written costs time, but is no reason to fail.

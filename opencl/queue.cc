@@ -5,12 +5,15 @@
 namespace weft::opencl {
 namespace {
 
-// As in kernels/indexing.cl.
+// As in kernels/status.cl.
 struct Status {
+  enum Subject : uint8_t { kGather, kScatter };
+
   int32_t failed = 0;
-  int32_t is_scatter = 0;
-  int64_t index = 0;
-  int64_t extent = 0;
+  int32_t subject = 0;
+  int64_t value = 0;
+  int64_t low = 0;
+  int64_t high = 0;
 };
 constexpr Status kNoFailure;
 
@@ -36,13 +39,20 @@ Status read_status(cl_command_queue queue, const Buffer* buffer) {
   return status;
 }
 
-void throw_if_failed(const Status& status) {
+void throw_if_failed(const Status& status, const std::string& subject) {
   if (status.failed == 0) return;
-  invalid(status.is_scatter != 0 ? "scatter" : "gather", ": index ", status.index,
-          " is out of range for an axis of extent ", status.extent);
+  if (status.subject > Status::kScatter) {
+    invalid(subject, " is ", status.value, ", outside [", status.low, ", ", status.high, "]");
+  }
+  invalid(status.subject == Status::kScatter ? "scatter" : "gather", ": index ", status.value,
+          " is out of range for an axis of extent ", status.high);
 }
 
 }  // namespace
+
+int32_t subject_code(std::string_view subject) {
+  return static_cast<int32_t>(Hash().add(subject).low % (1 << 28)) + Status::kScatter + 1;
+}
 
 CommandQueue::CommandQueue(QueueHandle handle, std::shared_ptr<Memory> memory, bool is_eager)
     : handle_(std::move(handle)),
@@ -75,27 +85,56 @@ void CommandQueue::download(Binding source, void* target, int64_t bytes) {
 
 void CommandQueue::finish() {
   require_unforked();
+  for (auto& [program, turns] : turns_) turns.next = 0;
   wait();
   check_status();
 }
 
-void CommandQueue::enqueue(cl_kernel kernel, size_t groups, size_t group_size) {
+void CommandQueue::reclaim(const Buffer& shared) {
+  cl_int status = CL_SUCCESS;
+  void* const memory =
+      clEnqueueMapBuffer(handle(), handle_of(&shared), CL_TRUE, CL_MAP_READ, 0,
+                         static_cast<size_t>(shared.bytes()), 0, nullptr, nullptr, &status);
+  check(status, "clEnqueueMapBuffer");
+  check(clEnqueueUnmapMemObject(handle(), handle_of(&shared), memory, 0, nullptr, nullptr),
+        "clEnqueueUnmapMemObject");
+}
+
+BoundKernel& CommandQueue::next_kernel(const Program& program) {
+  constexpr size_t kMaxTurns = 1024;
+  Turns& turns = turns_[&program];
+  if (turns.next == kMaxTurns) turns.next = 0;
+  if (turns.next == turns.kernels.size()) {
+    turns.kernels.emplace_back(program.program.get(), program.name);
+  }
+  return turns.kernels[turns.next++];
+}
+
+void CommandQueue::enqueue(Program& program, const Arguments& arguments, size_t groups,
+                           size_t group_size) {
+  std::unique_lock lock(program.mutex, std::defer_lock);
+  if (is_eager()) lock.lock();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a program that was built has one
+  BoundKernel& kernel = is_eager() ? *program.kernel : next_kernel(program);
+  kernel.bind(arguments);
   const size_t items = groups * group_size;
-  check(clEnqueueNDRangeKernel(handle(), kernel, 1, nullptr, &items, &group_size, 0, nullptr,
-                               nullptr),
+  check(clEnqueueNDRangeKernel(handle(), kernel.handle(), 1, nullptr, &items, &group_size, 0,
+                               nullptr, nullptr),
         "clEnqueueNDRangeKernel");
   if (++launches_since_wait_ % kLaunchesPerFlush == 0) check(clFlush(handle()), "clFlush");
 }
 
-void CommandQueue::enqueue_with_status(FunctionRef<void(const Buffer*)> enqueue_all) {
+void CommandQueue::enqueue_with_status(const std::string& subject,
+                                       FunctionRef<void(const Buffer*)> enqueue_all) {
   if (status_) {
+    subjects_.try_emplace(subject_code(subject), subject);
     status_is_due_ = true;
     enqueue_all(status_.get());
     return;
   }
   const BufferPtr own = new_status();
   enqueue_all(own.get());
-  throw_if_failed(read_status(handle(), own.get()));
+  throw_if_failed(read_status(handle(), own.get()), subject);
 }
 
 void CommandQueue::limit_backlog() {
@@ -114,7 +153,7 @@ void CommandQueue::check_status() {
   const Status status = read_status(handle(), status_.get());
   if (status.failed != 0) upload(&kNoFailure, {status_.get(), 0}, sizeof kNoFailure);
   status_is_due_ = false;
-  throw_if_failed(status);
+  if (status.failed != 0) throw_if_failed(status, subjects_[status.subject]);
 }
 
 BufferPtr CommandQueue::new_status() const {

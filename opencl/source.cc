@@ -68,7 +68,7 @@ std::string entry_point(const Source& source, const EntryPoint& entry, const Dev
   for (size_t i = 0; i < buffers; ++i) text += cat(", global uchar* b", i);
   text += R"() {
 #ifdef SHARED
-  local SHARED;
+  LOCAL SHARED;
 #define AND_SHARED , shared
 #else
 #define AND_SHARED

@@ -27,6 +27,7 @@ struct Source {
   std::string generated;  // follows the parts
   int group = 1;
   bool is_cooperative = false;  // a work-group shares each task
+  bool uses_subgroups = false;
 
   template <class T>
   Source& define(const char* name, const T& value) {

@@ -25,7 +25,12 @@ import('pkgconfig').generate(
 )
 
 # A dependency that was built as a subproject is inside the static library already.
-system_libraries = opencl_dep.found() and opencl_dep.type_name() != 'internal' ? ['OpenCL'] : []
+system_libraries = []
+if opencl_dep.found() and not links_opencl
+  system_libraries += 'dl'
+elif opencl_dep.found() and opencl_dep.type_name() != 'internal'
+  system_libraries += 'OpenCL'
+endif
 
 cmake_values = {
   'VERSION': meson.project_version(),

@@ -90,7 +90,18 @@ else
   # The other suites use every part.
   all_programs = test_programs
   test_programs = {}
-  foreach name : ['absent', 'core', 'dense', 'golden', 'integer', 'math', 'movement', 'ops']
+  foreach name : [
+    'absent',
+    'attention',
+    'core',
+    'dense',
+    'golden',
+    'integer',
+    'math',
+    'movement',
+    'narrow',
+    'ops',
+  ]
     test_programs += {name: all_programs[name]}
   endforeach
 endif
@@ -111,6 +122,9 @@ foreach name, program : test_programs
   test(name + '_slow', exe, args: ['--test-suite=slow'], env: env, suite: 'slow', timeout: 3600)
 endforeach
 subdir('port/cpus')
+if is_variable('oclgrind')
+  subdir('opencl/classes')
+endif
 
 # Without this, PoCL compiles each cached kernel a second time when it is first launched.
 test_env = {'POCL_WORK_GROUP_SPECIALIZATION': '0'}

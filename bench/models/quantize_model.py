@@ -29,7 +29,11 @@ def main() -> None:
     unfinished = target.with_suffix(".partial.onnx")
     logging.disable(logging.WARNING)  # its advice is for models that are not yet simplified
     quantize_static(
-        source, unfinished, NoiseImages(4, source), per_channel=True, activation_type=QuantType.QUInt8
+        source,
+        unfinished,
+        NoiseImages(4, source),
+        per_channel=True,
+        activation_type=QuantType.QUInt8,
     )
     unfinished.replace(target)
 

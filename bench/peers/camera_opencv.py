@@ -18,7 +18,9 @@ YUV_CONVERSIONS = {5: cv2.COLOR_YUV2RGB_YUYV, 6: cv2.COLOR_YUV2RGB_NV12, 8: cv2.
 BGRA, YUYV = 4, 5
 
 
-def pipeline(format: int, fit: int, frame: NDArray[Any], result: NDArray[Any]) -> Callable[[], None]:
+def pipeline(
+    format: int, fit: int, frame: NDArray[Any], result: NDArray[Any]
+) -> Callable[[], None]:
     side = result.shape[1]
     is_planar = format > YUYV
     frame = frame.reshape(-1, COLUMNS) if is_planar else frame.reshape(ROWS, COLUMNS, -1)

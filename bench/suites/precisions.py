@@ -116,7 +116,9 @@ def time_sides(bench: Bench, sides: dict[str, Side]) -> dict[str, float]:
 def print_times(label: str, ms: dict[str, float], peers: list[str]) -> None:
     wide_ms = min(ms[peer] for peer in peers)
     rivals = {"f32": wide_ms, "fast": wide_ms, "int8": min(ms[f"{peer} int8"] for peer in peers)}
-    cells = [f"{side} {ms[side]:.2f} ms, {rival / ms[side]:.2f} x" for side, rival in rivals.items()]
+    cells = [
+        f"{side} {ms[side]:.2f} ms, {rival / ms[side]:.2f} x" for side, rival in rivals.items()
+    ]
     if OPENVINO_DEFAULT in ms:
         cells.append(f"fast against OpenVINO's default {ms[OPENVINO_DEFAULT] / ms['fast']:.2f} x")
     print(f"{label}: {'; '.join(cells)}", flush=True)

@@ -157,6 +157,7 @@ type SessionInfo struct {
 	ArenaBytes  uint64 // peak working memory of a run, beside its inputs and outputs
 	WeightBytes uint64 // constants and packed weights, shared by all sessions
 	StepCount   int
+	LaunchCount int // of kernels on an accelerator; 0 on the CPU
 }
 
 // Info describes what the session last prepared or ran.
@@ -173,6 +174,7 @@ func (c *call) sessionInfo(session *C.weft_session) SessionInfo {
 		ArenaBytes:  uint64(info.arena_bytes),
 		WeightBytes: uint64(info.weight_bytes),
 		StepCount:   int(info.step_count),
+		LaunchCount: int(info.launch_count),
 	}
 }
 

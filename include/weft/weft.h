@@ -809,9 +809,10 @@ WEFT_API weft_error* weft_model_find_input(const weft_model* model, const char* 
                                            size_t* index);
 WEFT_API weft_error* weft_model_find_output(const weft_model* model, const char* name,
                                             size_t* index);
-/* What the file says of itself ("producer", "opset", its own metadata), as key and value pairs that
- * live as long as the model. Returns 0 past the last pair. If the model rounds to a type coarser
- * than f32, "weft.narrowest_type" is the coarsest: "int8", "bf16", "f16" or "int16". */
+/* What the file says of itself ("producer", "opset", "onnx.description", its own metadata), as
+ * key and value pairs that live as long as the model. Returns 0 past the last pair. If the model
+ * rounds to a type coarser than f32, "weft.narrowest_type" is the coarsest: "int8", "bf16", "f16"
+ * or "int16". */
 WEFT_API int weft_model_metadata(const weft_model* model, size_t index, const char** key,
                                  const char** value);
 
@@ -837,7 +838,8 @@ WEFT_API void weft_session_release(weft_session* session);
  * is an input too, so state that grows gives each run new shapes. */
 WEFT_API weft_error* weft_session_prepare(weft_session* session, weft_tensor* const* inputs,
                                           size_t input_count);
-/* Runs, and gives new row-major tensors. */
+/* Runs, and gives new row-major tensors. Each has memory of its own, so a caller who hands one to
+ * no other function may write where weft_tensor_map points. */
 WEFT_API weft_error* weft_session_run(weft_session* session, weft_tensor* const* inputs,
                                       size_t input_count, weft_tensor** outputs,
                                       size_t output_count);
@@ -857,8 +859,8 @@ WEFT_API void weft_session_set_cancelled(weft_session* session, int cancelled);
 
 /* Feeds an output back to an input, as state that starts as a copy of `initial` and advances with
  * each successful run. Pass NULL for that input from then on; in weft_session_run_into the output
- * may be NULL too. On the CPU, an output that is the input with more rows, such as a decoder's
- * cache, is appended in place. A caller who asks for a tied output gets a copy. */
+ * may be NULL too. An output that is the input with more rows, such as a decoder's cache, is
+ * appended in place. A caller who asks for a tied output gets a copy. */
 WEFT_API weft_error* weft_session_tie(weft_session* session, size_t output_index,
                                       size_t input_index, const weft_tensor* initial);
 /* Returns all tied state to its initial value, without allocating. */
@@ -889,6 +891,7 @@ typedef struct weft_session_info {
   uint64_t arena_bytes;  /* peak working memory of a run, beside its inputs and outputs */
   uint64_t weight_bytes; /* constants and packed weights, shared by all sessions */
   uint64_t step_count;
+  uint64_t launch_count; /* of kernels on an accelerator; 0 on the CPU */
 } weft_session_info;
 
 /* One kernel of the compiled model. Its strings live until the session next prepares or runs. */

@@ -19,6 +19,15 @@
 #define NO_UNROLL _Pragma("unroll 1")
 #define LOCAL_ID (GROUP > 1 ? (int)get_local_id(0) : 0)
 
+// A lone work-item shares nothing, and PoCL crashes on local memory outside an entry point.
+#if GROUP > 1
+#define LOCAL local
+#define TEAM_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#else
+#define LOCAL private
+#define TEAM_BARRIER
+#endif
+
 // PoCL compiles an entry point three times over, so that inlining would treble its build time.
 #if OUT_OF_LINE
 #define BODY static __attribute__((noinline))

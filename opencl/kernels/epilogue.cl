@@ -1,10 +1,9 @@
 // What convolution and matmul do to their sums: add the bias and the residual, activate, store.
 // Most activations in use are a clamp, which every program has. With ANY_ACTIVATION the host supplies
-// `activate` for the others.
+// `activate` for one of the others.
 typedef struct {
   Index has_bias;
   Index has_residual;
-  Index activation;
   Index alpha;
   Index beta;
 } Epilogue;
@@ -16,12 +15,16 @@ typedef struct {
   global Y_TYPE* y;
 } Output;
 
+#if ANY_ACTIVATION
+INLINE V activate(V x, float alpha, float beta);
+#endif
+
 INLINE V activated(const Output* out, V sum) {
 #if IS_FLOAT
   const T alpha = float_field(out->epilogue.alpha);
   const T beta = float_field(out->epilogue.beta);
 #if ANY_ACTIVATION
-  sum = activate((int)out->epilogue.activation, sum, alpha, beta);
+  sum = activate(sum, alpha, beta);
 #else
   sum = sum < alpha ? (V)(alpha) : sum;
   sum = sum > beta ? (V)(beta) : sum;
@@ -41,10 +44,12 @@ INLINE void finish(const Output* out, V sum, Index row, Index column, Index lane
 #define FOR_EACH_SUM(i, j) UNROLL for (int i = 0; i < ROWS; ++i) UNROLL for (int j = 0; j < VECTORS; ++j)
 
 // Finishes ROWS by VECTORS sums, of which `row_count` rows and the columns below `columns` exist.
-// Whole tiles stay in registers; the rest go through memory, to keep the code small.
+// Whole tiles stay in registers; the rest go through memory, to keep the code small. So does any tile
+// with a long activation on a CPU, where that memory is close.
 INLINE void finish_tile(const Output* out, V sums[ROWS][VECTORS], const Index rows[ROWS],
                         Index row_count, Index column, Index column_step, Index columns) {
-  if (!ANY_ACTIVATION && row_count >= ROWS && column + (VECTORS - 1) * column_step + VEC <= columns) {
+  if (!(ANY_ACTIVATION && CONTIGUOUS) && row_count >= ROWS &&
+      column + (VECTORS - 1) * column_step + VEC <= columns) {
     if (out->epilogue.has_bias) {
       FOR_EACH_SUM(i, j) sums[i][j] += load_t(out->bias + column + j * column_step, VEC);
     }

@@ -18,7 +18,7 @@ INLINE void fetch(const Shape* s, global const T* x, global const T* dy, Index f
   }
 }
 
-INLINE void publish(const Fetched* fetched, local Slice* slice) {
+INLINE void publish(const Fetched* fetched, LOCAL Slice* slice) {
   UNROLL for (int i = 0; i < X_FETCHES; ++i) {
     const int k = slot_of(i) / TILE_VECTORS;
     if (k < SLICE) slice->x[k][slot_of(i) % TILE_VECTORS] = fetched->x[i];
@@ -26,7 +26,7 @@ INLINE void publish(const Fetched* fetched, local Slice* slice) {
   publish_columns(fetched, slice);
 }
 
-BODY void filter_gradient_tiled(const Shape s, const Worker worker, OPERANDS, local Slice* shared) {
+BODY void filter_gradient_tiled(const Shape s, const Worker worker, OPERANDS, LOCAL Slice* shared) {
   const Index rows = tap_count(&s) * s.depth;
   FOR_EACH(task) {
     Index rest = task;

@@ -4,18 +4,28 @@ typedef struct {
   Index inner;
   Index count;
   Index index_words;  // 1 for i32, 2 for i64
-  Index block;        // elements of `inner` per task
+  Index block;        // elements of `inner` per task; for sorting, the length of a run
   Index part;         // scatter: positions of `extent` per task
   Index op;           // scatter: as in combine.cl, or negative to replace
 } Shape;
 
-// The queue's record of the first index that was out of range. See queue.cc.
 typedef struct {
-  int failed;
-  int is_scatter;
-  int index[2];
-  int extent[2];
-} Status;
+  Index position;
+  Index update;
+} Target;
+
+INLINE bool precedes(Target a, Target b) {
+  return a.position < b.position || (a.position == b.position && a.update < b.update);
+}
+
+// The first of some sorted targets that does not precede `key`.
+INLINE Index rank_among(global const Target* targets, Index first, Index end, Target key) {
+  while (first < end) {
+    const Index middle = first + (end - first) / 2;
+    if (precedes(targets[middle], key)) first = middle + 1; else end = middle;
+  }
+  return first;
+}
 
 // The position that index i names, or -1. It works on 32-bit words, which every device has.
 INLINE Index position_of(const Shape* s, global const int* indices, Index i, int is_scatter,
@@ -25,13 +35,7 @@ INLINE Index position_of(const Shape* s, global const int* indices, Index i, int
   const bool fits = sizeof(Index) == 8 || high == low >> 31;
   const Index value = sizeof(Index) == 8 ? (Index)high * 65536 * 65536 + (Index)(uint)low : low;
   if (fits && value >= -s->extent && value < s->extent) return value < 0 ? value + s->extent : value;
-  if (atomic_xchg(&status->failed, 1) == 0) {
-    status->is_scatter = is_scatter;
-    status->index[0] = low;
-    status->index[1] = high;
-    status->extent[0] = (int)s->extent;
-    status->extent[1] = (int)(s->extent >> 16 >> 16);
-  }
+  report(status, is_scatter, (int2)(low, high), words_of(0), words_of(s->extent));
   return -1;
 }
 
@@ -55,9 +59,11 @@ BODY void gather_rows(const Shape s, const Worker worker, global const T* x,
 }
 
 // A task owns a part of the output: it copies the data there, then walks all the indices and applies
-// those that land in it. So equal indices take effect in their order, without atomics.
+// those that land in it. So equal indices take effect in their order, without atomics. With SORTED it
+// gets the targets of sort_updates.cl in place of the indices, and walks only its own.
+#ifdef SORTED
 BODY void scatter_rows(const Shape s, const Worker worker, global const T* x,
-                       global const int* indices, global const T* updates, global T* y,
+                       global const void* indices, global const T* updates, global T* y,
                        global Status* status) {
   const Index blocks = ceil_div(s.inner, s.block);
   const Index parts = ceil_div(s.extent, s.part);
@@ -71,9 +77,18 @@ BODY void scatter_rows(const Shape s, const Worker worker, global const T* x,
       const Index row = (outer * s.extent + position) * s.inner;
       for (Index i = first; i < end; ++i) y[row + i] = x[row + i];
     }
+#if SORTED
+    global const Target* targets = indices;
+    const Target lowest = {low, 0};
+    for (Index next = rank_among(targets, 0, s.count, lowest); next < s.count; ++next) {
+      const Index position = targets[next].position;
+      const Index update = targets[next].update;
+      if (position >= high) break;
+#else
     for (Index update = 0; update < s.count; ++update) {
       const Index position = position_of(&s, indices, update, 1, status);
       if (position < low || position >= high) continue;
+#endif
       global T* to = y + (outer * s.extent + position) * s.inner;
       global const T* from = updates + (outer * s.count + update) * s.inner;
       for (Index i = first; i < end; i += VEC) {
@@ -83,3 +98,4 @@ BODY void scatter_rows(const Shape s, const Worker worker, global const T* x,
     }
   }
 }
+#endif

@@ -30,7 +30,7 @@ INLINE bool beats(const Shape* s, Entry a, Entry b) {
 
 #if HAS_I64
 BODY void arg_reduce(const Shape s, const Worker worker, global const T* x, global long* y,
-                     local Entry* shared) {
+                     LOCAL Entry* shared) {
   FOR_EACH(task) {
     global const T* line = x + line_start(&s, task);
     Entry best = {0, -1};
@@ -53,7 +53,7 @@ BODY void arg_reduce(const Shape s, const Worker worker, global const T* x, glob
 
 // Each member sums a stretch of the line, starting from the total of the stretches before it.
 BODY void scan(const Shape s, const Worker worker, global const T* x, global T* y,
-               local Entry* shared) {
+               LOCAL Entry* shared) {
   const Index stretch = ceil_div(s.extent, TEAM);
   const Index first = MEMBER * stretch;
   const Index end = smaller(first + stretch, s.extent);

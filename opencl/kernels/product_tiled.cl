@@ -7,7 +7,7 @@
 INLINE int fetched_row(int i) { return slot_of(i) / SLICE_VECTORS; }
 INLINE int fetched_depth(void) { return LOCAL_ID % SLICE_VECTORS * VEC; }
 
-INLINE void fetch(const Shape* s, global const X_TYPE* x, global const W_TYPE* panel,
+INLINE void fetch(const Shape* s, global const X_TYPE* x, global const W_TYPE* w, Index column,
                   const Pixel corners[X_FETCHES], Index k, Index end, Fetched* fetched) {
   const Index own_k = k + fetched_depth();
   UNROLL for (int i = 0; i < X_FETCHES; ++i) {
@@ -15,23 +15,31 @@ INLINE void fetch(const Shape* s, global const X_TYPE* x, global const W_TYPE* p
   }
   UNROLL for (int i = 0; i < W_FETCHES; ++i) {
     const bool exists = slot_of(i) / PANEL_VECTORS < smaller(SLICE, end - k);
-    fetched->w[i] = exists ? load_w(panel + k * PANEL + slot_of(i) * VEC, VEC) : (V)(0);
+#ifdef STORED_PANEL
+    const Index own = column + slot_of(i) % PANEL_VECTORS * VEC;
+    fetched->w[i] = exists && own < s->columns
+                        ? stored_weights(w, s->depth, k + slot_of(i) / PANEL_VECTORS, own)
+                        : (V)(0);
+#else
+    const Index first = column * tap_count(s) * s->depth + k * PANEL;
+    fetched->w[i] = exists ? load_w(w + first + slot_of(i) * VEC, VEC) : (V)(0);
+#endif
   }
 }
 
-INLINE void publish(const Fetched* fetched, local Slice* slice) {
+INLINE void publish(const Fetched* fetched, LOCAL Slice* slice) {
   UNROLL for (int i = 0; i < X_FETCHES; ++i) {
     T values[VEC];
     VSTORE(fetched->x[i], 0, values);
     if (fetched_row(i) >= TILE_ROWS) continue;
     UNROLL for (int lane = 0; lane < VEC; ++lane) {
-      ((local T*)slice->x[fetched_depth() + lane])[fetched_row(i)] = values[lane];
+      ((LOCAL T*)slice->x[fetched_depth() + lane])[fetched_row(i)] = values[lane];
     }
   }
   publish_columns(fetched, slice);
 }
 
-BODY void product_tiled(const Shape s, const Worker worker, OPERANDS, local Slice* shared) {
+BODY void product_tiled(const Shape s, const Worker worker, OPERANDS, LOCAL Slice* shared) {
   const Index summed = tap_count(&s) * s.depth;
   FOR_EACH(task) {
     Index rest = task;
@@ -40,7 +48,6 @@ BODY void product_tiled(const Shape s, const Worker worker, OPERANDS, local Slic
     const Index part = s.part_stride == 0 ? 0 : take(&rest, ceil_div(summed, s.block));
     const Index end = smaller((part + 1) * s.block, summed);
     const Group group = group_of(&s, rest, x, w, bias, residual, y + part * s.part_stride);
-    global const W_TYPE* panel = group.w + column * summed;
 
     Pixel corners[X_FETCHES];
     UNROLL for (int i = 0; i < X_FETCHES; ++i) {
@@ -50,12 +57,12 @@ BODY void product_tiled(const Shape s, const Worker worker, OPERANDS, local Slic
     FOR_EACH_SUM(i, j) sums[i][j] = (V)(0);
 
     Fetched fetched;
-    fetch(&s, group.x, panel, corners, part * s.block, end, &fetched);
+    fetch(&s, group.x, group.w, column, corners, part * s.block, end, &fetched);
     for (Index k = part * s.block; k < end; k += SLICE) {
       barrier(CLK_LOCAL_MEM_FENCE);
       publish(&fetched, shared);
       barrier(CLK_LOCAL_MEM_FENCE);
-      fetch(&s, group.x, panel, corners, k + SLICE, end, &fetched);
+      fetch(&s, group.x, group.w, column, corners, k + SLICE, end, &fetched);
       multiply_slice(sums, shared);
     }
 

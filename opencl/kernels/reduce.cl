@@ -34,7 +34,7 @@ INLINE Line line_of(const Shape* s, Index task) {
 #define OFFSET(i) (line.start + i)
 #define LANES(i) (line.count - i)
 
-INLINE V fold(Index op, V value, local V* shared) {
+INLINE V fold(Index op, V value, LOCAL V* shared) {
 #if GROUP > 1
   const int self = LOCAL_ID;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -59,11 +59,11 @@ INLINE V fold(Index op, V value, local V* shared) {
 #define OFFSET(i) (line.start + i * s.inner)
 #define LANES(i) line.lanes
 
-INLINE V fold(Index op, V value, local V* shared) { return value; }
+INLINE V fold(Index op, V value, LOCAL V* shared) { return value; }
 #endif
 
 BODY void reduce(const Shape s, const Worker worker, global const X_TYPE* x, global Y_TYPE* y,
-                 local V* shared) {
+                 LOCAL V* shared) {
   const V identity = identity_of(s.op);
   FOR_EACH(task) {
     const Line line = line_of(&s, task);
@@ -80,7 +80,7 @@ BODY void reduce(const Shape s, const Worker worker, global const X_TYPE* x, glo
 
 #if IS_FLOAT
 BODY void softmax(const Shape s, const Worker worker, global const T* x, global T* y,
-                  local V* shared) {
+                  LOCAL V* shared) {
   FOR_EACH(task) {
     const Line line = line_of(&s, task);
     V peak = identity_of(kMax);

@@ -53,13 +53,13 @@ INLINE V fetch_input(const Shape* s, global const X_TYPE* x, Pixel corner, Index
   return VLOAD(0, values);
 }
 
-INLINE void publish_columns(const Fetched* fetched, local Slice* slice) {
+INLINE void publish_columns(const Fetched* fetched, LOCAL Slice* slice) {
   UNROLL for (int i = 0; i < W_FETCHES; ++i) {
     if (slot_of(i) < SLICE * PANEL_VECTORS) slice->w[slot_of(i)] = fetched->w[i];
   }
 }
 
-INLINE void multiply_slice(V sums[ROWS][VECTORS], local const Slice* slice) {
+INLINE void multiply_slice(V sums[ROWS][VECTORS], LOCAL const Slice* slice) {
   _Pragma("unroll 4") for (int k = 0; k < SLICE; ++k) {
     V weights[VECTORS];
     T inputs[ROWS];

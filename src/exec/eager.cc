@@ -100,7 +100,7 @@ bool EagerBuilder::emit_plain_elementwise(const Primitive& op, Operands inputs, 
   for (const Value* input : inputs) {
     broadcast_in_place(sources.emplace_back(input->tensor).desc, output.tensor.dims());
   }
-  output.tensor.buffer = engine_.device.allocate(output.tensor.desc.bytes());
+  output.tensor.buffer = engine_.device.allocate_for(engine_.queue, output.tensor.desc.bytes());
   launch(op, sources, {&output.tensor, 1});
   return true;
 }
@@ -123,7 +123,8 @@ void EagerBuilder::emit_kernel(const Primitive& op, Operands inputs, std::span<V
   }
   SmallVector<Tensor, 2> results(outputs.size());
   for (const Value& output : outputs) {
-    results.emplace_back(allocate_tensor(engine_.device, output.tensor.desc.dense(order)));
+    const TensorDesc desc = output.tensor.desc.dense(order);
+    results.emplace_back(Tensor{desc, engine_.device.allocate_for(engine_.queue, desc.bytes()), 0});
   }
   if (is_movement(op)) {
     launch(lower_to_copy(op, descs, results[0].desc), sources, results);

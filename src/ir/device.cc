@@ -13,7 +13,7 @@ KernelPtr Device::prepare_or_fail(const KernelSpec& spec) {
 void Device::run_once(const BatchItem& item, Queue& queue) {
   const KernelPtr kernel = prepare_or_fail(item.spec);
   const int64_t scratch_bytes = kernel->scratch_bytes();
-  const BufferPtr scratch = scratch_bytes > 0 ? allocate(scratch_bytes) : nullptr;
+  const BufferPtr scratch = scratch_bytes > 0 ? allocate_for(queue, scratch_bytes) : nullptr;
   kernel->run({item.inputs, item.outputs, {scratch.get(), 0}, queue});
 }
 

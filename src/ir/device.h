@@ -43,6 +43,8 @@ class Queue {
   virtual void download(Binding source, void* target, int64_t bytes) = 0;
   // Waits for the queued work, and throws the first error that it met.
   virtual void finish() = 0;
+  // Waits until the host sees what was written to a buffer from Device::share.
+  virtual void reclaim(const Buffer& /*shared*/) {}
 };
 
 // The operands of one run. Inputs that the kernel packed are not bound.
@@ -66,6 +68,8 @@ class Kernel {
   virtual void undo(const Launch& /*launch*/) const {}
   // Which algorithm was chosen, such as "winograd4"; empty if there is only one.
   virtual std::string variant() const { return {}; }
+  // How many commands a run queues on an accelerator.
+  virtual size_t launches() const { return 0; }
   // True if the work goes to the CPU because the device cannot do it.
   virtual bool is_fallback() const { return false; }
 };
@@ -123,6 +127,12 @@ class Device {
   virtual bool is_host() const = 0;
   // Uninitialised; `bytes` may be 0. Queued work keeps a released buffer's memory alive.
   virtual BufferPtr allocate(int64_t bytes) = 0;
+  // For a result that work on this queue writes first, so its memory may still have work there.
+  virtual BufferPtr allocate_for(Queue& /*queue*/, int64_t bytes) { return allocate(bytes); }
+  // A buffer over the host's memory, for the length of one run. Null if it should be copied.
+  virtual BufferPtr share(std::byte* /*memory*/, int64_t /*bytes*/, bool /*is_written*/) {
+    return nullptr;
+  }
   virtual int64_t max_buffer_bytes() const { return INT64_MAX; }
   // Is there a kernel for the primitive, with a first input like x? It guards no extent. Where
   // there is none, a pass does not make the primitive, and an op's is decomposed.

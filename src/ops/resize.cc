@@ -195,10 +195,10 @@ Value apply_step(Builder& b, const Value& x, const Step& step) {
   return reshape(b, apply_step(b, reshape(b, x, folded), {1, paired.rows, paired.columns}), dims);
 }
 
-TapsPtr taps_of(Builder& b, const Sampler& sampler, int64_t extent,
+TapsPtr taps_of(Builder& b, const Sampler& sampler, const std::string& axis, int64_t extent,
                 FunctionRef<void(ResizeTaps&)> adjust) {
   if (sampler.most_taps() > kMaxTaps || extent > INT32_MAX) {
-    fail(Code::kLimit, "resize: an axis of ", extent, " needs ", sampler.most_taps(),
+    fail(Code::kLimit, "resize: ", axis, " of extent ", extent, " needs ", sampler.most_taps(),
          " taps; the limits are ", kMaxTaps, " taps and an extent of ", INT32_MAX);
   }
   constexpr int64_t kBytesPerTap = 16;
@@ -211,7 +211,9 @@ TapsPtr taps_of(Builder& b, const Sampler& sampler, int64_t extent,
 
 // Null if the axis stays as it is.
 TapsPtr taps_of(Builder& b, const Value& x, int axis, const Sampler& sampler) {
-  return sampler.changes_nothing() ? nullptr : taps_of(b, sampler, x.dim(axis), [](ResizeTaps&) {});
+  return sampler.changes_nothing()
+             ? nullptr
+             : taps_of(b, sampler, cat("axis ", axis), x.dim(axis), [](ResizeTaps&) {});
 }
 
 // Says so without reading the extent, which can then stay dynamic.
@@ -304,7 +306,7 @@ std::shared_ptr<const ResizeTaps> resize_taps(Builder& b, int64_t inputs, int64_
                                               const ResizeOptions& options,
                                               FunctionRef<void(ResizeTaps&)> adjust) {
   const ResizeAxis axis{outputs};
-  return taps_of(b, Sampler(inputs, axis, options), inputs, adjust);
+  return taps_of(b, Sampler(inputs, axis, options), "a side", inputs, adjust);
 }
 
 Value resize(Builder& b, const Value& x, const Dims& dims, const ResizeOptions& options) {

@@ -114,7 +114,8 @@ void Matcher::multiply_by(Monomial& product, ValueId id, int depth) const {
     return;
   }
   const bool may_open = depth == 0 || (depth < kMaxDepth && has_one_user(id));
-  const std::optional<Match> found = may_open ? match(id, kProduct) : std::nullopt;
+  if (!may_open) return product.factors.push_back(id);
+  const std::optional<Match> found = match(id, kProduct);
   if (!found) return product.factors.push_back(id);
   if (const auto power = scalar((*found)[kPower])) {
     product.factors.insert(product.factors.end(), static_cast<size_t>(*power), (*found)[kFactor]);

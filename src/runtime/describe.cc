@@ -69,6 +69,14 @@ int64_t arena_bytes(std::span<const SegmentPtr> segments) {
   return bytes;
 }
 
+size_t launch_count(std::span<const SegmentPtr> segments) {
+  size_t count = 0;
+  for (const SegmentPtr& segment : segments) {
+    for (const Step& step : segment->executable.steps) count += step.prepared->kernel->launches();
+  }
+  return count;
+}
+
 std::string describe_as_text(std::span<const SegmentPtr> segments) {
   std::string text;
   size_t steps = 0;

@@ -13,5 +13,6 @@ std::string describe_as_dot(const Program& program, std::span<const SegmentPtr> 
 
 // The largest arena among the segments, which take turns in one.
 int64_t arena_bytes(std::span<const SegmentPtr> segments);
+size_t launch_count(std::span<const SegmentPtr> segments);
 
 }  // namespace weft

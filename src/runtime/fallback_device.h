@@ -18,6 +18,12 @@ class FallbackDevice final : public Device {
   std::string id() const override { return accelerator_->id(); }
   bool is_host() const override { return false; }
   BufferPtr allocate(int64_t bytes) override { return accelerator_->allocate(bytes); }
+  BufferPtr allocate_for(Queue& queue, int64_t bytes) override {
+    return accelerator_->allocate_for(queue, bytes);
+  }
+  BufferPtr share(std::byte* memory, int64_t bytes, bool is_written) override {
+    return accelerator_->share(memory, bytes, is_written);
+  }
   int64_t max_buffer_bytes() const override { return accelerator_->max_buffer_bytes(); }
   bool supports(const Primitive& op, const ValueType& x) const override {
     return accelerator_->supports(op, x);

@@ -15,13 +15,18 @@ void Prologues::hand_over_sizes(std::span<const int64_t> formula_values) {
   }
   if (!memory_ || memory_->bytes() < bytes) memory_ = runner_.engine().device.allocate(bytes);
   for (size_t i = 0; i < handovers.size(); ++i) {
-    std::byte* next = memory_->host() + offsets_[i];
+    if (handovers[i].sizes.values.empty()) continue;
+    const bool is_direct = memory_->on_host();
+    if (!is_direct) sizes_.resize(static_cast<size_t>(handovers[i].desc.bytes()));
+    std::byte* next = is_direct ? memory_->host() + offsets_[i] : sizes_.data();
     const auto size = static_cast<size_t>(size_of(handovers[i].desc.dtype));
     for (const Extent extent : handovers[i].sizes.values) {
       const int64_t value = Formulas::value_of(extent, formula_values);
       std::memcpy(next, &value, size);  // the low bytes
       next += size;
     }
+    if (is_direct) continue;
+    runner_.engine().queue.upload(sizes_.data(), {memory_.get(), offsets_[i]}, std::ssize(sizes_));
   }
 }
 

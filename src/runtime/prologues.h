@@ -31,6 +31,7 @@ class Prologues {
   SegmentPtr prologue_;  // null if it is empty
   Hash key_;
   std::map<Hash, SegmentPtr> kept_;
+  std::vector<std::byte> sizes_;  // on their way to an accelerator
   BufferPtr memory_;
   std::vector<int64_t> offsets_;  // of each handover
   std::vector<Binding> bindings_;

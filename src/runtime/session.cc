@@ -15,6 +15,29 @@ Engine session_engine(const Engine& shared, Queue& queue, const std::atomic<bool
   return {shared.device, queue, shared.host, shared.host_queue, nullptr, &cancelled};
 }
 
+// The host's tensors on which a device works in place during one run.
+class SharedMemory {
+ public:
+  explicit SharedMemory(const Engine& engine) : device_(engine.device) {}
+
+  // False if the tensor has to be copied. No two buffers may lie over the same bytes.
+  bool bind(const Tensor& tensor, bool is_written, Binding& binding) {
+    const ByteRange range = byte_range(tensor.desc);
+    std::byte* const first = tensor.data() + range.first;
+    for (const auto& [start, other] : buffers_) {
+      if (first < start + other->bytes() && start < first + range.count) return false;
+    }
+    BufferPtr buffer = device_.share(first, range.count, is_written);
+    if (!buffer) return false;
+    binding = {buffers_.emplace_back(first, std::move(buffer)).second.get(), -range.first};
+    return true;
+  }
+
+ private:
+  Device& device_;
+  std::vector<std::pair<std::byte*, BufferPtr>> buffers_;
+};
+
 }  // namespace
 
 Session::Lease::Lease(Session& session) : session_(session) {
@@ -147,8 +170,10 @@ void Session::launch_whole() {
   const Engine& engine = runner_.engine();
   const std::span<Binding> inputs = std::span(bindings_).first(bindings_.size() - targets_.size());
   const std::span<Binding> outputs = std::span(bindings_).last(targets_.size());
+  SharedMemory shared(engine);
   for (size_t i = 0; i < input_order_.size(); ++i) {
     const Tensor& input = *inputs_[input_order_[i]];
+    if (!engine.reaches(input) && shared.bind(input, false, inputs[i])) continue;
     WorkingBuffer& staging = staging_[input_order_[i]];
     inputs[i] = stage(input, staging);
     if (!engine.reaches(input)) {
@@ -156,6 +181,7 @@ void Session::launch_whole() {
     }
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!engine.reaches(*targets_[i]) && shared.bind(*targets_[i], true, outputs[i])) continue;
     outputs[i] = stage(*targets_[i], staging_[inputs_.size() + i]);
   }
   if (whole_->stepping) prologues_.launch(inputs);
@@ -163,7 +189,12 @@ void Session::launch_whole() {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& target = *targets_[i];
     if (engine.reaches(target)) continue;
-    copy_bytes(engine, {target.desc, staging_[inputs_.size() + i].buffer(), 0}, target);
+    const BufferPtr& staged = staging_[inputs_.size() + i].buffer();
+    if (outputs[i].buffer == staged.get()) {
+      copy_bytes(engine, {target.desc, staged, 0}, target);
+    } else {
+      engine.queue.reclaim(*outputs[i].buffer);
+    }
   }
 }
 
@@ -231,8 +262,10 @@ std::vector<Tensor> Session::run(Arguments inputs, std::span<const size_t> wante
       fresh = run_split();
     }
     for (const size_t i : wanted) {
-      const bool is_tied = state_.tie_of(i) != nullptr;
-      outputs.push_back(is_tied ? copy_as(engine, *targets_[i], output_descs_[i]) : fresh[i]);
+      // A split model's output may be one of its constants or inputs.
+      const bool is_shared = state_.tie_of(i) != nullptr || fresh[i].buffer.use_count() > 1;
+      const Tensor& value = state_.tie_of(i) != nullptr ? *targets_[i] : fresh[i];
+      outputs.push_back(is_shared ? copy_as(engine, value, output_descs_[i]) : value);
     }
   });
   int64_t bytes = 0;

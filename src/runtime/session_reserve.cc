@@ -52,7 +52,7 @@ void Session::reserve(Arguments inputs, int64_t length) {
   // The first step tells the extents that the model leaves open.
   gather_inputs(step);
   if (!select_segment()) slots_.clear();
-  if (!whole_ || !device.is_host()) return;
+  if (!whole_) return;
   const auto is_cache = [&](const TiedState& tie) {
     const TensorDesc& desc = output_descs_[tie.output()];
     return !tie.cache() || (desc.rank() == tie.current().rank() && desc.count() > 0);

@@ -123,7 +123,7 @@ void SessionState::copy_from(const SessionState& source) {
   std::vector<Tensor> values;
   for (const TiedState& tie : ties_) {
     const Tensor& value = counterpart(tie)->current();
-    const bool goes_to_room = value.count() > 0 && tie.fits(value.desc);
+    const bool goes_to_room = tie.moves_to_room(value);
     values.push_back(goes_to_room ? value : copy_as(engine, value, value.desc.dense()));
   }
   engine.queue.finish();
@@ -151,11 +151,7 @@ void SessionState::complete(const Engine& engine, std::span<const Tensor*> input
 std::optional<int64_t> SessionState::make_room(const Engine& engine, const Growth& growth,
                                                int64_t rows) {
   TiedState* tie = tie_of(growth.output);
-  // An accelerator's copies write whole tensors.
-  if (tie == nullptr || model_.inputs()[tie->input()].slot != growth.input ||
-      !engine.device.is_host()) {
-    return std::nullopt;
-  }
+  if (tie == nullptr || model_.inputs()[tie->input()].slot != growth.input) return std::nullopt;
   return tie->make_room(engine, growth.axis, rows);
 }
 

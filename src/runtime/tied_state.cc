@@ -52,10 +52,10 @@ bool TiedState::fits(const TensorDesc& desc) const {
   return true;
 }
 
-void TiedState::make_new_room(Device& host, const TensorDesc& desc, int axis, int64_t capacity) {
+void TiedState::make_new_room(Device& device, const TensorDesc& desc, int axis, int64_t capacity) {
   Dims dims = desc.dims;
   dims[axis] = capacity;
-  room_ = allocate_tensor(host, TensorDesc::row_major(desc.dtype, dims, "tied state"));
+  room_ = allocate_tensor(device, TensorDesc::row_major(desc.dtype, dims, "tied state"));
   room_.buffer->mark_mutable();
   axis_ = axis;
 }
@@ -69,11 +69,11 @@ int64_t TiedState::make_room(const Engine& engine, int axis, int64_t rows) {
   grown.dims[axis] = rows;
   if (!fits(grown) || !fits(current_.desc)) {
     const bool grows = rows > current_.dims()[axis];
-    make_new_room(engine.host, grown, axis, grows ? capacity_for(rows) : rows);
+    make_new_room(engine.device, grown, axis, grows ? capacity_for(rows) : rows);
   }
   if (current_.buffer != room_.buffer) {
     Tensor moved = in_room(current_.dims());
-    move_elements(current_, moved);
+    copy_tensor(engine, current_, moved);
     current_ = std::move(moved);
     spares_ = {};
   }
@@ -112,7 +112,7 @@ void TiedState::commit() {
 }
 
 void TiedState::assign(const Tensor& value) {
-  const bool stays_outside = value.count() == 0 || !fits(value.desc);
+  const bool stays_outside = !moves_to_room(value);
   Tensor placed = stays_outside ? value : in_room(value.dims());
   if (!stays_outside) move_elements(value, placed);
   current_ = std::move(placed);
@@ -130,9 +130,9 @@ void TiedState::truncate(int64_t rows) {
   spares_ = {};  // one of them may hold these rows, and have the next state's shape
 }
 
-void TiedState::reserve(Device& host, const TensorDesc& desc) {
+void TiedState::reserve(Device& device, const TensorDesc& desc) {
   const bool is_right = fits(desc) && (!cache_->is_cross || desc.dims == room_.dims());
-  if (!is_right) make_new_room(host, desc, cache_->axis, desc.dims[cache_->axis]);
+  if (!is_right) make_new_room(device, desc, cache_->axis, desc.dims[cache_->axis]);
 }
 
 void TiedState::pretend(int64_t rows) {

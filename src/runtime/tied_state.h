@@ -1,6 +1,6 @@
 // The value that a session carries from an output of one run to an input of the next.
 //
-// A run's result goes to a spare tensor or, if it only adds or replaces rows, into the room: a host
+// A run's result goes to a spare tensor or, if it only adds or replaces rows, into the room: a
 // buffer of the state's own, whose first rows are `current`. So a run that fails changes nothing,
 // once it has put back the rows that it replaced.
 #pragma once
@@ -26,15 +26,17 @@ class TiedState {
   // Moves the state into a room where it can grow to `rows`, unless it is in one, and gives the
   // capacity.
   int64_t make_room(const Engine& engine, int axis, int64_t rows);
-  // Does the room hold a state of this dtype and shape?
-  bool fits(const TensorDesc& desc) const;
+  // Would `assign` copy the value? On an accelerator that could fail, so it is left to make_room.
+  bool moves_to_room(const Tensor& value) const {
+    return value.count() > 0 && value.buffer->on_host() && fits(value.desc);
+  }
 
   // Where a run puts the next state.
   const Tensor& aim(Device& device, const TensorDesc& desc, bool is_in_place);
   // For a run that has made it elsewhere.
   void aim_at(const Tensor& result) { next_ = result; }
   void commit();
-  // Copies a value that fits into the room, and keeps any other. It cannot fail.
+  // Copies a value into the room, or else keeps it. It cannot fail.
   void assign(const Tensor& value);
   void reset() { assign(initial_); }
 
@@ -44,12 +46,14 @@ class TiedState {
   void start(int64_t batch);
   void truncate(int64_t rows);
   // Gives it a room for this shape, which `current` may be left outside.
-  void reserve(Device& host, const TensorDesc& desc);
+  void reserve(Device& device, const TensorDesc& desc);
   // Takes the room's first rows for the state, whatever they hold; all of them for a cross cache.
   void pretend(int64_t rows);
 
  private:
-  void make_new_room(Device& host, const TensorDesc& desc, int axis, int64_t capacity);
+  // Does the room hold a state of this dtype and shape?
+  bool fits(const TensorDesc& desc) const;
+  void make_new_room(Device& device, const TensorDesc& desc, int axis, int64_t capacity);
   Tensor in_room(const Dims& dims) const;
 
   size_t output_;

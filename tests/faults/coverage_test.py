@@ -27,8 +27,9 @@ class Coverage(unittest.TestCase):
     def test_every_opencl_function_passes_the_spy(self) -> None:
         sources = [*ROOT.glob("opencl/*.cc"), *ROOT.glob("opencl/*.h"), *ROOT.glob("capi/*.cc")]
         used = matches(r"\bcl([A-Z]\w+)\b(?!\.\.\.)", sources)
+        spied = matches(r"(?m)^SPY_ON\w*\((?:[\w*]+, )?cl([A-Z]\w+)", [ROOT / "tests/opencl/spy.cc"])
         self.assertIn("Finish", used)
-        self.assertEqual(used - matches(r"'(\w+)',", [ROOT / "tests/opencl/meson.build"]), set())
+        self.assertEqual(used - spied, set())
 
     def test_no_local_static_can_hang_the_child_of_a_fork(self) -> None:
         """Use Lazy from src/os/fork_safe.h instead. A child never gets as far as OpenCL's."""

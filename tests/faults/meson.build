@@ -44,7 +44,6 @@ fault_sources = files(
 )
 if opencl_dep.found()
   fault_sources += files('../opencl/spy.cc', 'opencl_test.cc')
-  injector_args += spy_args
 endif
 test_programs += {
   'faults': {

@@ -67,7 +67,7 @@ TEST_CASE("layers share their ranges and angles") {
                  upload(any_context(), Data(WEFT_I64, {1, 3}))});
     return session.info().step_count;
   };
-  if (backends()[0].is_cpu) CHECK_EQ(count_steps(4), count_steps(1) + size_t{3} * 2);
+  CHECK_EQ(count_steps(4), count_steps(1) + size_t{3} * 2);
 }
 
 enum class CacheStyle : uint8_t { kStandard, kGrouped, kSpelledOut };
@@ -139,7 +139,6 @@ constexpr int64_t kLongCache = 4096;
 
 // Nothing of the cache's size is converted, so no temporary is that large.
 void check_cache_is_read_in_place(const weft::Model& model, weft_dtype dtype) {
-  if (!backends()[0].is_cpu) return;
   std::vector<weft::Tensor> inputs;
   for (const Data& x : cache_inputs(kLongCache, dtype, WEFT_F16))
     inputs.push_back(upload(any_context(), x));
@@ -199,8 +198,7 @@ TEST_CASE("half_cache refuses what f16 cannot hold, and a model without a cache"
       inputs[input].set(5, -65504);
       CHECK_EQ(run_model(model, inputs)[input].at(3 * kHeadSize + 5), 65504);
       inputs[input].set(5, -70000);
-      CHECK_THROWS_WITH(run_model(model, inputs),
-                        doctest::Contains(backends()[0].is_cpu ? "a key or a value is 70000" : ""));
+      CHECK_THROWS_WITH(run_model(model, inputs), doctest::Contains("a key or a value is 70000"));
     }
   }
   CHECK_THROWS_WITH(load(one_node(18, "Relu"), any_context(), with_half_cache()),

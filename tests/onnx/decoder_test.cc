@@ -228,7 +228,7 @@ TEST_CASE("a tied cache agrees with an untied one through failures, truncations 
       Random random(static_cast<uint64_t>(style));
       Generation first(style, device.context, 1);
       Generation second(style, device.context, 2, first.model());
-      for (int round = 0; round < (device.is_cpu ? 250 : 0); ++round) {
+      for (int round = 0; round < (device.is_cpu ? 250 : 30); ++round) {
         Generation& generation = random.integer(0, 3) == 0 ? second : first;
         const auto count = random.pick<int64_t>({1, 1, 1, 1, 1, 1, 2, 2, 7, 25});
         const int64_t event = random.integer(0, 40);
@@ -256,7 +256,6 @@ TEST_CASE("a tied cache agrees with an untied one through failures, truncations 
 TEST_CASE("a decoder's steps are bound for its cache's capacity, and not for each length") {
   for (const DecoderStyle style : {kOptimum, kMerged, kBuilder}) {
     INFO("style ", static_cast<int>(style));
-    if (!devices()[0].is_cpu) return;
     Generation generation(style, devices()[0].context, 2);
     const auto attention_step = [&] {
       const weft::Session& session = generation.session();
@@ -392,7 +391,7 @@ TEST_CASE("a buffer that past and present share, as in ONNX Runtime, is written 
       REQUIRE(mismatch(download(got[i]), want[i], kSameBits) == "");
     }
     std::copy(want.begin() + 1, want.end(), inputs.begin() + kFirstPast);
-    CHECK(has_step(session, "write_rows/in_place") == devices()[0].is_cpu);
+    CHECK(has_step(session, "write_rows/in_place"));
   }
 }
 

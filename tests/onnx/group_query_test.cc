@@ -200,14 +200,12 @@ TEST_CASE("a cache of the window's size grows once it is full") {
 
 TEST_CASE("one plan serves a prompt and every later token") {
   const CountingContext counting(devices()[0]);
-  if (!devices()[0].is_cpu) return;
   Generation generation({}, counting.context, zero_past(1, 0));
   for (const int64_t count : {6, 1, 1, 1, 4, 1}) generation.step({count});
   CHECK_EQ(counting.compilations, 1);
 }
 
 TEST_CASE("a second layer adds no steps for lengths, positions or angles") {
-  if (!backends()[0].is_cpu) return;
   const auto steps = [](int layers) {
     std::vector inputs = {upload(any_context(), Data(WEFT_F32, {2, 1, kPackedWidth})),
                           upload(any_context(), length_mask({6, 3}, 6))};
@@ -223,21 +221,17 @@ TEST_CASE("a second layer adds no steps for lengths, positions or angles") {
 TEST_CASE("grouped-query attention fails on a length that the cache or the table cannot serve") {
   for (const Backend& device : devices()) {
     const weft::Model model = load(builder_style({}), device.context);
-    // Where a device runs the plain form of a check, its message is that of a lookup.
-    const auto fails = [&](int64_t count, const Data& mask, const Data& past, const Names& words,
-                           bool is_by_kernel) {
+    const auto fails = [&](int64_t count, const Data& mask, const Data& past, const Names& words) {
       const Data tokens(WEFT_F32, {1, count, kPackedWidth});
-      check_throws([&] { run_model(model, {tokens, mask, past, past}, device.context); },
-                   is_by_kernel && !device.is_cpu ? Names() : words);
+      check_throws([&] { run_model(model, {tokens, mask, past, past}, device.context); }, words);
     };
-    fails(1, length_mask({9}, 9), zero_past(1, 5), {"total_sequence_length is 9", "holds 5"},
-          false);
-    fails(4, length_mask({7}, 7), zero_past(1, 5), {"total_sequence_length is 7", "4 are"}, false);
-    fails(4, length_mask({2}, 2), zero_past(1, 5), {"total_sequence_length is 2", "4 are"}, false);
-    fails(1, length_mask({6}, 6), zero_past(1, 5, 4), {"[1,2,1,8]", "[1,2,1,4]"}, false);
-    fails(1, length_mask({0}, 6), zero_past(1, 5), {"seqlens_k", "-1", "[0, 5]"}, true);
-    fails(1, Data(WEFT_I64, {1, 2}, {1, 7}), zero_past(1, 1), {"seqlens_k", "7", "[0, 1]"}, true);
-    fails(2, length_mask({25}, 25), zero_past(1, 23), {"rotary table", "24", "[0, 23]"}, true);
+    fails(1, length_mask({9}, 9), zero_past(1, 5), {"total_sequence_length is 9", "holds 5"});
+    fails(4, length_mask({7}, 7), zero_past(1, 5), {"total_sequence_length is 7", "4 are"});
+    fails(4, length_mask({2}, 2), zero_past(1, 5), {"total_sequence_length is 2", "4 are"});
+    fails(1, length_mask({6}, 6), zero_past(1, 5, 4), {"[1,2,1,8]", "[1,2,1,4]"});
+    fails(1, length_mask({0}, 6), zero_past(1, 5), {"seqlens_k", "-1", "[0, 5]"});
+    fails(1, Data(WEFT_I64, {1, 2}, {1, 7}), zero_past(1, 1), {"seqlens_k", "7", "[0, 1]"});
+    fails(2, length_mask({25}, 25), zero_past(1, 23), {"rotary table", "24", "[0, 23]"});
   }
 }
 

@@ -92,7 +92,6 @@ TEST_CASE("masked attention is traced once, and its memory grows with the length
         CHECK_EQ(mismatch(run_model(model, {x}, counting.context)[0], want, kSumTolerance), "");
       }
       CHECK_EQ(counting.compilations, 1);
-      if (!device.is_cpu) continue;
       constexpr int64_t kLength = 1024;
       weft::Session session(model);
       session.run({upload(counting.context, Data(WEFT_F32, {1, 2, kLength, 4}))});

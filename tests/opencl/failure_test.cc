@@ -141,6 +141,12 @@ TEST_CASE("the child of a fork gets an error, and can release its handles") {
   check_flip(context);
 }
 
+TEST_CASE("a driver whose device answers no question does not hide the others") {
+  Spy spy;
+  spy.has_broken_twin = true;
+  check_flip(opencl_context());
+}
+
 TEST_CASE("a device that does not exist is named") {
   weft_context_options options = opencl_options();
   options.device = "opencl:99";

@@ -16,8 +16,8 @@ using Floats = std::array<float, 6>;
 
 struct Host {
   Host() {
-    context.reset(clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status));
-    queue.reset(clCreateCommandQueue(context.get(), device, 0, &status));
+    context.reset(weft::opencl::clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status));
+    queue.reset(weft::opencl::clCreateCommandQueue(context.get(), device, 0, &status));
     REQUIRE_EQ(status, CL_SUCCESS);
   }
 
@@ -29,8 +29,8 @@ struct Host {
   }
 
   MemoryHandle buffer(Floats values, cl_mem_flags flags = CL_MEM_READ_WRITE) {
-    return MemoryHandle(clCreateBuffer(context.get(), flags | CL_MEM_COPY_HOST_PTR, sizeof values,
-                                       values.data(), &status));
+    return MemoryHandle(weft::opencl::clCreateBuffer(context.get(), flags | CL_MEM_COPY_HOST_PTR,
+                                                     sizeof values, values.data(), &status));
   }
 
   template <size_t kCount>
@@ -129,7 +129,7 @@ TEST_CASE("objects that weft cannot use are refused") {
 
   weft::Context refused;
   check_error(weft_opencl_context_create(nullptr, nullptr, refused.put()), {"NULL"});
-  const QueueHandle unordered(clCreateCommandQueue(
+  const QueueHandle unordered(weft::opencl::clCreateCommandQueue(
       host.context.get(), host.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, &host.status));
   if (!unordered) return;
   check_error(weft_opencl_context_create(unordered.get(), nullptr, refused.put()), {"in order"});

@@ -2,44 +2,6 @@ if not opencl_dep.found()
   subdir_done()
 endif
 
-spy_args = []
-foreach name : [
-  'BuildProgram',
-  'CreateBuffer',
-  'CreateCommandQueue',
-  'CreateContext',
-  'CreateKernel',
-  'CreateProgramWithBinary',
-  'CreateProgramWithSource',
-  'EnqueueMarkerWithWaitList',
-  'EnqueueNDRangeKernel',
-  'EnqueueReadBuffer',
-  'EnqueueWriteBuffer',
-  'Finish',
-  'Flush',
-  'GetCommandQueueInfo',
-  'GetDeviceIDs',
-  'GetDeviceInfo',
-  'GetKernelWorkGroupInfo',
-  'GetMemObjectInfo',
-  'GetPlatformIDs',
-  'GetPlatformInfo',
-  'GetProgramBuildInfo',
-  'GetProgramInfo',
-  'ReleaseCommandQueue',
-  'ReleaseContext',
-  'ReleaseEvent',
-  'ReleaseKernel',
-  'ReleaseMemObject',
-  'ReleaseProgram',
-  'RetainCommandQueue',
-  'RetainContext',
-  'RetainMemObject',
-  'SetKernelArg',
-  'WaitForEvents',
-]
-  spy_args += '-Wl,--wrap=cl' + name
-endforeach
 test_programs += {
   'opencl': {
     'sources': files(
@@ -50,7 +12,8 @@ test_programs += {
       'spy.cc',
     ),
     'dependencies': [
-      declare_dependency(link_with: api_fixture, link_args: spy_args),
+      declare_dependency(link_with: api_fixture),
+      opencl_dep.as_system(),
       internal_test_dep,
     ],
   },

@@ -1,4 +1,6 @@
 // Where the work of a model or a batch runs, and in what form its data is kept.
+#include <weft/opencl.h>
+
 #include "tests/opencl/contexts.h"
 #include "tests/opencl/spy.h"
 
@@ -48,6 +50,78 @@ TEST_CASE("tensors stay on the device between eager ops") {
   for (int i = 0; i < 3; ++i) x = scope.call(weft_matmul, x, x);
   CHECK_EQ(spy.transfers, 0);
   CHECK_EQ(x.to_string(), "f32[2,2] {{34, 21}, {21, 13}}");
+}
+
+TEST_CASE("eager results reuse released buffers, but none that the host has been given") {
+  Spy spy;
+  const weft::Context context = opencl_context();
+  weft::Scope scope(context);
+  const weft::Tensor x = upload(context, f32({2, 2}, {1, 1, 1, 0}));
+  const auto buffers_of_a_product = [&](bool exposes) {
+    spy.buffers = 0;
+    const weft::Tensor y = scope.call(weft_matmul, x, x);
+    scope.reset();
+    const int made = spy.buffers;
+    cl_mem memory = nullptr;
+    size_t offset = 0;
+    if (exposes) weft::check(weft_opencl_tensor_memory(y, &memory, &offset, nullptr));
+    CHECK_EQ(y.to_string(), "f32[2,2] {{2, 1}, {1, 1}}");
+    return made;
+  };
+  CHECK_GT(buffers_of_a_product(false), 0);
+  CHECK_EQ(buffers_of_a_product(false), 0);
+  CHECK_EQ(buffers_of_a_product(true), 0);
+  CHECK_EQ(buffers_of_a_product(false), 1);
+}
+
+TEST_CASE("a warm run sets only the arguments that have changed") {
+  Spy spy;
+  const weft::Context context = opencl_context();
+  const Data ones = f32({2, 2}, {1, 1, 1, 0});
+  const auto eighth_power = [](Scope s, In in) {
+    weft_tensor* x = in[0];
+    for (int i = 0; i < 3; ++i) x = weft_matmul(s, x, x);
+    return x;
+  };
+  weft::Session session(compile(context, Mode::kOptimized, {ones}, eighth_power));
+  const weft::Tensor y = upload(context, ones);
+  weft::Tensor x = upload(context, ones);
+  session.run_into({x}, {y});
+  spy.arguments = spy.launches = 0;
+  session.run_into({x}, {y});
+  CHECK_EQ(spy.arguments, 0);
+  CHECK_EQ(spy.launches, session.info().launch_count);
+  CHECK_EQ(y.to_string(), "f32[2,2] {{34, 21}, {21, 13}}");
+  // A new buffer may well get the handle of the one that it replaces.
+  x = {};
+  x = upload(context, f32({2, 2}, {2, 0, 0, 1}));
+  session.run_into({x}, {y});
+  CHECK_EQ(spy.arguments, 2);
+  CHECK_EQ(y.to_string(), "f32[2,2] {{256, 0}, {0, 1}}");
+}
+
+TEST_CASE("a device that shares the host's memory works on large tensors where they lie") {
+  constexpr int64_t kCount = 1 << 15;
+  Spy spy;
+  const weft::Context context = opencl_context();
+  const auto sum = [](Scope s, In in) { return weft_binary(s, WEFT_ADD, in[0], in[1]); };
+  const Data shape(WEFT_F32, {kCount});
+  weft::Session session(compile(context, Mode::kOptimized, {shape, shape}, sum));
+  alignas(64) static float memory[3][kCount];
+  weft::Tensor tensors[3];
+  for (int i = 0; i < 3; ++i) {
+    weft::check(weft_tensor_wrap(context, WEFT_F32, &kCount, 1, memory[i], sizeof memory[i],
+                                 nullptr, tensors[i].put()));
+  }
+  for (const int second : {1, 0, 1}) {
+    memory[0][kCount - 1] += 1;
+    memory[1][kCount - 1] += 10;
+    spy.transfers = 0;
+    session.run_into({tensors[0], tensors[second]}, {tensors[2]});
+    CHECK_EQ(memory[2][kCount - 1], memory[0][kCount - 1] + memory[second][kCount - 1]);
+    // No two buffers may lie over the same bytes.
+    CHECK_EQ(spy.transfers, second == 0 ? 1 : 0);
+  }
 }
 
 TEST_CASE("without f64 on the device, those steps alone fall back, and say so") {

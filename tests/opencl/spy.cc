@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace {
 
@@ -48,28 +49,37 @@ cl_int answer(const void* value, size_t bytes, void* target, size_t* target_byte
 weft_test::Spy::Spy() { spy = this; }
 weft_test::Spy::~Spy() { spy = &unobserved; }
 
-// tests/opencl/meson.build lists these functions too.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
-#define SPY_ON(result, name)               \
-  extern "C" decltype(name) __real_##name; \
-  extern "C" result __wrap_##name
+namespace {
+
+// Gives the function that it replaces.
+template <class Function>
+Function* stand_in(Function*& call, Function* replacement) {
+  weft::opencl::load_calls();
+  return std::exchange(call, replacement);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming)
+#define SPY_ON(result, name)                                         \
+  decltype(name) spy_##name;                                         \
+  const auto real_##name = stand_in(weft::opencl::name, spy_##name); \
+  result spy_##name
 
 #define SPY_ON_RETAIN(name, Object)                      \
   SPY_ON(cl_int, name)(Object object) {                  \
-    const cl_int status = call(__real_##name, object);   \
+    const cl_int status = call(real_##name, object);     \
     if (status == CL_SUCCESS) note(&Spy::references, 1); \
     return status;                                       \
   }
 
-#define SPY_ON_RELEASE(name, Object)         \
-  SPY_ON(cl_int, name)(Object object) {      \
-    note(&Spy::references, -1);              \
-    return in_driver(__real_##name, object); \
+#define SPY_ON_RELEASE(name, Object)       \
+  SPY_ON(cl_int, name)(Object object) {    \
+    note(&Spy::references, -1);            \
+    return in_driver(real_##name, object); \
   }
 
 #define SPY_ON_QUERY(name, Object)                                                             \
   SPY_ON(cl_int, name)(Object object, cl_uint what, size_t room, void* value, size_t* bytes) { \
-    return call(__real_##name, object, what, room, value, bytes);                              \
+    return call(real_##name, object, what, room, value, bytes);                                \
   }
 
 SPY_ON_RETAIN(clRetainContext, cl_context)
@@ -87,40 +97,50 @@ SPY_ON_QUERY(clGetPlatformInfo, cl_platform_id)
 SPY_ON_QUERY(clGetProgramInfo, cl_program)
 
 SPY_ON(cl_int, clGetPlatformIDs)(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
-  return call(__real_clGetPlatformIDs, room, platforms, count);
+  if (!spy->has_broken_twin) return call(real_clGetPlatformIDs, room, platforms, count);
+  if (count != nullptr) *count = 2;
+  if (room == 0) return CL_SUCCESS;
+  platforms[0] = nullptr;
+  return call(real_clGetPlatformIDs, 1, platforms + 1, nullptr);
 }
 
 SPY_ON(cl_int, clGetDeviceIDs)
 (cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices,
  cl_uint* count) {
-  return call(__real_clGetDeviceIDs, platform, type, room, devices, count);
+  if (platform != nullptr) return call(real_clGetDeviceIDs, platform, type, room, devices, count);
+  // The broken twin has one device, which answers no question.
+  if (count != nullptr) *count = 1;
+  if (room > 0) devices[0] = nullptr;
+  return CL_SUCCESS;
 }
 
 SPY_ON(cl_int, clGetProgramBuildInfo)
 (cl_program program, cl_device_id device, cl_uint what, size_t room, void* value, size_t* bytes) {
-  return call(__real_clGetProgramBuildInfo, program, device, what, room, value, bytes);
+  return call(real_clGetProgramBuildInfo, program, device, what, room, value, bytes);
 }
 
 SPY_ON(cl_int, clSetKernelArg)(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
-  return call(__real_clSetKernelArg, kernel, index, bytes, value);
+  note(&Spy::arguments, 1);
+  return call(real_clSetKernelArg, kernel, index, bytes, value);
 }
 
-SPY_ON(cl_int, clFlush)(cl_command_queue queue) { return call(__real_clFlush, queue); }
+SPY_ON(cl_int, clFlush)(cl_command_queue queue) { return call(real_clFlush, queue); }
 
 SPY_ON(cl_context, clCreateContext)
 (const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
  void (*notify)(const char*, const void*, size_t, void*), void* data, cl_int* status) {
-  return create(__real_clCreateContext, status, properties, count, devices, notify, data);
+  return create(real_clCreateContext, status, properties, count, devices, notify, data);
 }
 
 SPY_ON(cl_command_queue, clCreateCommandQueue)
 (cl_context context, cl_device_id device, cl_command_queue_properties properties, cl_int* status) {
-  return create(__real_clCreateCommandQueue, status, context, device, properties);
+  return create(real_clCreateCommandQueue, status, context, device, properties);
 }
 
 SPY_ON(cl_mem, clCreateBuffer)
 (cl_context context, cl_mem_flags flags, size_t bytes, void* contents, cl_int* status) {
-  return create(__real_clCreateBuffer, status, context, flags, bytes, contents);
+  note(&Spy::buffers, 1);
+  return create(real_clCreateBuffer, status, context, flags, bytes, contents);
 }
 
 SPY_ON(cl_program, clCreateProgramWithSource)
@@ -130,7 +150,7 @@ SPY_ON(cl_program, clCreateProgramWithSource)
   const size_t at = spy->misread.empty() ? std::string::npos : text.find(spy->misread);
   if (at != std::string::npos) text.replace(at, spy->misread.size(), spy->misread_as);
   const char* characters = text.c_str();
-  return create(__real_clCreateProgramWithSource, status, context, 1, &characters, lengths);
+  return create(real_clCreateProgramWithSource, status, context, 1, &characters, lengths);
 }
 
 SPY_ON(cl_program, clCreateProgramWithBinary)
@@ -138,18 +158,18 @@ SPY_ON(cl_program, clCreateProgramWithBinary)
  const unsigned char** binaries, cl_int* statuses, cl_int* status) {
   *status = CL_INVALID_BINARY;
   if (spy->rejects_binaries) return nullptr;
-  return create(__real_clCreateProgramWithBinary, status, context, count, devices, sizes, binaries,
+  return create(real_clCreateProgramWithBinary, status, context, count, devices, sizes, binaries,
                 statuses);
 }
 
 SPY_ON(cl_int, clBuildProgram)
 (cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
  void (*notify)(cl_program, void*), void* data) {
-  return call(__real_clBuildProgram, program, count, devices, options, notify, data);
+  return call(real_clBuildProgram, program, count, devices, options, notify, data);
 }
 
 SPY_ON(cl_kernel, clCreateKernel)(cl_program program, const char* name, cl_int* status) {
-  return create(__real_clCreateKernel, status, program, name);
+  return create(real_clCreateKernel, status, program, name);
 }
 
 SPY_ON(cl_int, clEnqueueNDRangeKernel)
@@ -158,7 +178,7 @@ SPY_ON(cl_int, clEnqueueNDRangeKernel)
   note(&Spy::launches, 1);
   if (spy->drops_launches) return CL_SUCCESS;
   if (spy != &unobserved) spy->largest_group = std::max(spy->largest_group, group[0]);
-  return call(__real_clEnqueueNDRangeKernel, queue, kernel, rank, offsets, items, group, count,
+  return call(real_clEnqueueNDRangeKernel, queue, kernel, rank, offsets, items, group, count,
               events, event);
 }
 
@@ -166,49 +186,66 @@ SPY_ON(cl_int, clEnqueueReadBuffer)
 (cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset, size_t bytes, void* target,
  cl_uint count, const cl_event* events, cl_event* event) {
   note(&Spy::transfers, 1);
-  return call(__real_clEnqueueReadBuffer, queue, memory, blocks, offset, bytes, target, count,
-              events, event);
+  return call(real_clEnqueueReadBuffer, queue, memory, blocks, offset, bytes, target, count, events,
+              event);
 }
 
 SPY_ON(cl_int, clEnqueueWriteBuffer)
 (cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset, size_t bytes,
  const void* source, cl_uint count, const cl_event* events, cl_event* event) {
   note(&Spy::transfers, 1);
-  return call(__real_clEnqueueWriteBuffer, queue, memory, blocks, offset, bytes, source, count,
+  return call(real_clEnqueueWriteBuffer, queue, memory, blocks, offset, bytes, source, count,
               events, event);
+}
+
+SPY_ON(void*, clEnqueueMapBuffer)
+(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_flags flags, size_t offset,
+ size_t bytes, cl_uint count, const cl_event* events, cl_event* event, cl_int* status) {
+  *status = spy->next_status();
+  if (*status != CL_SUCCESS) return nullptr;
+  return in_driver(real_clEnqueueMapBuffer, queue, memory, blocks, flags, offset, bytes, count,
+                   events, event, status);
+}
+
+SPY_ON(cl_int, clEnqueueUnmapMemObject)
+(cl_command_queue queue, cl_mem memory, void* mapped, cl_uint count, const cl_event* events,
+ cl_event* event) {
+  return call(real_clEnqueueUnmapMemObject, queue, memory, mapped, count, events, event);
 }
 
 SPY_ON(cl_int, clEnqueueMarkerWithWaitList)
 (cl_command_queue queue, cl_uint count, const cl_event* events, cl_event* event) {
-  const cl_int status = call(__real_clEnqueueMarkerWithWaitList, queue, count, events, event);
+  const cl_int status = call(real_clEnqueueMarkerWithWaitList, queue, count, events, event);
   if (status == CL_SUCCESS) note(&Spy::references, 1);
   return status;
 }
 
 SPY_ON(cl_int, clWaitForEvents)(cl_uint count, const cl_event* events) {
-  return call(__real_clWaitForEvents, count, events);
+  return call(real_clWaitForEvents, count, events);
 }
 
 // The real device is still there, and must not be left at work.
 SPY_ON(cl_int, clFinish)(cl_command_queue queue) {
-  const cl_int status = in_driver(__real_clFinish, queue);
+  const cl_int status = in_driver(real_clFinish, queue);
   return status != CL_SUCCESS ? status : spy->next_status();
 }
 
 SPY_ON(cl_int, clGetDeviceInfo)
 (cl_device_id device, cl_device_info what, size_t room, void* value, size_t* bytes) {
   const std::string& version = spy->driver_version;
+  const cl_bool yes = CL_TRUE;
   const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
   const cl_device_local_mem_type local = CL_LOCAL;
   if (what == CL_DRIVER_VERSION && !version.empty()) {
     return answer(version.c_str(), version.size() + 1, value, bytes);
   }
+  if (what == CL_DEVICE_HOST_UNIFIED_MEMORY) return answer(&yes, sizeof yes, value, bytes);
   if (what == CL_DEVICE_EXTENSIONS && spy->hides_f64) return answer("", 1, value, bytes);
   if (what == CL_DEVICE_TYPE && spy->poses_as_gpu) return answer(&gpu, sizeof gpu, value, bytes);
   if (what == CL_DEVICE_LOCAL_MEM_TYPE && spy->poses_as_gpu) {
     return answer(&local, sizeof local, value, bytes);
   }
-  return call(__real_clGetDeviceInfo, device, what, room, value, bytes);
+  return call(real_clGetDeviceInfo, device, what, room, value, bytes);
 }
 
 SPY_ON(cl_int, clGetKernelWorkGroupInfo)
@@ -217,6 +254,8 @@ SPY_ON(cl_int, clGetKernelWorkGroupInfo)
   if (what == CL_KERNEL_WORK_GROUP_SIZE && spy->kernel_group_limit != SIZE_MAX) {
     return answer(&spy->kernel_group_limit, sizeof(size_t), value, bytes);
   }
-  return call(__real_clGetKernelWorkGroupInfo, kernel, device, what, room, value, bytes);
+  return call(real_clGetKernelWorkGroupInfo, kernel, device, what, room, value, bytes);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
+
+}  // namespace

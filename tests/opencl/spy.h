@@ -1,12 +1,11 @@
-// Stands between the library and the OpenCL loader (the linker's --wrap), to count the calls and
+// Stands between the library and the OpenCL loader, to count the calls and
 // to make the driver misbehave. For one thread at a time.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-
 #include <cstdint>
 #include <string>
+
+#include "opencl/calls.h"
 
 namespace weft_test {
 
@@ -22,6 +21,8 @@ struct Spy {
   int calls_in_progress = 0;
   int launches = 0;
   int transfers = 0;
+  int arguments = 0;  // that were set
+  int buffers = 0;    // that were made
   size_t largest_group = 0;
 
   // Asked before each call but a release, which then fails unless this gives CL_SUCCESS.
@@ -32,6 +33,7 @@ struct Spy {
   std::string misread_as;
   std::string driver_version;  // unless it is empty
   bool drops_launches = false;
+  bool has_broken_twin = false;  // a platform that comes before the real one
   bool hides_f64 = false;
   bool poses_as_gpu = false;
   bool rejects_binaries = false;

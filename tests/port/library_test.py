@@ -20,6 +20,11 @@ class Library(unittest.TestCase):
         print(f"The stripped library has {size} bytes.")
         self.assertLessEqual(size, int(os.environ["LIMIT_BYTES"]))
 
+    def test_it_starts_without_an_opencl_loader(self):
+        needed = subprocess.check_output(["readelf", "--dynamic", LIBRARY], text=True)
+        self.assertIn("libstdc++", needed)
+        self.assertEqual("libOpenCL" in needed, os.environ["LINKS_OPENCL"] == "true")
+
     def test_it_exports_the_functions_of_the_headers_and_nothing_else(self):
         headers = "".join(path.read_text() for path in (ROOT / "include/weft").glob("*.h"))
         declared = set(re.findall(r"^WEFT_API [^;(]*?(\w+)\(", headers, re.M))

@@ -80,6 +80,7 @@ if limit_bytes > 0 and cpp.get_id() == 'gcc' and is_plain_build and library_kind
     env: {
       'LIBRARY': libweft.full_path(),
       'STRIP': find_program('strip').full_path(),
+      'LINKS_OPENCL': (has_opencl and get_option('link_opencl')).to_string(),
       'LIMIT_BYTES': limit_bytes.to_string(),
     },
     depends: libweft,

@@ -30,6 +30,9 @@ std::vector<Backend> make_backends() {
     opencl::DeviceOptions options = opencl::choose_device("opencl");
     options.cache_folder = WEFT_TEST_CACHE;
     auto device = std::make_unique<opencl::OpenClDevice>(std::move(options));
+    if (const char* forced = std::getenv("WEFT_TEST_OPENCL_CLASS")) {
+      device->set_tuning(opencl::gpu_tuning(std::string_view(forced) == "gpu"));
+    }
     all.push_back({"opencl", std::make_shared<FallbackDevice>(std::move(device), host)});
   }
 #endif
@@ -44,8 +47,9 @@ std::vector<Backend> make_backends() {
 }  // namespace
 
 const std::vector<Backend>& backends() {
-  static const std::vector<Backend> all = make_backends();
-  return all;
+  // Never destroyed: by then a driver that was opened later may have destroyed its own statics.
+  static const auto* const all = new std::vector<Backend>(make_backends());
+  return *all;
 }
 
 const std::shared_ptr<Allocator>& allocator() {

@@ -5,4 +5,4 @@ read -ra options <<<"$(documented_options aarch64)"
 export QEMU_CPU=cortex-a53
 export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-10}
 export WEFT_TEST_BACKEND=${WEFT_TEST_BACKEND:-neon}
-tests=(--suite={port,core,dense,integer,math,movement,golden})
+tests=(--suite={port,core,dense,narrow,attention,integer,math,movement,golden})

@@ -36,7 +36,8 @@ class CheckCommand : public Command {
         "Unless a tolerance is given, a quantised or 16-bit model also gets slack in\n"
         "proportion to each output's magnitude.\n"
         "Given a model and inputs instead, it shows what --precision, --half-storage and\n"
-        "--half-cache cost there: each output's error against exact arithmetic, and the times.\n\n"
+        "--half-cache cost there: each output's error against exact arithmetic, and\n"
+        "the times.\n\n"
         "Examples:\n"
         "  weft check /usr/share/libonnx-testdata/data/node --allow-refused --quiet\n"
         "  weft check resnet18.onnx -i cat.jpg --imagenet --precision fast");

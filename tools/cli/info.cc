@@ -51,6 +51,7 @@ std::string model_as_text(const Facts& facts) {
     text += format("%-12s %s\n", key.c_str(), value.c_str());
   };
   for (const auto& [key, value] : facts.metadata) {
+    if (key == "onnx.graph_name" || key == "onnx.producer_version") continue;  // they tell little
     const char* ellipsis = value.size() > kMetadataBytesShown ? "..." : "";
     add_line(printable(key), printable(value.substr(0, kMetadataBytesShown)) + ellipsis);
   }
@@ -72,6 +73,8 @@ std::string model_as_text(const Facts& facts) {
   add_values("output", facts.outputs);
   if (facts.compiled) {
     add_line("steps", format("%" PRIu64, facts.compiled->step_count));
+    if (facts.compiled->launch_count > 0)
+      add_line("launches", format("%" PRIu64, facts.compiled->launch_count));
     add_line("arena", byte_count(facts.compiled->arena_bytes));
     add_line("weights", byte_count(facts.compiled->weight_bytes));
     add_line("allocates", facts.compiled->allocates ? "on each run" : "nothing in a warm run");
@@ -107,6 +110,7 @@ std::string model_as_json(const Facts& facts) {
   };
   if (facts.compiled) {
     members.emplace_back("steps", facts.compiled->step_count);
+    members.emplace_back("launches", facts.compiled->launch_count);
     members.emplace_back("arena_bytes", facts.compiled->arena_bytes);
     members.emplace_back("weight_bytes", facts.compiled->weight_bytes);
     members.emplace_back("allocates", facts.compiled->allocates != 0);

@@ -261,9 +261,11 @@ void multiply_rounded(Product& p, const CodeRun& run) {
   // With 16 registers, or Arm's registers for each product, six rows would spill.
   constexpr bool kIsPaired = std::is_same_v<Way<kBits>, PairedWords<kBits>>;
   constexpr int kTall = kHas32Registers && !(HWY_ARCH_ARM && kIsPaired) ? 6 : 4;
+  // Only the commonest codes have a tile for two rows.
+  constexpr int kLow = kBits == 4 ? 2 : 1;
   run_code_tiles(p, run,
                  {{1, RoundedTile<Way<kBits>, kBits, 1>::sum},
-                  {2, RoundedTile<Way<kBits>, kBits, 2>::sum},
+                  {kLow, RoundedTile<Way<kBits>, kBits, kLow>::sum},
                   {kTall, RoundedTile<Way<kBits>, kBits, kTall, 2>::sum}});
 }
 

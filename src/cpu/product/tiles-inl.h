@@ -73,7 +73,8 @@ class Tile {
   // A tall tile takes several steps in each turn of its loop, where the strides are the usual ones.
   // That saves a sixth of its instructions, which counts when two threads share a core.
   static constexpr bool kIsTall = L::kUnrolls && kRows >= 4 && kChains == 1;
-  static constexpr int kGroup = kIsTall && (std::is_same_v<B, L> || HWY_ARCH_ARM) ? 4 : 1;
+  static constexpr int kGroup =
+      kIsTall && (std::is_same_v<B, L> || (HWY_ARCH_ARM && kRows == 6)) ? 4 : 1;
   static constexpr int kRowBytes = kWidth * sizeof(Element);
   static constexpr bool kReadsAhead = kRows <= 2 && kVectors > 1 && L::kLanes > 1;
 

@@ -249,7 +249,8 @@ void export_file(const Model& model, const std::string& path) {
   }
   for (const auto& [key, value] : model.program().metadata) {
     // The importer's facts about the old file are not true of the new one.
-    if (key != "producer" && key != "ir_version" && key != "opset" && key != kNarrowestTypeKey)
+    if (key != "producer" && key != "ir_version" && key != "opset" && key != kNarrowestTypeKey &&
+        !key.starts_with("onnx."))
       writer.add_metadata(key, value);
   }
   writer.write(kOp, path, engine);

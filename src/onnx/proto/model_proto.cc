@@ -218,7 +218,9 @@ GraphProto ModelReader::read_graph(Message message) {
   while (message.next()) {
     switch (message.field()) {
       case 1: graph.nodes.push_back(read_node(message.message())); break;
+      case 2: graph.name = message.text(); break;
       case 5: graph.initializers.push_back(read_tensor_header(message.message())); break;
+      case 10: graph.description = message.text(); break;
       case 11: graph.inputs.push_back(read_value_info(message.message())); break;
       case 12: graph.outputs.push_back(read_value_info(message.message())); break;
       case 15: graph.initializers.push_back(read_sparse_tensor(message.message())); break;
@@ -269,11 +271,18 @@ ModelProto ModelReader::read() {
   int64_t ir_version = 0;
   std::string producer;
   std::string producer_version;
+  std::vector<std::pair<std::string, std::string>> facts;
+  const auto note = [&](const char* key, std::string value) {
+    if (!value.empty()) facts.emplace_back(key, std::move(value));
+  };
   for (Message message(window_, ByteRange{0, window_.source().bytes()}); message.next();) {
     switch (message.field()) {
       case 1: ir_version = message.integer(); break;
       case 2: producer = message.text(); break;
       case 3: producer_version = message.text(); break;
+      case 4: note("onnx.domain", message.text()); break;
+      case 5: note("onnx.model_version", cat(message.integer())); break;
+      case 6: note("onnx.description", message.text()); break;
       case 7: graph.push_back(message.bytes()); break;
       case 8: read_opset(message.message(), model.opsets); break;
       case 14: model.metadata.push_back(read_key_and_value(message.message())); break;
@@ -288,9 +297,10 @@ ModelProto ModelReader::read() {
     model.opsets[""] = 1;
   }
 
-  std::vector<std::pair<std::string, std::string>> facts;
-  if (!producer_version.empty()) producer += ' ' + producer_version;
-  if (!producer.empty()) facts.emplace_back("producer", producer);
+  note("onnx.graph_name", model.graph.name);
+  note("onnx.graph_description", model.graph.description);
+  note("onnx.producer_version", producer_version);
+  note("producer", producer_version.empty() ? producer : cat(producer, " ", producer_version));
   facts.emplace_back("ir_version", cat(ir_version));
   if (model.opsets.contains("")) facts.emplace_back("opset", cat(model.opsets[""]));
   model.metadata.insert(model.metadata.begin(), facts.begin(), facts.end());

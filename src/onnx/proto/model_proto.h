@@ -60,6 +60,8 @@ struct ValueInfoProto {
 };
 
 struct GraphProto {
+  std::string name;
+  std::string description;
   std::vector<NodeProto> nodes;
   std::vector<TensorProto> initializers;
   std::vector<ValueInfoProto> inputs;

@@ -1,4 +1,4 @@
-// The CPU's attention against its formula in f64.
+// Attention against its formula in f64.
 #include <doctest/doctest.h>
 
 #include <algorithm>

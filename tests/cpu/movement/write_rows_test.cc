@@ -1,8 +1,11 @@
 // WriteRows against a loop that follows the definition.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cstring>
 
+#include "src/cpu/cpu_device.h"
+#include "src/exec/engine.h"
 #include "tests/support/kernel_harness.h"
 
 namespace weft::test {
@@ -63,19 +66,25 @@ void check_in_place(Device& device, const RowsCase& c) {
   dims[axis] += c.op.wraps ? 0 : 2;
   const Tensor room = guarded_tensor(TensorDesc::row_major(c.want.dtype(), dims));
   for_each_index(c.cache.dims(), [&](const Dims& at) { copy_element(c.cache, at, room, at); });
-  const auto part_like = [&](const Tensor& other) {
-    return Tensor{{room.dtype(), other.dims(), room.desc.strides}, room.buffer, 0};
-  };
   const Tensor lengths = tensor_of(
       DType::kI64, {2},
       {static_cast<double>(c.cache.dims()[axis]), static_cast<double>(c.want.dims()[axis])});
   const TensorDesc descs[] = {room.desc, c.rows.desc, c.positions.desc, lengths.desc};
-  const Binding inputs[] = {binding_of(room), binding_of(c.rows), binding_of(c.positions),
-                            binding_of(lengths)};
-  const KernelPtr kernel = device.prepare_or_fail({c.op, descs, {descs, 1}});
-  const Tensor scratch =
-      guarded_tensor(TensorDesc::row_major(DType::kI64, {ceil_div(kernel->scratch_bytes(), 8)}));
   const std::unique_ptr<Queue> queue = device.create_queue();
+  cpu::CpuDevice host(allocator(), {});
+  const std::unique_ptr<Queue> host_queue = host.create_queue();
+  const Engine engine{device, *queue, host, *host_queue};
+  const KernelPtr kernel = device.prepare_or_fail({c.op, descs, {descs, 1}});
+  const Tensor scratch = to_device(
+      engine,
+      guarded_tensor(TensorDesc::row_major(DType::kI64, {ceil_div(kernel->scratch_bytes(), 8)})));
+  const Tensor placed[] = {to_device(engine, room), to_device(engine, c.rows),
+                           to_device(engine, c.positions), to_device(engine, lengths)};
+  Binding inputs[4];
+  std::ranges::transform(placed, inputs, binding_of);
+  const auto part_like = [&](const Tensor& other) {
+    return to_host(engine, {{room.dtype(), other.dims(), room.desc.strides}, placed[0].buffer, 0});
+  };
   REQUIRE(kernel->overwrites());
   kernel->run({inputs, {inputs, 1}, binding_of(scratch), *queue});
   REQUIRE_EQ(bit_mismatch(part_like(c.want), c.want), "");
@@ -88,7 +97,6 @@ TEST_CASE("write_rows gives a new tensor, or writes in place and can be undone")
   for (int round = 0; round < 150; ++round) {
     const RowsCase c = random_rows_case(random, round % 15 == 0 ? 24 : 5);
     for (const Backend& backend : backends()) {
-      if (!backend.device->is_host()) continue;
       INFO(backend.name, ", round ", round);
       const auto got =
           run_kernel(*backend.device, c.op, {c.cache, c.rows, c.positions}, {c.want.desc});
@@ -99,16 +107,17 @@ TEST_CASE("write_rows gives a new tensor, or writes in place and can be undone")
 }
 
 TEST_CASE("write_rows refuses a position that leaves a gap, or whose rows do not fit") {
-  const Backend& backend = backends().front();
-  if (!backend.device->is_host()) return;
-  const auto write_at = [&](double position, int64_t length) {
-    const Tensor rows = tensor_of(DType::kF32, {1, 2}, {1, 2});
-    run_kernel(*backend.device, WriteRows{1}, {rows, rows, tensor_of(DType::kI64, {1}, {position})},
-               {TensorDesc::row_major(DType::kF32, {1, length})});
-  };
-  CHECK_THROWS_WITH(write_at(3, 9), "write_rows: a position is 3, outside [0, 2]");
-  CHECK_THROWS_WITH(write_at(2, 3), "write_rows: a position is 2, outside [0, 1]");
-  CHECK_THROWS_WITH(write_at(-1, 4), "write_rows: a position is -1, outside [0, 2]");
+  for (const Backend& backend : backends()) {
+    const auto write_at = [&](double position, int64_t length) {
+      const Tensor rows = tensor_of(DType::kF32, {1, 2}, {1, 2});
+      run_kernel(*backend.device, WriteRows{1},
+                 {rows, rows, tensor_of(DType::kI64, {1}, {position})},
+                 {TensorDesc::row_major(DType::kF32, {1, length})});
+    };
+    CHECK_THROWS_WITH(write_at(3, 9), "write_rows: a position is 3, outside [0, 2]");
+    CHECK_THROWS_WITH(write_at(2, 3), "write_rows: a position is 2, outside [0, 1]");
+    CHECK_THROWS_WITH(write_at(-1, 4), "write_rows: a position is -1, outside [0, 2]");
+  }
 }
 
 }  // namespace

@@ -89,28 +89,29 @@ Weights random_codes(Random& random, const Decode& encoding, int64_t columns, in
           encoding.block % 32 == 0 || encoding.block >= depth ? 32 : 16};
 }
 
-// A CPU whose kernels find one constant matrix, and have only one narrow kind of tiles for it.
+// A device whose kernels find one constant matrix. A CPU may be left one narrow kind of tiles.
 class MatrixDevice final : public Device, private ConstantInputs {
  public:
-  MatrixDevice(Device& cpu, ConstantPtr matrix, const TileRow* tiles = nullptr)
-      : cpu_(dynamic_cast<cpu::CpuDevice&>(cpu)), matrix_(std::move(matrix)), tiles_(tiles) {}
+  MatrixDevice(Device& device, ConstantPtr matrix, const TileRow* tiles = nullptr)
+      : device_(device), matrix_(std::move(matrix)), tiles_(tiles) {}
 
-  std::string id() const override { return cpu_.id(); }
-  bool is_host() const override { return true; }
-  BufferPtr allocate(int64_t bytes) override { return cpu_.allocate(bytes); }
-  std::unique_ptr<Queue> create_queue() override { return cpu_.create_queue(); }
+  std::string id() const override { return device_.id(); }
+  bool is_host() const override { return device_.is_host(); }
+  BufferPtr allocate(int64_t bytes) override { return device_.allocate(bytes); }
+  std::unique_ptr<Queue> create_queue() override { return device_.create_queue(); }
 
   KernelPtr prepare(const KernelSpec& given) override {
     using namespace cpu::dense;
     const KernelSpec spec{given.op, given.inputs, given.outputs, this};
-    if (tiles_ == nullptr) return cpu_.prepare(spec);
-    TileTable table(cpu_.machine().simd);
+    if (tiles_ == nullptr) return device_.prepare(spec);
+    const cpu::Machine& machine = dynamic_cast<cpu::CpuDevice&>(device_).machine();
+    TileTable table(machine.simd);
     for (TileRow& row : table.rows) {
       const bool is_wanted = std::string_view(row.name) == tiles_->name;
       row.runs = is_wanted || (row.operands & kFallbacks) != 0;
       if (is_wanted) row.weight_cost = row.row_cost = 0;
     }
-    const Target target{cpu_.machine(), vector_routines(cpu_.machine().simd)};
+    const Target target{machine, vector_routines(machine.simd)};
     const TensorDesc& a = spec.inputs[0];
     std::optional<PackedMatrix> weights = PackedMatrix::of(spec, 1, false, target);
     if (!weights) return nullptr;
@@ -139,7 +140,7 @@ class MatrixDevice final : public Device, private ConstantInputs {
     return buffer;
   }
 
-  cpu::CpuDevice& cpu_;
+  Device& device_;
   ConstantPtr matrix_;
   const TileRow* tiles_;
 };
@@ -199,13 +200,14 @@ std::set<std::string> check_product(Random& random, const Weights& weights, int6
   return ran;
 }
 
-void check_lookup(const Weights& weights, bool shares_table) {
+void check_lookup(const Weights& weights, bool shares_table,
+                  const std::vector<Backend>& devices = cpus()) {
   const Dims& dims = weights.values.dims();
   std::vector<double> rows;
   for (int64_t row = 0; row < dims[0]; ++row)
     rows.push_back(static_cast<double>(row % 2 == 0 ? row : row - dims[0]));
   const std::vector inputs = {weights.values, tensor_of(DType::kI64, {dims[0]}, rows)};
-  for (const Backend& backend : cpus()) {
+  for (const Backend& backend : devices) {
     MatrixDevice device(*backend.device, weights.constant);
     const KernelResult got =
         run_kernel(device, Gather{0, shares_table}, inputs, {weights.values.desc.dense()});
@@ -237,6 +239,45 @@ TEST_CASE("each row of the table of tiles multiplies narrow weights") {
       const std::string name = cat(backend.name, ": ", row.name);
       if (is_for_matrices(row)) CHECK_MESSAGE(ran.contains(name), name);
     }
+  }
+}
+
+void check_on_accelerator(const Backend& backend, Random& random, const Weights& weights,
+                          int64_t bits) {
+  const auto [columns, depth] = std::pair(weights.values.dims()[0], weights.values.dims()[1]);
+  check_lookup(weights, true, {backend});
+  for (const int64_t rows : {1, 7, 19}) {
+    const TensorDesc c = TensorDesc::row_major(DType::kF32, {rows, columns});
+    const MatMul op{{true, true, rows == 7 ? ElementOp::kRelu : ElementOp::kNone}};
+    std::vector inputs = {random_of(random, DType::kF32, {rows, depth}),
+                          transposed(weights.values)};
+    add_epilogue_operands(random, op.epilogue, c, inputs);
+    MatrixDevice device(*backend.device, transposed(weights.constant));
+    const KernelResult got = run_kernel(device, op, inputs, {c});
+    INFO(cat(got.variant, " to ", c, ", depth ", depth));
+    CHECK_EQ(mismatch(got.outputs[0], reference_matmul(op, inputs, c.dims),
+                      sum_tolerance(DType::kF32, depth), 0),
+             "");
+    if (bits >= 16) CHECK_EQ(device.packed_bytes * 8 / weights.values.count() / 16, bits / 16);
+  }
+}
+
+TEST_CASE("an accelerator keeps weights narrow, for any number of rows and for lookups") {
+  const Backend& backend = backends().back();
+  if (backend.device->is_host()) return;
+  Random random(5);
+  for (int round = 0; round < (backends().size() > 1 ? 3 : 18);) {
+    const Decode encoding{2 << round % 3, std::array{16, 32, 48, 256}.at(random.integer(0, 3))};
+    const Weights codes =
+        random_codes(random, encoding, random.integer(1, 100), random.integer(1, 600));
+    // Levels are widened.
+    if (std::get<Constant::Expression>(codes.constant->source).inputs.size() > 3) continue;
+    check_on_accelerator(backend, random, codes, encoding.bits);
+    ++round;
+  }
+  for (const DType dtype : {DType::kF32, DType::kF16, DType::kBF16}) {
+    check_on_accelerator(backend, random, random_floats(random, dtype, 123, 141),
+                         8 * size_of(dtype));
   }
 }
 

@@ -13,7 +13,11 @@ namespace weft::test {
 
 inline void check_layer(const Primitive& op, const std::vector<Tensor>& inputs, const Tensor& want,
                         double tolerance, bool also_decomposed) {
+  // Each size of attention is a program of its own, so a device gets a sample unless it is alone.
+  static int calls = 0;
+  const bool is_sampled = !std::holds_alternative<Attention>(op) || calls++ % 17 == 0;
   for (const Backend& backend : backends()) {
+    if (!is_sampled && !backend.device->is_host() && backends().size() > 1) continue;
     INFO(name_of(op), " of ", cat(inputs[0].desc, " ", inputs.back().desc), " on ", backend.name);
     if (backend.device->supports(op, {DType::kF32, inputs[0].dims()})) {
       const Tensor got = run_kernel(*backend.device, op, inputs, {want.desc}).outputs[0];

@@ -1,4 +1,4 @@
-// The CPU's norms and rotary embedding, against their formulas in f64.
+// Norms and rotary embedding, against their formulas in f64.
 #include <doctest/doctest.h>
 
 #include <algorithm>

@@ -45,8 +45,7 @@ if cpu_family == 'aarch64' and meson.is_cross_build()
   endforeach
   test(
     'narrow_dot',
-    test_executables['dense'],
-    args: '--source-file=*narrow_test.cc',
+    test_executables['narrow'],
     env: {'QEMU_CPU': 'cortex-a76'},
     suite: 'port',
     timeout: 900,

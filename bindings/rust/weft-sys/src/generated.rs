@@ -1033,6 +1033,7 @@ pub struct weft_session_info {
     pub arena_bytes: u64,
     pub weight_bytes: u64,
     pub step_count: u64,
+    pub launch_count: u64,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]

@@ -220,6 +220,7 @@ impl Session {
             arena_bytes: raw.arena_bytes,
             weight_bytes: raw.weight_bytes,
             step_count: raw.step_count as usize,
+            launch_count: raw.launch_count as usize,
         })
     }
 
@@ -297,6 +298,8 @@ pub struct SessionInfo {
     pub weight_bytes: u64,
     /// The number of kernels.
     pub step_count: usize,
+    /// How many kernels a run queues on an accelerator; 0 on the CPU.
+    pub launch_count: usize,
 }
 
 /// One kernel of a compiled model.

@@ -122,7 +122,8 @@ impl Scope {
     /// let white = Tensor::new(&context, &[3, 4], &[[235u8; 4], [235; 4], [128; 4]].concat())?;
     /// let options = FrameOptions::new().format(PixelFormat::Nv12).fit(Fit::Letterbox);
     /// let scope = Scope::new(&context)?;
-    /// let input = scope.frame_to_input(&[scope.value(&white)], [4, 4], &options).to_vec::<f32>()?;
+    /// let input = scope.frame_to_input(&[scope.value(&white)], [4, 4], &options);
+    /// let input = input.to_tensor()?.to_vec::<f32>()?;
     /// assert!(input[0] == 0.0 && (input[4] - 1.0).abs() < 1e-6);
     /// assert_eq!(options.placement([2, 4], [4, 4])?.1, [0, 1, 4, 2]);
     /// # Ok::<(), weft::Error>(())
