@@ -103,3 +103,18 @@ reuse_opencl_programs() {
   [[ -d build/tests/opencl_cache ]] || return 0
   mkdir -p "$1/tests" && cp -ru build/tests/opencl_cache "$1/tests/"
 }
+
+# build_wheel: makes the Python package of this checkout in .cache/wheel, and reuses its objects.
+build_wheel() {
+  require_groups build wheel && make_venv .cache/wheel-tools bindings/python/build_requirements.txt &&
+    rm -rf .cache/wheel &&
+    PATH=$PWD/.cache/wheel-tools/bin:$PATH pip wheel --quiet --disable-pip-version-check --no-deps \
+      --no-build-isolation --config-settings=build-dir=build-wheel --wheel-dir .cache/wheel .
+}
+
+# install_wheel FOLDER: puts that package into a Python environment.
+install_wheel() {
+  echo "Building weft's Python package, and installing it in $1"
+  build_wheel &&
+    "$1/bin/pip" install --quiet --disable-pip-version-check --no-deps --force-reinstall .cache/wheel/*.whl
+}

@@ -44,6 +44,14 @@ class Coverage(unittest.TestCase):
                 used += re.findall(r"(\w+)\(", without_comments(preamble[1]))
         self.check(folder, used)
 
+    def test_python(self):
+        folder = ROOT / "bindings/python"
+        native = read_code(folder.glob("native/*"))
+        package = "".join(path.read_text() for path in folder.glob("weft/**/*.py"))
+        bound = set(re.findall(r"BIND\((weft_\w+)\)", native))
+        self.assertEqual(bound, set(re.findall(r"_native\.(weft_\w+)", package)))
+        self.check(folder, re.findall(r"\bweft_\w+", native))
+
     def test_finds_each_kind_of_gap(self):
         for unbound, expected in [
             ("# Why.\n\nb  a reason", []),

@@ -18,6 +18,25 @@ if not can_test_bindings
 endif
 
 test(
+  'python',
+  files('python_test.sh'),
+  args: [python_module, is_disabler(python_module) ? '' : interpreter.full_path()],
+  env: {'WEFT_TEST_CACHE': test_cache},
+  suite: 'bindings',
+  timeout: 900,
+)
+foreach name : ['packaging', 'applications']
+  test(
+    'python_' + name,
+    python,
+    args: files('python_' + name + '_test.py'),
+    env: {'PYTHONDONTWRITEBYTECODE': '1'},
+    suite: 'slow',
+    is_parallel: false,
+    timeout: 3600,
+  )
+endforeach
+test(
   'rust',
   files('rust_test.sh'),
   args: meson.project_build_root(),

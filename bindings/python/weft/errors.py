@@ -1,0 +1,53 @@
+"""The exceptions that carry weft's messages."""
+
+
+class Error(Exception):
+    """The base of them all."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    pass
+
+
+class OutOfMemoryError(Error, MemoryError):
+    pass
+
+
+class FileError(Error, OSError):
+    """A file cannot be opened, read or written, or has changed."""
+
+
+class InvalidModelError(Error, ValueError):
+    pass
+
+
+class UnsupportedError(Error, NotImplementedError):
+    pass
+
+
+class LimitError(Error):
+    pass
+
+
+class DeviceError(Error):
+    pass
+
+
+class CancelledError(Error):
+    pass
+
+
+_BY_STATUS: dict[int, type[Error]] = {
+    1: InvalidArgumentError,
+    2: OutOfMemoryError,
+    3: FileError,
+    4: InvalidModelError,
+    5: UnsupportedError,
+    6: LimitError,
+    7: DeviceError,
+    8: CancelledError,
+}
+
+
+def from_status(status: int, message: bytes) -> Error:
+    return _BY_STATUS.get(status, Error)(message.decode(errors="backslashreplace"))
