@@ -1,7 +1,7 @@
 """Published packages, used as their manuals show: programs.py NAME FOLDER
 
-Nothing here knows of weft. It prints the program's answer, and the seconds from loading its models to
-the end of its work. FOLDER holds what `prepare` has made.
+Nothing here knows of weft. It prints the program's answer, and the seconds from loading its models
+to the end of its work. FOLDER holds what `prepare` has made.
 """
 
 import io
@@ -20,10 +20,10 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 STORY = """The ferry left the harbour at seven. Gulls followed it as far as the lighthouse, and then
 turned back. On deck, a boy counted the waves. His grandmother had brought bread, cheese and a flask
-of tea. By noon the island was in sight. Nobody had lived there for forty years. The old school still
-had its bell, and the boy rang it twice. They ate on the steps, with their backs to the wind. A seal
-watched them from the rocks. When the ferry came again, it had begun to rain. The boy slept all the
-way home. Next summer, he said, they would stay the night."""
+of tea. By noon the island was in sight. Nobody had lived there for forty years. The old school
+still had its bell, and the boy rang it twice. They ate on the steps, with their backs to the wind.
+A seal watched them from the rocks. When the ferry came again, it had begun to rain. The boy slept
+all the way home. Next summer, he said, they would stay the night."""
 SENTENCES = [f"{words.strip()}." for words in " ".join(STORY.split()).split(".") if words]
 Work = Callable[[], Any]
 

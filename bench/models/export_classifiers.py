@@ -1,4 +1,4 @@
-"""Exports the benchmark's image classifiers and its detector to ONNX, with the ImageNet class names.
+"""Exports the benchmark's image classifiers and detector to ONNX, with the ImageNet class names.
 
 The ResNets and ViT-B/16 have trained weights from Hugging Face. The others have random ones.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import timm
 import torch
 import torchvision
-from detector import Detector
+from detector import Detector  # type: ignore[import-not-found]  # beside this script
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 

@@ -27,8 +27,8 @@ def pipeline(
     rgb = np.empty((ROWS, COLUMNS, 3), np.uint8) if format in YUV_CONVERSIONS else frame
     left = (COLUMNS - ROWS) // 2 if fit == CROP else 0
     rows = round(side * ROWS / COLUMNS) if fit == LETTERBOX else side
-    small = np.empty((rows, side, rgb.shape[2]), np.uint8)
-    planes = [np.empty((rows, side), np.uint8) for _ in range(rgb.shape[2])]
+    small = np.empty((rows, side, rgb.shape[-1]), np.uint8)
+    planes = [np.empty((rows, side), np.uint8) for _ in range(rgb.shape[-1])]
     colours = planes[2::-1] if format == BGRA else planes
     top = (side - rows) // 2
 

@@ -1,4 +1,4 @@
-"""Published Python packages, unchanged, on weft and on ONNX Runtime, with their own thread counts."""
+"""Published Python packages, unchanged, on weft and on ONNX Runtime, at their own thread counts."""
 
 import functools
 

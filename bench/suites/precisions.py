@@ -13,6 +13,7 @@ from compare import Case, Comparison, Report, image_classifiers, median_of, take
 from harness import ROOT, Bench, BenchError, execute, output_of
 from numpy.typing import NDArray
 from peers.inference import OPENVINO_DEFAULT
+
 from suites.transformers import minilm
 
 NETWORKS = ("resnet18", "resnet50", "mobilenetv2", "efficientnet_b0", "densenet121", "yolov8n")

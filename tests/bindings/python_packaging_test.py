@@ -44,7 +44,8 @@ class Packaging(unittest.TestCase):
         installed = output_of(folder / "bin/pip", "freeze").splitlines()
         self.assertEqual([line[:4] for line in installed], ["nump", "weft"])
         self.assertIn("[batch,10]", output_of(folder / "bin/weft", "info", MODEL))
-        program = f"import weft, numpy; print(weft.Model('{MODEL}')(numpy.zeros((2, 1, 28, 28), 'f4')).shape)"
+        images = "numpy.zeros((2, 1, 28, 28), 'f4')"
+        program = f"import weft, numpy; print(weft.Model('{MODEL}')({images}).shape)"
         self.assertEqual(output_of(folder / "bin/python", "-c", program, cwd=folder), "(2, 10)\n")
         return folder
 

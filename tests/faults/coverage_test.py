@@ -27,7 +27,9 @@ class Coverage(unittest.TestCase):
     def test_every_opencl_function_passes_the_spy(self) -> None:
         sources = [*ROOT.glob("opencl/*.cc"), *ROOT.glob("opencl/*.h"), *ROOT.glob("capi/*.cc")]
         used = matches(r"\bcl([A-Z]\w+)\b(?!\.\.\.)", sources)
-        spied = matches(r"(?m)^SPY_ON\w*\((?:[\w*]+, )?cl([A-Z]\w+)", [ROOT / "tests/opencl/spy.cc"])
+        spied = matches(
+            r"(?m)^SPY_ON\w*\((?:[\w*]+, )?cl([A-Z]\w+)", [ROOT / "tests/opencl/spy.cc"]
+        )
         self.assertIn("Finish", used)
         self.assertEqual(used - spied, set())
 

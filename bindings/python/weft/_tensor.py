@@ -276,7 +276,7 @@ def extents(shape: Sequence[int | None]) -> list[int]:
 def tensor(
     values: Operand, dtype: DTypeLike | None = None, device: str | Context = "cpu"
 ) -> Tensor:
-    """A copy of the values on a device. Python's floats become float32 unless `dtype` says otherwise."""
+    """A copy of the values on a device. Without `dtype`, Python's floats become float32."""
     context = context_for(device)
     source = Tensor(wrap(context, values), context)
     if dtype is None:

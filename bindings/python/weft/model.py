@@ -140,7 +140,7 @@ class Model:
         return Session(self)
 
     def apply(self, /, *inputs: Operand, variables: Variables | None = None) -> Any:
-        """The model as an op, on tensors. With `variables`, those replace the weights of their names."""
+        """The model as an op, on tensors. Any `variables` replace the weights of their names."""
         place = Place(inputs)
         if place.recording is None and not any(isinstance(x, Tensor) for x in inputs):
             place.context = self.context
@@ -172,7 +172,7 @@ class Model:
     def _arrange(
         self, inputs: Sequence[Any], named: Mapping[str, Any], free: Sequence[int] | None = None
     ) -> list[Any]:
-        """A value for each input. Only if `free` lists those that positions fill may some be None."""
+        """A value for each input. Some may be None only if `free` lists the positional ones."""
         values: list[Any] = [None] * len(self.inputs)
         places = range(len(values)) if free is None else free
         if len(inputs) > len(places):

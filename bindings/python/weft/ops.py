@@ -260,7 +260,7 @@ def conv2d_transpose(
     data_format: DataFormat = "nhwc",
     filter_format: FilterFormat = "hwio",
 ) -> Tensor:
-    """The result has `shape`. The options are those of the convolution that would lead back to y."""
+    """The result has `shape`. The options are those of the convolution that leads back to y."""
     if len(shape) != 4:
         raise InvalidArgumentError(f"shape must have four extents, but is {shape!r}")
     options = _window(stride, padding, dilation, data_format) | {"groups": groups}

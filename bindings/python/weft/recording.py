@@ -40,7 +40,7 @@ class Recording:
     def input(
         self, name: str, dtype: DTypeLike, shape: Sequence[int | str | tuple[str, int]]
     ) -> Tensor:
-        """A name in `shape` is a dynamic axis. Its example extent is 2, or comes in a pair with it."""
+        """A name in `shape` is a dynamic axis. Its example extent is 2, or is paired with it."""
         axes = [
             (x, 2) if isinstance(x, str) else x if isinstance(x, tuple) else (None, x)
             for x in shape

@@ -85,7 +85,7 @@ class Session:
 
     @property
     def cancelled(self) -> bool:
-        """Any thread may set it. The run in progress and all later ones then raise CancelledError."""
+        """Any thread may set it. The current run and all later ones then raise CancelledError."""
         return self._is_cancelled
 
     @cancelled.setter

@@ -17,7 +17,8 @@ class Eager(Case):
     def test_each_function_of_one_operand(self):
         x = np.float32([-0.7, 0, 0.3, 0.5, 0.9, 2.5])
         sigmoid, erf = 1 / (1 + np.exp(-x)), np.vectorize(math.erf)
-        names = "sign floor ceil round trunc sqrt reciprocal exp expm1 log log1p sin cos tan sinh cosh tanh"
+        names = "sign floor ceil round trunc sqrt reciprocal exp expm1 log log1p"
+        names += " sin cos tan sinh cosh tanh"
         with np.errstate(all="ignore"):
             expected = {name: getattr(np, name)(x) for name in names.split()}
             for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
@@ -43,7 +44,23 @@ class Eager(Case):
 
     def test_operators_take_arrays_and_numbers_on_either_side(self):
         a, b = np.int32([7, -7, 3, 2]), np.int32([2, 2, 3, 5])
-        for name in "add sub mul floordiv mod pow eq ne lt le gt ge and_ or_ xor".split():
+        for name in [
+            "add",
+            "sub",
+            "mul",
+            "floordiv",
+            "mod",
+            "pow",
+            "eq",
+            "ne",
+            "lt",
+            "le",
+            "gt",
+            "ge",
+            "and_",
+            "or_",
+            "xor",
+        ]:
             apply = getattr(operator, name)
             with self.subTest(name):
                 self.check(apply(weft.tensor(a), b), apply(a, b))

@@ -32,7 +32,7 @@ __all__ = [
 
 
 def get_available_providers() -> list[str]:
-    """OpenCL is left out, since programs pass this list on and a CPU's driver would only be slower."""
+    """Without OpenCL: programs pass this list on, and a CPU's driver would only be slower."""
     return [CPU_PROVIDER]
 
 

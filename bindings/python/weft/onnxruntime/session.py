@@ -91,7 +91,8 @@ class InferenceSession:
             else None,
         )
         self._initializers = dict(options._initializers)
-        self._providers = {name: settings} | ({} if name == CPU_PROVIDER else {CPU_PROVIDER: {}})
+        self._providers = {name: settings}
+        self._providers.setdefault(CPU_PROVIDER, {})
 
     def run(
         self,
@@ -176,7 +177,8 @@ class InferenceSession:
         for (name, target), result in zip(bound.items(), results, strict=True):
             if target is not None and (target.dtype, target.shape) != (result.dtype, result.shape):
                 raise InvalidArgumentError(
-                    f"output {name!r} is {result.dtype} {result.shape}, but its buffer is {target.dtype} {target.shape}"
+                    f"output {name!r} is {result.dtype} {result.shape}, "
+                    f"but its buffer is {target.dtype} {target.shape}"
                 )
         for index, target in enumerate(bound.values()):
             if target is not None:

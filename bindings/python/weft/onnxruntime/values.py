@@ -22,9 +22,8 @@ ELEMENT_TYPES = {
 
 
 def type_name(dtype: str | None) -> str:
-    return (
-        f"tensor({dict(float32='float', float64='double').get(dtype or '', dtype or 'undefined')})"
-    )
+    names = {"float32": "float", "float64": "double", None: "undefined"}
+    return f"tensor({names.get(dtype, dtype)})"
 
 
 def _dtype_of(element_type: DTypeLike | int) -> np.dtype[Any]:
@@ -47,7 +46,7 @@ def _array_at(address: int, element_type: DTypeLike | int, shape: Sequence[int])
         return np.empty(shape, dtype)
     if not address:
         raise InvalidArgumentError(f"the buffer for {dtype} {tuple(shape)} is null")
-    return np.ndarray(shape, dtype, (ctypes.c_byte * size).from_address(address))
+    return np.ndarray(shape, dtype, memoryview((ctypes.c_byte * size).from_address(address)))
 
 
 class OrtValue:
