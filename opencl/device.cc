@@ -5,6 +5,7 @@
 
 #include "opencl/kernels.h"
 #include "opencl/self_test.h"
+#include "src/ir/visit.h"
 
 namespace weft::opencl {
 namespace {
@@ -72,7 +73,7 @@ bool has_planner(const Primitive& primitive) {
     return requires(Plan& plan) { jobs_for(op, plan); } ||
            requires(Plan& plan) { add_jobs(op, plan); };
   };
-  return std::visit(is_planned, primitive);
+  return visit_kind(is_planned, primitive);
 }
 
 // Empty unless the primitive is one that batches are made of.
@@ -82,7 +83,7 @@ std::vector<Job> independent_jobs(const KernelSpec& spec, Plan& plan) {
     return std::vector<Job>();
   };
   plan.begin(spec);
-  return std::visit(by_primitive, spec.op);
+  return visit_kind(by_primitive, spec.op);
 }
 
 }  // namespace
@@ -188,7 +189,7 @@ KernelPtr OpenClDevice::prepare(const KernelSpec& spec, const Tuning& tuning) {
                  ? "interpreted"
                  : "";
     };
-    return std::visit(by_primitive, spec.op);
+    return visit_kind(by_primitive, spec.op);
   });
 }
 

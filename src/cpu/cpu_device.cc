@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/cpu/product/product.h"
+#include "src/ir/visit.h"
 
 namespace weft::cpu {
 
@@ -62,7 +63,7 @@ KernelPtr CpuDevice::prepare(const KernelSpec& spec) {
     }
     return nullptr;
   };
-  return std::visit(by_primitive, spec.op);
+  return visit_kind(by_primitive, spec.op);
 }
 
 // A large item gets all the threads. The small ones make one job, which is cut by their cost, and

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "src/ir/primitive.h"
+#include "src/ir/visit.h"
 #include "src/os/secret_hash.h"
 
 namespace weft {
@@ -62,7 +63,7 @@ class FieldHasher {
   template <class... Kinds>
   void add(const std::variant<Kinds...>& variant) {
     add(variant.index());
-    std::visit([this](const auto& held) { this->add(held); }, variant);
+    visit_kind([this](const auto& held) { this->add(held); }, variant);
   }
 
   // Structured bindings cannot list the fields of both a struct and its base.

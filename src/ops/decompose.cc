@@ -1,5 +1,6 @@
 #include "src/ops/decompose.h"
 
+#include "src/ir/visit.h"
 #include "src/ops/attention.h"
 #include "src/ops/batch_statistics.h"
 #include "src/ops/encoding.h"
@@ -41,7 +42,7 @@ struct Decomposer {
 
 std::vector<Value> decompose(Builder& b, const Primitive& op, std::span<const Value> inputs,
                              const ValueType& type) {
-  return std::visit(Decomposer{b, inputs, type}, op);
+  return visit_kind(Decomposer{b, inputs, type}, op);
 }
 
 }  // namespace weft::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/core/function_ref.h"
+#include "src/ir/visit.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/indexing.h"
 #include "src/ops/lookup.h"
@@ -273,7 +274,7 @@ class Rules {
 }  // namespace
 
 Value input_gradient(Builder& b, const Applied& applied, size_t input) {
-  return std::visit(Rules(b, applied, input), applied.op);
+  return visit_kind(Rules(b, applied, input), applied.op);
 }
 
 Value sum_to(Builder& b, const Value& gradient, const Shape& dims) {

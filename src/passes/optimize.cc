@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/ir/visit.h"
 #include "src/ops/decompose.h"
 #include "src/passes/narrow_caches.h"
 #include "src/passes/passes.h"
@@ -14,7 +15,7 @@ void forbid_fast_convolution(Graph& graph) {
   const auto forbid = []<class Op>(Op& op) {
     if constexpr (std::is_base_of_v<ConvGeometry, Op>) op.direct_only = true;
   };
-  for (Node& node : graph.nodes) std::visit(forbid, node.op);
+  for (Node& node : graph.nodes) visit_kind(forbid, node.op);
 }
 
 void set_precision(Graph& graph, Precision precision) {

@@ -1,5 +1,6 @@
 #include "src/onnx/export/translator.h"
 
+#include "src/ir/visit.h"
 #include "src/onnx/export/decompose.h"
 
 namespace weft::onnx::exporting {
@@ -26,7 +27,7 @@ void Translator::translate(const Step& step) {
       refuse(cat("ONNX has nothing like ", name_of(*step.op)));
     }
   };
-  std::visit(apply_rule, *step.op);
+  visit_kind(apply_rule, *step.op);
 }
 
 Ref Translator::output(ValueId id) {
