@@ -50,7 +50,7 @@ std::vector<Value> planes_of(Builder& b, Operands given, const FormatLayout& lay
     planes.push_back(*plane);
   }
   if (layout.plane_count == 2 && planes.size() == 1) {
-    const Value both = planes[0];
+    const Value& both = planes[0];
     if (both.rank() != 2 || both.dim(0) % 3 != 0 || both.dim(1) % 2 != 0) {
       invalid(kFrameOp, ": ", layout.name,
               " in one tensor must be [height * 3 / 2, width] with an ",
