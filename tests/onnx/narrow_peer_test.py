@@ -75,7 +75,8 @@ class Narrow(unittest.TestCase):
                 continue  # the peer has float zero points for 4 bits alone
             depth, columns = int(RANDOM.choice([200, 256, 577])), int(RANDOM.choice([33, 192, 200]))
             blocks = -(-depth // block)
-            x = noise(2, int(RANDOM.choice([1, 3, 20])), depth)
+            many = noise(2, 64, depth)
+            x = many[:, : RANDOM.choice([1, 3, 20])].copy()
             constants = {
                 "b": random_bytes(columns, blocks, block * bits // 8),
                 "scales": noise(columns, blocks),
@@ -89,13 +90,16 @@ class Narrow(unittest.TestCase):
             attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
             with self.subTest(zeros=zeros, **attributes):
                 self.save_n_bits(x, constants, **attributes)
-                exact = self.check(x=x)
+                self.check(x=x)
+                # A row's columns share its rounding, so only many rows tell which error is less.
+                self.save_n_bits(many, constants, **attributes)
+                exact = run_peer(self.path, {"x": many})[0]
+                self.save_n_bits(many, constants, accuracy_level=4, **attributes)
+                own, peer = (run(self.path, {"x": many})[0] for run in (run_weft, run_peer))
+                self.assertLess(error_of(own, exact), error_of(peer, exact) + 1e-6)
                 self.save_n_bits(x, constants, accuracy_level=4, **attributes)
-                inputs = {"x": x}
-                own, peer = (
-                    error_of(run(self.path, inputs)[0], exact) for run in (run_weft, run_peer)
-                )
-                self.assertLess(own, peer + 1e-6)
+                few = run_weft(self.path, {"x": x})[0]
+                self.assertLess(error_of(few, own[:, : x.shape[1]]), 1e-6)
 
     def test_matmul_n_bits_of_f16_and_with_groups(self):
         attributes = {"K": 128, "N": 130, "bits": 4, "block_size": 32}

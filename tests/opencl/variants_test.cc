@@ -516,7 +516,7 @@ TEST_CASE("driver: it is refused if, and only if, it gets a long sum wrong") {
 TEST_CASE("a primitive without a kernel is left to the CPU") {
   const TensorDesc operands[] = {desc_of(kF32, {2, 3}), desc_of(kF32, {3}), desc_of(kF32, {3})};
   opencl::OpenClDevice device(device_options(false));
-  CHECK(!device.prepare({Norm{}, operands, {operands, 1}}));
+  CHECK(!device.prepare({BatchNorm{}, operands, {operands, 1}}));
 }
 
 TEST_CASE("embedded: no fast local memory, 64-bit types or fma") {
