@@ -104,7 +104,7 @@ class MatrixDevice final : public Device, private ConstantInputs {
     using namespace cpu::dense;
     const KernelSpec spec{given.op, given.inputs, given.outputs, this};
     if (tiles_ == nullptr) return device_.prepare(spec);
-    const cpu::Machine& machine = dynamic_cast<cpu::CpuDevice&>(device_).machine();
+    const cpu::Machine& machine = static_cast<cpu::CpuDevice&>(device_).machine();
     TileTable table(machine.simd);
     for (TileRow& row : table.rows) {
       const bool is_wanted = std::string_view(row.name) == tiles_->name;
@@ -152,7 +152,7 @@ std::vector<Backend> cpus() {
 }
 
 TileTable table_of(const Backend& backend) {
-  return TileTable(dynamic_cast<cpu::CpuDevice&>(*backend.device).machine().simd);
+  return TileTable(static_cast<cpu::CpuDevice&>(*backend.device).machine().simd);
 }
 
 bool is_for_matrices(const TileRow& row) {

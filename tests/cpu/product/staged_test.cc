@@ -54,7 +54,7 @@ const std::vector<Backend>& scaled_backends() {
   static const std::vector<Backend> all = [] {
     std::vector<Backend> found;
     for (const Backend& backend : host_backends()) {
-      auto& cpu = dynamic_cast<cpu::CpuDevice&>(*backend.device);
+      auto& cpu = static_cast<cpu::CpuDevice&>(*backend.device);
       const TileTable table(cpu.machine().simd);
       for (size_t i = 0; i < table.rows.size(); ++i) {
         if (!table.rows[i].runs || table.rows[i].operands != cpu::dense::kScaledRows) continue;
