@@ -98,8 +98,10 @@ documented_options() {
   sed -n "s/^meson setup build-$1 //p" docs/cross-compiling.md | sed 's/ -Dtests=disabled//'
 }
 
-# reuse_opencl_programs FOLDER: spares its tests the building of what the native build's have built.
-reuse_opencl_programs() {
+# use_pocl FOLDER: hides the other drivers from a sanitizer's tests, since Mesa's leak, and spares
+# them the building of the programs that the native build's tests have built.
+use_pocl() {
+  export OCL_ICD_VENDORS=pocl.icd
   [[ -d build/tests/opencl_cache ]] || return 0
   mkdir -p "$1/tests" && cp -ru build/tests/opencl_cache "$1/tests/"
 }

@@ -21,4 +21,4 @@ else
   tests=(core api ops batch onnx fuzz soak)
 fi
 
-prepare() { use_clang && reuse_opencl_programs "${folder:?}"; }
+prepare() { use_clang && use_pocl "${folder:?}"; }

@@ -12,7 +12,7 @@ tests=(soak api host faults arguments batch onnx train opencl ops dense integer 
 
 prepare() {
   use_clang
-  reuse_opencl_programs "${folder:?}"
+  use_pocl "${folder:?}"
   local highway=$PWD/.cache/highway-1.4
   if [[ ! -f $highway/lib/pkgconfig/libhwy.pc ]]; then
     if ! command -v micromamba >/dev/null; then
