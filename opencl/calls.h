@@ -17,7 +17,7 @@
   CALL(clGetProgramInfo) CALL(clReleaseCommandQueue) CALL(clReleaseContext) CALL(clReleaseEvent)  \
   CALL(clReleaseKernel) CALL(clReleaseMemObject) CALL(clReleaseProgram)                           \
   CALL(clRetainCommandQueue) CALL(clRetainContext) CALL(clRetainMemObject) CALL(clSetKernelArg)   \
-  CALL(clWaitForEvents)
+  CALL(clWaitForEvents) CALL(clCreateImage)
 // clang-format on
 
 namespace weft::opencl {

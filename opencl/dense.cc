@@ -122,20 +122,27 @@ Product matmul_product(const KernelSpec& spec, const TensorDesc& b) {
 }  // namespace
 
 std::string add_jobs(const MatMul& op, Plan& plan) {
-  if (const std::optional<StoredWeights> weights = store_matrix(plan, 1, false)) {
-    const Product product = matmul_product(plan.spec(), plan.spec().inputs[1]);
-    return add_stored_product(plan, op.epilogue, product, *weights);
+  const auto describe = [&](const TensorDesc& b) { return matmul_product(plan.spec(), b); };
+  if (op.is_fast) {
+    if (std::string name = add_half_product(plan, op.epilogue, describe); !name.empty())
+      return name;
   }
-  return add_products(plan, op.epilogue, [&](const TensorDesc& b) {
-    return std::vector{matmul_product(plan.spec(), b)};
-  });
+  if (const std::optional<StoredWeights> weights = store_matrix(plan, 1, false)) {
+    return add_stored_product(plan, op.epilogue, describe(plan.spec().inputs[1]), *weights);
+  }
+  return add_products(plan, op.epilogue,
+                      [&](const TensorDesc& b) { return std::vector{describe(b)}; });
 }
 
 std::string add_jobs(const Conv& op, Plan& plan) {
   if (add_winograd(op, plan)) return "winograd4";
-  return add_products(plan, op.epilogue, [&](const TensorDesc& w) {
-    return std::vector{image_product(op, plan.spec(), w, 2)};
-  });
+  const auto describe = [&](const TensorDesc& w) { return image_product(op, plan.spec(), w, 2); };
+  if (op.is_fast) {
+    if (std::string name = add_half_product(plan, op.epilogue, describe); !name.empty())
+      return name;
+  }
+  return add_products(plan, op.epilogue,
+                      [&](const TensorDesc& w) { return std::vector{describe(w)}; });
 }
 
 std::string add_jobs(const ConvBackpropInput& op, Plan& plan) {

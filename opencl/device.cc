@@ -168,7 +168,7 @@ BufferPtr OpenClDevice::share(std::byte* memory, int64_t bytes, bool is_written)
 }
 
 bool OpenClDevice::supports(const Primitive& op, const ValueType& x) const {
-  if (!is_optional(op) || std::holds_alternative<WriteRows>(op)) return true;
+  if (!is_optional(op) || is_in(op, Family<WriteRows, QuantizedConv, ByteTable>())) return true;
   if (std::holds_alternative<CheckRange>(op)) return facts().has_i64;
   if (x.dtype != DType::kF32 || !has_planner(op)) return false;
   const auto* norm = std::get_if<Norm>(&op);
@@ -191,6 +191,17 @@ KernelPtr OpenClDevice::prepare(const KernelSpec& spec, const Tuning& tuning) {
     };
     return visit_kind(by_primitive, spec.op);
   });
+}
+
+Joint OpenClDevice::join(std::span<const JoinedStep> steps) {
+  const Tuning current = tuning();
+  Plan plan(machine_, current);
+  try {
+    const size_t count = plan.join(steps);
+    return {count > 0 ? plan.finish() : nullptr, count};
+  } catch (const GroupTooLarge&) {
+    return {};
+  }
 }
 
 void OpenClDevice::run_batch(std::span<const BatchItem> items, Queue& queue) {

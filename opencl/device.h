@@ -39,6 +39,8 @@ class OpenClDevice final : public Device {
   std::unique_ptr<Queue> create_queue() override;
   std::unique_ptr<Queue> create_eager_queue() override;
   KernelPtr prepare(const KernelSpec& spec) override;
+  bool joins_steps() const override { return true; }
+  Joint join(std::span<const JoinedStep> steps) override;
   // Fails with Code::kUnsupported, before any work is queued, if it lacks an item's dtype.
   void run_batch(std::span<const BatchItem> items, Queue& queue) override;
 

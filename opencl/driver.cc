@@ -137,10 +137,18 @@ DeviceFacts facts_of(cl_device_id device) {
   facts.has_fast_local_memory =
       ask<cl_device_local_mem_type>(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   facts.shares_host_memory = ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
-  if (has_extension("cl_intel_subgroups")) {
-    facts.subgroup_standard = "CL1.2";
-  } else if (has_extension("cl_khr_subgroups") && facts.version >= "OpenCL 2") {
-    facts.subgroup_standard = facts.version >= "OpenCL 3" ? "CL3.0" : "CL2.0";
+  facts.is_adreno = cat(facts.name, version).find("Adreno") != std::string::npos;
+  facts.has_f16 = has_extension("cl_khr_fp16");
+  facts.has_subgroups = has_extension("cl_intel_subgroups") ||
+                        (has_extension("cl_khr_subgroups") && facts.version >= "OpenCL 2");
+  facts.has_byte_dots = has_extension("cl_khr_integer_dot_product") ||
+                        has_extension("cl_arm_integer_dot_product_int8");
+  facts.extended_standard = facts.version >= "OpenCL 3"   ? "CL3.0"
+                            : facts.version >= "OpenCL 2" ? "CL2.0"
+                                                          : "CL1.2";
+  if (ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0) {
+    facts.max_image_pixels =
+        static_cast<int64_t>(ask<size_t>(device, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE));
   }
   facts.compute_units = static_cast<int>(ask<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
   facts.vector_width = static_cast<int>(ask<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
@@ -154,13 +162,24 @@ DeviceFacts facts_of(cl_device_id device) {
 }
 
 std::string features_of(const DeviceFacts& device) {
-  return cat(device.version, device.is_cpu ? ", cpu" : ", gpu", device.has_f64 ? ", f64" : "",
-             device.has_i64 ? ", i64" : "", device.has_fma ? ", fma" : "",
-             device.has_subnormals ? ", subnormals" : "",
-             device.has_exact_division ? ", exact division" : "",
-             device.has_fast_local_memory ? ", local memory" : "",
-             device.subgroup_standard.empty() ? "" : ", subgroups", ", work-groups of ",
-             device.max_group, ", buffers of ", device.max_buffer_bytes >> 20, " MiB");
+  const std::pair<bool, const char*> features[] = {{device.is_cpu, "cpu"},
+                                                   {!device.is_cpu, "gpu"},
+                                                   {device.has_f16, "f16"},
+                                                   {device.has_f64, "f64"},
+                                                   {device.has_i64, "i64"},
+                                                   {device.has_fma, "fma"},
+                                                   {device.has_subnormals, "subnormals"},
+                                                   {device.has_exact_division, "exact division"},
+                                                   {device.has_fast_local_memory, "local memory"},
+                                                   {device.has_subgroups, "subgroups"},
+                                                   {device.has_byte_dots, "dot products"},
+                                                   {device.max_image_pixels > 0, "images"}};
+  std::string text = device.version;
+  for (const auto& [is_present, name] : features) {
+    if (is_present) text.append(", ").append(name);
+  }
+  return cat(text, ", work-groups of ", device.max_group, ", buffers of ",
+             device.max_buffer_bytes >> 20, " MiB");
 }
 
 }  // namespace weft::opencl

@@ -58,6 +58,8 @@ struct DeviceFacts {
   std::string version;   // "OpenCL 1.2"
   std::string identity;  // everything that a built program depends on
   bool is_cpu = false;
+  bool is_adreno = false;
+  bool has_f16 = false;  // arithmetic; any device can store it
   bool has_f64 = false;
   bool has_i64 = false;
   bool has_fma = false;
@@ -65,8 +67,10 @@ struct DeviceFacts {
   bool has_exact_division = false;
   bool has_fast_local_memory = false;
   bool shares_host_memory = false;
-  // The version of OpenCL C in which it reduces over subgroups, as "CL2.0"; empty if in none.
-  std::string subgroup_standard;
+  bool has_subgroups = false;
+  bool has_byte_dots = false;  // Khronos's extension, or Arm's
+  // The version of OpenCL C that those two need, as "CL2.0".
+  std::string extended_standard;
   int compute_units = 1;
   int vector_width = 1;  // of floats
   int max_group = 1;
@@ -74,6 +78,7 @@ struct DeviceFacts {
   int64_t argument_bytes = 0;
   int64_t memory_bytes = 0;
   int64_t max_buffer_bytes = 0;
+  int64_t max_image_pixels = 0;  // over a buffer
 };
 
 // The devices that have OpenCL 1.2 and a compiler, with CPUs last. Empty if there is no driver.

@@ -32,6 +32,16 @@ std::vector<Loop> merged_loops(const KernelSpec& spec) {
   return loops;
 }
 
+bool is_product_of_rows(const Elementwise& op, const KernelSpec& spec) {
+  const auto is_row = [](const TensorDesc& desc) {
+    return desc.dtype == DType::kF32 && desc.rank() > 0 && desc.dims.back() == desc.count() &&
+           desc.strides.back() == 1;
+  };
+  return op.length == 1 && op.code[0].op == ElementOp::kMul && spec.inputs.size() == 2 &&
+         op.code[0].operands[0] != op.code[0].operands[1] &&
+         std::ranges::all_of(spec.inputs, is_row);
+}
+
 // ---- Generated kernels ----
 
 // Appends each step's parameters to the shape, and gives the text that follows elementwise.cl.
@@ -186,6 +196,7 @@ std::vector<Job> jobs_for(const Elementwise& op, Plan& plan) {
   std::vector<DType> inputs;
   for (const TensorDesc& input : plan.spec().inputs) inputs.push_back(input.dtype);
   const std::vector<DType> registers = register_dtypes(op, std::move(inputs));
+  if (is_product_of_rows(op, plan.spec())) plan.gives_row({plan.spec().outputs[0].count()});
   const bool is_small =
       plan.spec().outputs[0].count() <= plan.tuning().interpreted_work / op.length;
   if (is_small && plan.device().has_i64) return {interpreted_job(op, plan, registers)};

@@ -13,6 +13,9 @@ std::string add_jobs(const Norm& op, Plan& plan) {
             spec.inputs[0].count() / extent,
             {extent, op.epsilon, op.centers, spec.inputs.size() > 1, spec.inputs.size() > 2},
             {plan.input(0), given(1), given(2), plan.output()}});
+  if (spec.inputs[0].count() == extent && !op.centers && spec.inputs.size() == 2) {
+    plan.gives_row({extent, true, op.epsilon});
+  }
   return {};
 }
 

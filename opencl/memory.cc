@@ -17,6 +17,7 @@ class DeviceBuffer final : public Buffer {
   }
 
   Memory::Block block;
+  BufferPtr viewed;  // by an image
   int64_t counted_bytes = 0;
   mutable std::atomic<bool> is_pooled = false;
 
@@ -76,6 +77,23 @@ BufferPtr Memory::borrow(std::byte* memory, int64_t bytes, bool is_written) {
   buffer->block = create(CL_MEM_USE_HOST_PTR | (is_written ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY),
                          bytes, memory);
   return buffer;
+}
+
+BufferPtr Memory::image_over(BufferPtr buffer, DType dtype) {
+  const cl_channel_type type = dtype == DType::kF16 ? CL_HALF_FLOAT : CL_FLOAT;
+  const cl_image_format format{CL_RGBA, type};
+  cl_image_desc layout{};
+  layout.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  layout.image_width = static_cast<size_t>(buffer->bytes() / (4 * size_of(dtype)));
+  layout.buffer = handle_of(buffer.get());
+  auto image = std::make_shared<DeviceBuffer>(shared_from_this(), buffer->bytes());
+  cl_int status = CL_SUCCESS;
+  image->block = {
+      MemoryHandle(clCreateImage(context(), CL_MEM_READ_ONLY, &format, &layout, nullptr, &status)),
+      buffer->bytes(), ++last_serial_};
+  check(status, "clCreateImage");
+  image->viewed = std::move(buffer);
+  return image;
 }
 
 Memory::Block Memory::take_spare(int64_t bytes) {

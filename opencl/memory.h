@@ -9,6 +9,7 @@
 
 #include "opencl/driver.h"
 #include "src/core/buffer.h"
+#include "src/core/dtype.h"
 
 namespace weft::opencl {
 
@@ -32,6 +33,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
   BufferPtr adopt(cl_mem memory);
   // Over the host's own memory, which must outlive the work on it.
   BufferPtr borrow(std::byte* memory, int64_t bytes, bool is_written);
+
+  // For kernels to read a buffer of f32 or f16 by, in pixels of four values.
+  BufferPtr image_over(BufferPtr buffer, DType dtype);
 
   int64_t bytes_in_use() const { return bytes_in_use_.load(std::memory_order_relaxed); }
   // Never goes down.

@@ -1,9 +1,9 @@
 #include "opencl/plan.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <map>
+
+#include "opencl/planned_kernel.h"
 
 namespace weft::opencl {
 namespace {
@@ -11,9 +11,6 @@ namespace {
 // Sums of a few sizes below this still fit a 32-bit index.
 constexpr int64_t kMaxNarrowSize = int64_t{1} << 29;
 constexpr int64_t kScratchAlignment = 64;
-// Shared launches come in two sizes, because each is a program of its own.
-constexpr size_t kFewSlots = 8;
-constexpr size_t kMaxSlots = 62;
 constexpr int64_t kBytesPerBuffer = 16;  // its handle and its offset
 
 int64_t span_of(const TensorDesc& desc) { return desc.max_offset() - desc.min_offset() + 1; }
@@ -43,86 +40,6 @@ size_t jobs_that_fit(std::span<const Job* const> jobs, size_t slot_count) {
 
 }  // namespace
 
-// One launch.
-struct Plan::Step {
-  Program* program = nullptr;
-  size_t groups = 0;
-  size_t group_size = 1;
-  std::string job;  // the first argument, unless there is a table
-  BufferPtr table;
-  std::vector<Operand> buffers;
-};
-
-class PlannedKernel final : public Kernel {
- public:
-  void run(const Launch& launch) const override {
-    require_unforked();
-    auto& queue = static_cast<CommandQueue&>(launch.queue);
-    const auto enqueue_all = [&](const Buffer* status) {
-      for (const Plan::Step& step : steps) enqueue(step, launch, status, queue);
-    };
-    if (uses_status) {
-      queue.enqueue_with_status(subject, enqueue_all);
-    } else {
-      enqueue_all(nullptr);
-    }
-    queue.limit_backlog();
-  }
-  bool overwrites() const override { return undoing.has_value(); }
-  void undo(const Launch& launch) const override {
-    try {
-      if (undoing) enqueue(*undoing, launch, nullptr, static_cast<CommandQueue&>(launch.queue));
-      launch.queue.finish();
-    } catch (const Error&) {
-      // The run's own error is the one to report.
-    }
-  }
-  size_t launches() const override { return steps.size(); }
-  int64_t scratch_bytes() const override { return scratch_size; }
-  std::string variant() const override { return variant_name; }
-
-  std::vector<Plan::Step> steps;
-  std::optional<Plan::Step> undoing;
-  std::vector<BufferPtr> owned;
-  int64_t scratch_size = 0;
-  std::string variant_name;
-  size_t offset_size = 8;
-  bool uses_status = false;
-  std::string subject;
-
- private:
-  Binding resolve(const Operand& operand, const Launch& launch, const Buffer* status) const {
-    switch (operand.kind) {
-      case Operand::Kind::kInput: return launch.inputs[operand.index];
-      case Operand::Kind::kOutput: return launch.outputs[operand.index];
-      case Operand::Kind::kScratch: return launch.scratch;
-      case Operand::Kind::kOwned: return {owned[operand.index].get(), 0};
-      case Operand::Kind::kStatus: return {status, 0};
-      case Operand::Kind::kNone: break;
-    }
-    return {};
-  }
-
-  void enqueue(const Plan::Step& step, const Launch& launch, const Buffer* status,
-               CommandQueue& queue) const {
-    std::array<char, kMaxSlots * 8> offsets;
-    std::array<const Buffer*, kMaxSlots> buffers;
-    const size_t count = step.buffers.size();
-    for (size_t i = 0; i < count; ++i) {
-      const Binding binding = resolve(step.buffers[i], launch, status);
-      const int64_t offset = binding.offset_bytes + step.buffers[i].offset_bytes;
-      std::memcpy(&offsets[i * offset_size], &offset, offset_size);
-      buffers[i] = binding.buffer;
-    }
-    queue.enqueue(*step.program,
-                  {step.job,
-                   step.table.get(),
-                   {offsets.data(), count * offset_size},
-                   {buffers.data(), count}},
-                  step.groups, step.group_size);
-  }
-};
-
 Plan::Plan(const Machine& machine, const Tuning& tuning)
     : machine_(machine), tuning_(tuning), kernel_(std::make_unique<PlannedKernel>()) {
   kernel_->offset_size = device().has_i64 ? 8 : 4;
@@ -136,13 +53,15 @@ void Plan::begin(const KernelSpec& spec) {
     first_output_ += spec_->outputs.size();
   }
   spec_ = &spec;
+  kernel_->inputs = spec.inputs.size();
+  kernel_->outputs = spec.outputs.size();
   for (const std::span<const TensorDesc> operands : {spec.inputs, spec.outputs}) {
-    for (const TensorDesc& desc : operands) largest_span_ = std::max(largest_span_, span_of(desc));
+    for (const TensorDesc& desc : operands) kernel_->reach(span_of(desc));
   }
 }
 
 Operand Plan::scratch(int64_t elements, DType dtype) {
-  largest_span_ = std::max(largest_span_, elements);
+  kernel_->reach(elements);
   const int64_t offset = round_up(kernel_->scratch_size, kScratchAlignment);
   kernel_->scratch_size =
       checked_add(offset, checked_mul(elements, size_of(dtype), "opencl"), "opencl");
@@ -160,7 +79,7 @@ Operand Plan::status(std::string subject) {
 }
 
 Operand Plan::own(BufferPtr buffer) {
-  largest_span_ = std::max(largest_span_, buffer->bytes() / size_of(DType::kF32));
+  kernel_->reach(buffer->bytes() / size_of(DType::kF16));
   kernel_->owned.push_back(std::move(buffer));
   return {Operand::Kind::kOwned, kernel_->owned.size() - 1};
 }
@@ -172,7 +91,7 @@ Operand Plan::packed(size_t index, std::string_view format, int64_t elements, DT
     pack(*this, spec_->inputs[index], input(index), target);
     return target;
   }
-  largest_span_ = std::max(largest_span_, elements);
+  kernel_->reach(elements);
   const auto pack_now = [&](const Tensor& host) {
     const int64_t size = size_of(host.dtype());
     const int64_t first_byte = host.desc.min_offset() * size;
@@ -180,7 +99,7 @@ Operand Plan::packed(size_t index, std::string_view format, int64_t elements, DT
         machine_.memory.allocate(span_of(host.desc) * size, host.data() + first_byte);
     BufferPtr target = machine_.memory.allocate(checked_mul(elements, size_of(dtype), "opencl"));
     Plan packing(machine_, tuning_);
-    packing.largest_span_ = std::max(elements, span_of(host.desc));
+    packing.kernel_->reach(std::max(elements, span_of(host.desc)));
     pack(packing, host.desc, packing.input(0), packing.output());
     const Binding from{source.get(), -first_byte};
     const Binding to{target.get(), 0};
@@ -191,11 +110,26 @@ Operand Plan::packed(size_t index, std::string_view format, int64_t elements, DT
   return own(spec_->constants->packed(index, cat("opencl ", format), pack_now));
 }
 
+Operand Plan::packed_on_host(size_t index, std::string_view format, HostPacker pack) {
+  const auto pack_now = [&](const Tensor& host) {
+    const std::vector<uint32_t> words = pack(host);
+    return machine_.memory.allocate(4 * std::ssize(words), words.data());
+  };
+  return own(spec_->constants->packed(index, cat("opencl ", format), pack_now));
+}
+
+Operand Plan::image_over(Operand packed, DType dtype) {
+  if (packed.kind != Operand::Kind::kOwned || packed.offset_bytes != 0) return {};
+  const BufferPtr buffer = kernel_->owned[packed.index];
+  const bool fits = buffer->bytes() / (4 * size_of(dtype)) <= device().max_image_pixels;
+  return fits ? own(machine_.memory.image_over(buffer, dtype)) : Operand();
+}
+
 Source Plan::team_source(const char* function) const {
   Source team = source(function);
   team.is_cooperative = true;
-  team.uses_subgroups = team.group > 1 && !device().subgroup_standard.empty();
-  return team.define("SUBGROUPS", team.uses_subgroups);
+  team.is_extended = team.group > 1 && device().has_subgroups;
+  return team.define("SUBGROUPS", team.is_extended);
 }
 
 int Plan::width(DType dtype) const {
@@ -220,14 +154,28 @@ void Plan::add_together(std::span<const Job> jobs) {
     const EntryPoint entry = entry_for(alike);
     const auto argument_bytes = static_cast<int64_t>((entry.fields + 2) * (entry.is_wide ? 8 : 4) +
                                                      entry.operands * kBytesPerBuffer);
-    const bool fits = argument_bytes <= device().argument_bytes || alike[0]->source.is_cooperative;
+    const bool fits = argument_bytes <= device().argument_bytes || alike[0]->source.ends_in_image;
     if (alike.size() == 1 && fits) {
       add_single(*alike[0], entry);
     } else {
       add_shared(alike, entry);
     }
+    kernel_->lone_job.reset();
+    if (alike.size() == 1 && kernel_->steps.size() == 1 && may_join())
+      kernel_->lone_job = *alike[0];
   }
 }
+
+// Eager calls are never joined, and a step with a large result outlasts its launch anyway.
+bool Plan::may_join() const {
+  constexpr int64_t kMaxJoinedBytes = int64_t{1} << 20;
+  return spec_ != nullptr && spec_->constants != nullptr &&
+         (spec_->outputs[0].bytes() <= kMaxJoinedBytes ||
+          std::holds_alternative<WriteRows>(spec_->op));
+}
+
+void Plan::gives_row(const RowRecipe& recipe) { kernel_->given_row = recipe; }
+void Plan::takes_row(int64_t length) { kernel_->taken_row = length; }
 
 void Plan::set_undoing(const Job& job) {
   const Job* const jobs[] = {&job};
@@ -237,7 +185,7 @@ void Plan::set_undoing(const Job& job) {
 }
 
 EntryPoint Plan::entry_for(std::span<const Job* const> jobs) const {
-  int64_t largest = largest_span_;
+  int64_t largest = kernel_->largest_span;
   for (const Job* job : jobs) {
     largest = std::max(largest, job->tasks);
     for (const Field& field : job->shape) {
@@ -255,9 +203,9 @@ EntryPoint Plan::entry_for(std::span<const Job* const> jobs) const {
   return {jobs[0]->operands.size(), jobs[0]->shape.size(), 0, is_wide, tuning_.is_contiguous()};
 }
 
-Plan::Step Plan::start_step(const Source& source, const EntryPoint& entry) const {
+PlannedLaunch Plan::start_step(const Source& source, const EntryPoint& entry) const {
   Program& program = machine_.programs.find_or_build(
-      program_key(source, entry), kernel_name(source), source.uses_subgroups,
+      program_key(source, entry), kernel_name(source), source.is_extended,
       [&] { return program_text(source, entry, device()); });
   if (source.group > program.max_group) throw GroupTooLarge{program.max_group};
   return {.program = &program, .group_size = static_cast<size_t>(source.group)};
@@ -270,7 +218,7 @@ int64_t Plan::groups_for(const Job& job) const {
 }
 
 void Plan::add_single(const Job& job, const EntryPoint& entry) {
-  Step step = start_step(job.source, entry);
+  PlannedLaunch step = start_step(job.source, entry);
   step.groups = static_cast<size_t>(groups_for(job));
   step.buffers = job.operands;
   put(step.job, job.tasks, entry.is_wide);
@@ -281,10 +229,11 @@ void Plan::add_single(const Job& job, const EntryPoint& entry) {
 void Plan::add_shared(std::span<const Job* const> jobs, EntryPoint entry) {
   const auto allowed = static_cast<size_t>(device().argument_bytes / kBytesPerBuffer - 1);
   const bool few_will_do = jobs_that_fit(jobs, kFewSlots) == jobs.size();
-  entry.slots = few_will_do ? kFewSlots : std::max(std::min(allowed, kMaxSlots), entry.operands);
+  entry.slots = few_will_do ? std::min(kFewSlots, allowed)
+                            : std::max(std::min(allowed, kMaxSlots), entry.operands);
   while (!jobs.empty()) {
     const size_t count = jobs_that_fit(jobs, entry.slots);
-    Step step = start_step(jobs[0]->source, entry);
+    PlannedLaunch step = start_step(jobs[0]->source, entry);
     std::string starts;
     std::string records;
     put(starts, static_cast<int64_t>(count), entry.is_wide);
@@ -307,8 +256,10 @@ void Plan::add_shared(std::span<const Job* const> jobs, EntryPoint entry) {
   }
 }
 
-KernelPtr Plan::finish(std::string variant) {
-  kernel_->variant_name = std::move(variant);
+void Plan::note_variant(const char* suffix) { kernel_->variant_name = suffix; }
+
+KernelPtr Plan::finish(std::string_view variant) {
+  kernel_->variant_name.insert(0, variant);
   return std::move(kernel_);
 }
 

@@ -58,12 +58,21 @@ struct Job {
   std::vector<Operand> operands;
 };
 
+// A result that is one row, and that kernels/product_row.cl can work out as it reads: input 0 times
+// input 1, and if it `normalizes`, over the root of the first one's mean square plus epsilon.
+struct RowRecipe {
+  int64_t length = 0;
+  bool normalizes = false;
+  float epsilon = 0;
+};
+
 // Thrown when a built kernel allows fewer work-items than its job needs: plan again with that
 // limit.
 struct GroupTooLarge {
   int limit;
 };
 
+struct PlannedLaunch;
 class PlannedKernel;
 
 class Plan {
@@ -92,6 +101,12 @@ class Plan {
   using Packer = FunctionRef<void(Plan&, const TensorDesc&, Operand source, Operand target)>;
   Operand packed(size_t index, std::string_view format, int64_t elements, DType dtype, Packer pack);
 
+  // The same for a form that the host works out, from a constant's values.
+  using HostPacker = FunctionRef<std::vector<uint32_t>(const Tensor&)>;
+  Operand packed_on_host(size_t index, std::string_view format, HostPacker pack);
+  // An image over the whole of such an operand; null if the device allows none.
+  Operand image_over(Operand packed, DType dtype);
+
   // A source for independent work-items.
   Source source(const char* function) const {
     return {.function = function, .group = tuning_.group};
@@ -112,24 +127,30 @@ class Plan {
   // What Kernel::undo runs. It has the output and the scratch.
   void set_undoing(const Job& job);
 
-  KernelPtr finish(std::string variant = {});
+  // These two let a join pass a row from one step to the next.
+  void gives_row(const RowRecipe& recipe);
+  void takes_row(int64_t length);
+  // In place of all the above: does what Device::join asks, and gives the number of steps.
+  size_t join(std::span<const JoinedStep> steps);
+
+  // Ends the variant's name.
+  void note_variant(const char* suffix);
+  KernelPtr finish(std::string_view variant = {});
 
  private:
-  struct Step;
-  friend class PlannedKernel;
-
+  bool may_join() const;
   EntryPoint entry_for(std::span<const Job* const> jobs) const;
-  Step start_step(const Source& source, const EntryPoint& entry) const;
+  PlannedLaunch start_step(const Source& source, const EntryPoint& entry) const;
   int64_t groups_for(const Job& job) const;
   void add_single(const Job& job, const EntryPoint& entry);
   void add_shared(std::span<const Job* const> jobs, EntryPoint entry);
+  Job job_within_joint(const PlannedKernel& part, size_t first_operand);
 
   const Machine& machine_;
   const Tuning& tuning_;
   const KernelSpec* spec_ = nullptr;
   size_t first_input_ = 0;
   size_t first_output_ = 0;
-  int64_t largest_span_ = 0;  // of any buffer so far, in elements
   std::unique_ptr<PlannedKernel> kernel_;
 };
 

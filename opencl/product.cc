@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "opencl/expressions.h"
-
 namespace weft::opencl {
 namespace {
 
@@ -134,6 +132,13 @@ int64_t pixel_block(const Plan& plan, const Product& product, int rows, int64_t 
   return ceil_div(ceil_div(product.pixels(), rows), blocks) * rows;
 }
 
+// The weights as an image, where the tuning wants that.
+Operand weights_image(Plan& plan, const Product& product, Operand weights) {
+  const bool suits = plan.tuning().image_weights != 0 && plan.tuning().vector_width == 4 &&
+                     computed_as(product.w_dtype) == DType::kF32;
+  return suits ? plan.image_over(weights, product.w_dtype) : Operand();
+}
+
 int64_t plan_direct(Job& job, Plan& plan, const Product& product, const Tile& tile, bool is_flat) {
   const int64_t lines =
       product.group_count() * ceil_div(product.columns.count, panel_of(plan, product, tile));
@@ -145,20 +150,23 @@ int64_t plan_direct(Job& job, Plan& plan, const Product& product, const Tile& ti
   const int64_t run = is_flat ? 0 : product.horizontal.window.size * product.depth.count;
   const std::string zeros(static_cast<size_t>(run * size_of(product.x_dtype)), '\0');
   job.operands.push_back(zeros.empty() ? Operand() : plan.table(zeros.data(), zeros.size()));
+  const Operand image = weights_image(plan, product, job.operands[1]);
+  job.source.ends_in_image = image != Operand();
+  job.source.define("IMAGE", job.source.ends_in_image).define("HALF_SUMS", product.has_half_sums);
+  if (job.source.ends_in_image) {
+    job.operands.push_back(image);
+    plan.note_variant("_image");
+  }
   return block;
 }
 
 int64_t plan_stored(Job& job, const Plan& plan, const Product& product, const StoredForm& form) {
-  const Tuning& tuning = plan.tuning();
-  const int rows = product.pixels() == 1 ? 1 : tuning.is_contiguous() ? 6 : 4;
-  const int vectors = form.panel / tuning.vector_width;
-  const int across = std::min(tuning.group, vectors);
+  const int rows = plan.tuning().is_contiguous() ? 6 : 4;
   const int64_t lines = product.group_count() * ceil_div(product.columns.count, form.panel);
   const int64_t block = pixel_block(plan, product, rows, lines);
   job.source.function = "product_stored";
-  job.source.is_cooperative = true;
-  job.source.define("ROWS", rows).define("VECTORS", vectors / across).define("ACROSS", across);
-  job.source.include({"product_stored"});
+  spread_panel(job.source, plan.tuning(), form);
+  job.source.define("ROWS", rows).include({"product_stored"});
   job.tasks = lines * ceil_div(product.pixels(), block);
   return block;
 }
@@ -248,6 +256,10 @@ void add_product(Plan& plan, Product product, const Tile& tile, Operand x, Opera
 
 std::string add_stored_product(Plan& plan, const Epilogue& epilogue, Product product,
                                const StoredWeights& weights) {
+  if (product.pixels() * product.group_count() == 1) {
+    add_row_product(plan, epilogue, weights);
+    return cat(weights.form.name(), ", row");
+  }
   product.stored = weights.form;
   const Tile& tile = choose_tile(plan, product);
   add_product(plan, product, tile, plan.input(0), weights.operand,
@@ -324,17 +336,12 @@ std::string add_tiled_filter_gradient(Plan& plan, const Product& forward) {
 void start_epilogue(Job& job, const Plan& plan, const Epilogue& epilogue, DType y_dtype) {
   const ElementOp op = epilogue.activation;
   const bool is_clamp = op == ElementOp::kNone || op == ElementOp::kRelu || op == ElementOp::kClamp;
-  const int width = plan.width(y_dtype);
-  job.source.store_as("Y_TYPE", y_dtype).define("ANY_ACTIVATION", !is_clamp);
+  job.source.store_as("Y_TYPE", y_dtype);
+  if (!is_clamp) job.source.activation = op;
   if (epilogue.has_residual) {
     job.source.store_as("R_TYPE", plan.spec().inputs[epilogue.residual_input()].dtype);
   }
-  job.source.use_vectors(sum_dtype(y_dtype), width);
-  if (!is_clamp) {
-    job.source.include({"element_ops"});
-    job.source.generated = define_step("activate", op, DType::kF32, DType::kF32, width);
-  }
-  job.source.include({"epilogue"});
+  job.source.use_vectors(sum_dtype(y_dtype), plan.width(y_dtype)).include({"epilogue"});
 
   float alpha = epilogue.alpha;
   float beta = epilogue.beta;
@@ -342,7 +349,7 @@ void start_epilogue(Job& job, const Plan& plan, const Epilogue& epilogue, DType 
     alpha = op == ElementOp::kRelu ? 0.0F : -INFINITY;
     beta = INFINITY;
   }
-  job.shape = {epilogue.has_bias, epilogue.has_residual, alpha, beta};
+  job.shape = {epilogue.has_bias, epilogue.has_residual, is_clamp, alpha, beta};
 }
 
 void append_output(Job& job, const Plan& plan, const Epilogue& epilogue, Operand y) {

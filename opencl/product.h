@@ -48,6 +48,7 @@ struct Product {
   int64_t w_offset = 0;
   int64_t y_offset = 0;
   bool is_depthwise = false;
+  bool has_half_sums = false;        // and the weights that half_product.cc packs
   std::optional<StoredForm> stored;  // of the weights, in place of the tile's panels
 
   int64_t pixels() const { return images * vertical.out_extent * horizontal.out_extent; }
@@ -77,6 +78,10 @@ std::string add_products(Plan& plan, const Epilogue& epilogue,
 // The same for a matmul by a constant matrix.
 std::string add_stored_product(Plan& plan, const Epilogue& epilogue, Product product,
                                const StoredWeights& weights);
+
+// Adds the product in f16, if the device and its size suit that. Gives the variant's name, or "".
+std::string add_half_product(Plan& plan, const Epilogue& epilogue,
+                             FunctionRef<Product(const TensorDesc& w)> describe);
 
 // Adds the gradient for the weights of `forward`, if the tuning has a tile in local memory for it.
 // Gives the variant's name, or "" if it has none.

@@ -48,8 +48,8 @@ Programs::Programs(const DeviceFacts& device, cl_context context, const CacheFol
                    Log log)
     : device_(device), context_(context), folder_(folder), log_(std::move(log)) {}
 
-Program& Programs::find_or_build(const Hash& key, const std::string& kernel_name,
-                                 bool uses_subgroups, FunctionRef<std::string()> make_text) {
+Program& Programs::find_or_build(const Hash& key, const std::string& kernel_name, bool is_extended,
+                                 FunctionRef<std::string()> make_text) {
   require_unforked();
   std::unique_lock table_lock(mutex_);
   Program& program = programs_[key];
@@ -59,7 +59,7 @@ Program& Programs::find_or_build(const Hash& key, const std::string& kernel_name
   if (program.max_group > 0) return program;
   program.name = kernel_name;
   load(program,
-       cat("-cl-std=", uses_subgroups ? device_.subgroup_standard : "CL1.2", " -w",
+       cat("-cl-std=", is_extended ? device_.extended_standard : "CL1.2", " -w",
            device_.has_exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : ""),
        make_text());
   return program;

@@ -31,7 +31,7 @@ class Programs {
   Programs(const DeviceFacts& device, cl_context context, const CacheFolder& folder, Log log);
 
   // `key` stands for the text, which is only made if the program is new to this process.
-  Program& find_or_build(const Hash& key, const std::string& kernel_name, bool uses_subgroups,
+  Program& find_or_build(const Hash& key, const std::string& kernel_name, bool is_extended,
                          FunctionRef<std::string()> make_text);
 
  private:

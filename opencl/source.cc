@@ -1,10 +1,14 @@
 #include "opencl/source.h"
 
+#include "opencl/expressions.h"
+
 namespace weft::opencl {
 namespace {
 
 const char* lowest_of(DType dtype) {
   if (is_float(dtype)) return "-INFINITY";
+  if (dtype == DType::kI8) return "(T)CHAR_MIN";
+  if (dtype == DType::kU8) return "(T)0";
   return dtype == DType::kI32 ? "INT_MIN" : dtype == DType::kI64 ? "LONG_MIN" : "0";
 }
 
@@ -21,14 +25,14 @@ std::string one_job(const Source& source, const EntryPoint& entry) {
           source.is_cooperative ? "get_group_id(0), get_num_groups(0)"
                                 : "get_global_id(0), get_global_size(0)",
           ");\n");
-  for (size_t i = 0; i < entry.operands; ++i) {
+  for (size_t i = 0; i < entry.operands - (source.ends_in_image ? 1 : 0); ++i) {
     text += cat("  operands[", i, "] = ", address_of(i), ";\n");
   }
   return text;
 }
 
 // Every choice here is the same for a whole work-group.
-std::string many_jobs(const EntryPoint& entry, const DeviceFacts& device) {
+std::string many_jobs(const Source& source, const EntryPoint& entry, const DeviceFacts& device) {
   std::string text = R"(
   global const Index* starts = table + 1;
   Index job = 0;
@@ -38,9 +42,13 @@ std::string many_jobs(const EntryPoint& entry, const DeviceFacts& device) {
   }
   global const Index* record = starts + table[0] + 1 + job * (1 + 2 * OPERAND_COUNT + FIELD_COUNT);
   const Shape shape = *(global const Shape*)(record + 1 + 2 * OPERAND_COUNT);
-  const Worker worker = share_of(record[0], get_global_id(0) - starts[job] * GROUP,
-                                 (starts[job + 1] - starts[job]) * GROUP);
 )";
+  text +=
+      cat("  const Worker worker = share_of(record[0], ",
+          source.is_cooperative
+              ? "get_group_id(0) - starts[job], starts[job + 1] - starts[job]"
+              : "get_global_id(0) - starts[job] * GROUP, (starts[job + 1] - starts[job]) * GROUP",
+          ");\n");
   // An array builds quicker, but on a GPU each work-item would have to write it to memory.
   std::string choice = device.is_cpu ? "bases[slot]" : "0";
   if (device.is_cpu) text += cat("  global uchar* bases[", entry.slots, "];\n");
@@ -65,7 +73,10 @@ std::string entry_point(const Source& source, const EntryPoint& entry, const Dev
       device.has_i64 ? "ulong" : "uint", " bytes[", buffers, "]; } Offsets;\n",
       "kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void ", kernel_name(source), "(",
       entry.slots > 0 ? "global const Index* table" : "const Job job", ", const Offsets offsets");
-  for (size_t i = 0; i < buffers; ++i) text += cat(", global uchar* b", i);
+  const size_t image = source.ends_in_image ? buffers - 1 : SIZE_MAX;
+  for (size_t i = 0; i < buffers; ++i) {
+    text += cat(i == image ? ", read_only image1d_buffer_t b" : ", global uchar* b", i);
+  }
   text += R"() {
 #ifdef SHARED
   LOCAL SHARED;
@@ -75,9 +86,11 @@ std::string entry_point(const Source& source, const EntryPoint& entry, const Dev
 #endif
   global void* operands[OPERAND_COUNT];
 )";
-  text += entry.slots > 0 ? many_jobs(entry, device) : one_job(source, entry);
+  text += entry.slots > 0 ? many_jobs(source, entry, device) : one_job(source, entry);
   text += cat("  ", source.function, "(shape, worker");
-  for (size_t i = 0; i < entry.operands; ++i) text += cat(", operands[", i, "]");
+  for (size_t i = 0; i < entry.operands; ++i) {
+    text += i == image ? cat(", b", i) : cat(", operands[", i, "]");
+  }
   return text + " AND_SHARED);\n}\n";
 }
 
@@ -101,6 +114,7 @@ Source& Source::include(std::initializer_list<const char*> files) {
 }
 
 Source& Source::use_vectors(DType dtype, int width) {
+  vector_width = width;
   define("T", type_of(dtype)).define("VEC", width).define("IS_FLOAT", is_float(dtype));
   define("SIGNED", type_of(bits_of(dtype)) + 1);  // without its "u"
   define("LOWEST", lowest_of(dtype)).define("HIGHEST", highest_of(dtype));
@@ -114,6 +128,7 @@ Source& Source::store_as(const char* operand, DType dtype) {
 Hash Source::key() const {
   Hash hash;
   hash.add(function).add(definitions).add(generated).add(group).add(is_cooperative);
+  hash.add(static_cast<uint64_t>(activation));
   for (const std::string_view part : parts) hash.add(reinterpret_cast<uintptr_t>(part.data()));
   return hash;
 }
@@ -130,8 +145,15 @@ std::string program_text(const Source& source, const EntryPoint& entry, const De
   settings.define("CONTIGUOUS", entry.is_contiguous).define("HAS_FMA", device.has_fma);
   settings.define("OUT_OF_LINE", device.is_cpu && (source.group == 1 || !source.is_cooperative));
   settings.define("HAS_F64", device.has_f64).define("HAS_I64", device.has_i64);
+  const bool activates = source.activation != ElementOp::kNone;
+  settings.define("ANY_ACTIVATION", activates);
   std::string text = cat(settings.definitions, source.definitions, kernel_file("common"));
   for (const std::string_view part : source.parts) text += part;
+  if (activates) {
+    text += kernel_file("element_ops");
+    text +=
+        define_step("activate", source.activation, DType::kF32, DType::kF32, source.vector_width);
+  }
   return text + source.generated + entry_point(source, entry, device);
 }
 

@@ -9,6 +9,7 @@
 #include "opencl/driver.h"
 #include "src/core/error.h"
 #include "src/core/hash.h"
+#include "src/ir/elementwise.h"
 
 namespace weft::opencl {
 
@@ -27,7 +28,10 @@ struct Source {
   std::string generated;  // follows the parts
   int group = 1;
   bool is_cooperative = false;  // a work-group shares each task
-  bool uses_subgroups = false;
+  bool is_extended = false;     // it uses subgroups or dot products
+  bool ends_in_image = false;   // the last operand is one; then a job cannot share a launch
+  int vector_width = 0;
+  ElementOp activation = ElementOp::kNone;  // the `activate` of kernels/epilogue.cl
 
   template <class T>
   Source& define(const char* name, const T& value) {

@@ -1,8 +1,11 @@
 #include "opencl/stored_matrix.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
+
+#include "opencl/product.h"
 
 namespace weft::opencl {
 namespace {
@@ -62,6 +65,8 @@ struct MatrixPacker {
     form.block = stored_block(encoding, depth);
     form.zero = zeros[0];
     form.has_zeros = std::ranges::any_of(zeros.subspan(1), [&](float z) { return z != zeros[0]; });
+    form.has_whole_zeros = std::ranges::all_of(
+        zeros, [](float z) { return std::abs(z) <= 256 && z == std::floor(z); });
     const int64_t blocks = ceil_div(depth, form.block);
     const int64_t code_words = form.block * form.bits / 32;
     const int64_t block_words = (form.has_zeros ? 2 : 1) + code_words;
@@ -102,6 +107,38 @@ std::string StoredForm::name() const {
 void StoredForm::describe(Source& source) const {
   source.define("STORED_BITS", bits).define("STORED_BLOCK", block).define("STORED_PANEL", panel);
   source.define("STORED_ZEROS", has_zeros).define("STORED_IS_BF16", is_bf16).include({"stored"});
+}
+
+void spread_panel(Source& source, const Tuning& tuning, const StoredForm& form) {
+  const int vectors = form.panel / tuning.vector_width;
+  const int across = std::min(tuning.group, vectors);
+  source.is_cooperative = true;
+  source.define("VECTORS", vectors / across).define("ACROSS", across);
+}
+
+void add_row_product(Plan& plan, const Epilogue& epilogue, const StoredWeights& weights) {
+  const TensorDesc& x = plan.spec().inputs[0];
+  const TensorDesc& y = plan.spec().outputs[0];
+  const StoredForm& form = weights.form;
+  Job job{plan.team_source("product_row"), ceil_div(y.count(), form.panel)};
+  job.source.store_as("X_TYPE", x.dtype).define("STORED_WHOLE_ZEROS", form.has_whole_zeros);
+  job.source.define("RUN", form.bits >= 16 ? form.block : 32 / form.bits);
+  start_epilogue(job, plan, epilogue, y.dtype);
+  spread_panel(job.source, plan.tuning(), form);
+  form.describe(job.source);
+  job.source.include({"team", "product_row"});
+  append(job.shape, {x.count(), y.count(), 0, 0.0F});
+  job.operands = {plan.input(0), {}, weights.operand};
+  append_output(job, plan, epilogue, plan.output());
+  plan.add(job);
+  if (x.dtype == DType::kF32) plan.takes_row(x.count());
+}
+
+void give_recipe(Job& job, const RowRecipe& recipe, Operand first, Operand second) {
+  job.operands[0] = first;
+  job.operands[1] = second;
+  job.shape[job.shape.size() - 2] = recipe.normalizes ? 2 : 1;
+  job.shape.back() = recipe.epsilon;
 }
 
 std::optional<StoredWeights> store_matrix(Plan& plan, size_t input, bool is_table, bool is_shared) {

@@ -18,6 +18,7 @@ struct StoredForm {
   int32_t block = 8;  // channels; for floats, what a work-item sums at a time
   int32_t panel = 0;  // columns
   bool has_zeros = false;
+  bool has_whole_zeros = true;  // all are small integers
   bool is_bf16 = false;
 
   std::string name() const;
@@ -29,6 +30,14 @@ struct StoredWeights {
   StoredForm form;
   Operand operand;
 };
+
+// Shares a panel among a work-group's items, for kernels/stored.cl.
+void spread_panel(Source& source, const Tuning& tuning, const StoredForm& form);
+
+// Adds the product of input 0, which is one row, with the matrix.
+void add_row_product(Plan& plan, const Epilogue& epilogue, const StoredWeights& weights);
+// Has that job make its row of two others.
+void give_recipe(Job& job, const RowRecipe& recipe, Operand first, Operand second);
 
 // Of a product's weights or a lookup's table. Nothing unless the input is a large constant matrix;
 // a table must also be encoded, or shared with a product.

@@ -119,6 +119,7 @@ class Tuner {
               {{large_batch, 28, 3, 128, 128}, {large_batch, 28, 1, 512, 256}});
     tune_tile("small products", &Tuning::small, {{1, 7, 3, 256, 256}, {1, 14, 1, 384, 96}});
     tune_tile("narrow products", &Tuning::narrow, {{1, 56, 3, 16, 8}, {1, 112, 1, 32, 8}});
+    tune_images();
     tune_depthwise();
     tune_winograd();
     device_.set_tuning(best_);
@@ -178,6 +179,16 @@ class Tuner {
            forced});
     }
     best_.*chosen = variants[race(title, layers, variants)].tuning.large;
+  }
+
+  void tune_images() {
+    if (best_.is_contiguous() || best_.large.uses_local_memory()) return;
+    std::vector<Variant> variants(2, {{}, best_});
+    variants[1].tuning.image_weights ^= 1;
+    for (Variant& variant : variants) {
+      variant.name = variant.tuning.image_weights != 0 ? "images" : "buffers";
+    }
+    best_ = variants[race("weights", {{4, 28, 1, 512, 256}}, variants)].tuning;
   }
 
   void tune_depthwise() {

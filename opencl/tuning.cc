@@ -22,7 +22,10 @@ std::vector<Parameter> parameters_of(Tuning& tuning) {
                                 {"vector_width", &tuning.vector_width, 4, 16, true},
                                 {"depthwise_pixels", &tuning.depthwise_pixels, 1, 16},
                                 {"winograd_channels", &tuning.winograd_channels, 0, 1 << 20},
-                                {"interpreted_work", &tuning.interpreted_work, 0, 1 << 20}};
+                                {"interpreted_work", &tuning.interpreted_work, 0, 1 << 20},
+                                {"image_weights", &tuning.image_weights, 0, 1},
+                                {"half_products", &tuning.half_products, 0, 1},
+                                {"byte_dots", &tuning.byte_dots, 0, 1}};
   const auto add_tile = [&](const char* name, Tile& tile) {
     all.push_back({cat(name, ".rows"), &tile.rows, 1, 16});
     all.push_back({cat(name, ".vectors"), &tile.vectors, 1, 4});
@@ -70,7 +73,8 @@ Tuning cpu_tuning(int vector_width) {
 }
 
 Tuning gpu_tuning(bool has_fast_local_memory) {
-  Tuning tuning{.group = 64, .large = {4, 2}, .winograd_channels = 64};
+  Tuning tuning{
+      .group = 64, .large = {4, 2}, .winograd_channels = 64, .half_products = 1, .byte_dots = 1};
   if (!has_fast_local_memory) return tuning;
   tuning.group = 128;
   tuning.large = {8, 2, 8, 16, 16};
@@ -80,7 +84,11 @@ Tuning gpu_tuning(bool has_fast_local_memory) {
 }
 
 Tuning default_tuning(const DeviceFacts& device) {
-  return device.is_cpu ? cpu_tuning(device.vector_width) : gpu_tuning(device.has_fast_local_memory);
+  if (device.is_cpu) return cpu_tuning(device.vector_width);
+  // Adreno's barriers are slow, and only images go through its first cache.
+  Tuning tuning = gpu_tuning(device.has_fast_local_memory && !device.is_adreno);
+  tuning.image_weights = device.is_adreno ? 1 : 0;
+  return tuning;
 }
 
 std::vector<Tile> candidate_tiles(const Tuning& tuning) {

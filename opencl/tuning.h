@@ -39,6 +39,10 @@ struct Tuning {
   int winograd_channels = 0;  // the fewest for which it pays; 0 for never
   // An elementwise call of at most this many steps times elements is interpreted.
   int interpreted_work = 4096;
+  // Each of these is 0 or 1, and counts only on a device that has the feature.
+  int image_weights = 0;  // tiles from registers read constant weights through the texture cache
+  int half_products = 0;  // under the fast precision they multiply in f16
+  int byte_dots = 0;      // 8-bit layers use dot products
 
   bool is_contiguous() const { return group == 1; }
   friend bool operator==(const Tuning&, const Tuning&) = default;

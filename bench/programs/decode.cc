@@ -1,5 +1,5 @@
-// weft's side of decoding.h. Its own arguments are the model options precision, half_cache and
-// last_logits_only, as numbers.
+// weft's side of decoding.h. Its own arguments are device and cache_folder, and the model options
+// precision, half_cache and last_logits_only, as numbers.
 #include <atomic>
 #include <filesystem>
 #include <string_view>
@@ -30,6 +30,10 @@ class Decoder {
       : length_(job.length()), is_last_only_(job.integer("last_logits_only") != 0) {
     weft_context_options context_options = weft::context_options();
     context_options.threads = job.integer("threads");
+    const std::string device = job.text("device");
+    const std::string cache_folder = job.text("cache_folder");
+    if (!device.empty()) context_options.device = device.c_str();
+    if (!cache_folder.empty()) context_options.cache_folder = cache_folder.c_str();
     context_options.log = count_compilation;
     context_options.log_data = &compilations_;
     context_ = weft::Context::create(context_options);
@@ -67,7 +71,8 @@ class Decoder {
   size_t buffer_bytes() const { return logits_.size() * sizeof(float); }
   std::string describe() const {
     return R"("version": ")" + std::string(weft_version()) + R"(", "compilations": )" +
-           std::to_string(compilations_.load());
+           std::to_string(compilations_.load()) + R"(, "launches": )" +
+           std::to_string(session_.info().launch_count);
   }
 
  private:

@@ -43,6 +43,7 @@ if onednn_lib.found()
 endif
 
 if opencl_dep.found()
+  executable('device_bandwidth', 'device_bandwidth.cc', dependencies: [weft_dep, opencl_dep.as_system()])
   clblast_dep = dependency('clblast', include_type: 'system', required: false)
   executable(
     'opencl_matmul',

@@ -11,7 +11,22 @@ from pathlib import Path
 from unittest.mock import patch
 
 from compare import compare_models, image_classifiers
+from decoding import (
+    HEADING,
+    ONNXRUNTIME,
+    ONNXRUNTIME_COMMAND,
+    WEFT,
+    Decoding,
+    check_same_tokens,
+    random_prompt,
+    rates_row,
+    speed_against,
+    time_sides,
+)
 from harness import CACHE, Bench, BenchError, execute, output_of
+
+from suites.language import NEW_TOKENS, PROMPT_TOKENS
+from suites.transformers import minilm
 
 CLASSIFIERS = ("resnet18", "mobilenetv2")
 KERNELS = CACHE / "opencl"
@@ -41,6 +56,18 @@ def time_starts(bench: Bench, weft: Path) -> None:
         print(f"{'start ' + name:32} {programs:8} {cold:8.1f} {warm:8.2f}", flush=True)
 
 
+def time_decoding(bench: Bench, threads: int) -> None:
+    prompt = random_prompt(PROMPT_TOKENS)
+    peer = Decoding(ONNXRUNTIME_COMMAND, bench.model("smollm2_q4"), prompt, NEW_TOKENS)
+    own = peer.on(bench.program("decode"), device="opencl", cache_folder=KERNELS)
+    error = check_same_tokens(own, threads)[1]
+    reports = time_sides(bench, {WEFT: own, ONNXRUNTIME: peer}, threads)
+    speed = speed_against(reports, ONNXRUNTIME, "decode_ms")
+    print(f"4-bit smollm2: error {error:.0e}, {reports[WEFT][0]['launches']} launches a token")
+    print(f"{HEADING}\n{rates_row(WEFT, own, reports[WEFT])}")
+    print(f"{rates_row(ONNXRUNTIME, peer, reports[ONNXRUNTIME])}  weft decodes at {speed:.2f} x")
+
+
 def run(bench: Bench) -> None:
     weft = bench.weft()
     devices = json.loads(output_of(weft, "devices", "--json"))
@@ -49,8 +76,12 @@ def run(bench: Bench) -> None:
     with patch.dict(os.environ, POCL_AFFINITY="1"):
         if bench.only in "matmul":
             execute(bench.program("opencl_matmul"), KERNELS)
-        if cases := image_classifiers(bench, *CLASSIFIERS):
-            # PoCL takes all the cores, so the peer gets as many.
-            alike = replace(bench, threads=[devices[0]["compute_units"]], peers=["onnxruntime"])
+        # PoCL takes all the cores, so the peer gets as many.
+        alike = replace(bench, threads=[devices[0]["compute_units"]], peers=[ONNXRUNTIME])
+        cases = image_classifiers(bench, *CLASSIFIERS)
+        cases += [minilm(bench, 128)] if bench.only in "minilm 128" else []
+        if cases:
             compare_models(alike, cases, ["--device", "opencl", "--cache", str(KERNELS)])
+        if bench.only in "4-bit smollm2":
+            time_decoding(bench, alike.threads[0])
     time_starts(bench, weft)

@@ -4,6 +4,7 @@
 typedef struct {
   Index has_bias;
   Index has_residual;
+  Index clamps;
   Index alpha;
   Index beta;
 } Epilogue;
@@ -24,11 +25,10 @@ INLINE V activated(const Output* out, V sum) {
   const T alpha = float_field(out->epilogue.alpha);
   const T beta = float_field(out->epilogue.beta);
 #if ANY_ACTIVATION
-  sum = activate(sum, alpha, beta);
-#else
+  if (!out->epilogue.clamps) return activate(sum, alpha, beta);
+#endif
   sum = sum < alpha ? (V)(alpha) : sum;
   sum = sum > beta ? (V)(beta) : sum;
-#endif
 #endif
   return sum;
 }

@@ -1,7 +1,5 @@
 // Rows by a stored matrix, which is widened in registers. A work-group runs one panel past `block`
 // rows. ACROSS of its items lie side by side along the panel, and PARTS of those lines share the sum.
-#define PARTS (GROUP / ACROSS)
-#define SHARED V shared[GROUP]
 
 // Over the channels of one block.
 INLINE void accumulate(V sums[ROWS][VECTORS], global const X_TYPE* inputs[ROWS],
@@ -15,18 +13,6 @@ INLINE void accumulate(V sums[ROWS][VECTORS], global const X_TYPE* inputs[ROWS],
 #else
   global const uint* block = columns + first / STORED_BLOCK * BLOCK_WORDS;
   NO_UNROLL for (Index k = first, word = 0; k < end; k += WORD_CODES, ++word) {
-#if ROWS == 1
-    if (k + WORD_CODES <= end) {
-      UNROLL for (int place = 0; place < WORD_CODES; ++place) {
-        UNROLL for (int j = 0; j < VECTORS; ++j) {
-          global const uint* own = block + j * VEC;
-          const V weights = decoded(stored_words(own, word), place, stored_zeros(matrix, own), stored_scales(own));
-          sums[0][j] = MUL_ADD((V)(get_x(inputs[0] + k + place)), weights, sums[0][j]);
-        }
-      }
-      continue;
-    }
-#endif
     NO_UNROLL for (int place = 0; place < smaller(WORD_CODES, end - k); ++place) {
       UNROLL for (int j = 0; j < VECTORS; ++j) {
         global const uint* own = block + j * VEC;
@@ -61,16 +47,7 @@ BODY void product_stored(const Shape s, const Worker worker, OPERANDS, LOCAL V* 
       for (Index k = part * step; k < s.depth; k += PARTS * step) {
         accumulate(sums, inputs, w, columns, k, smaller(k + step, s.depth));
       }
-#if PARTS > 1
-      FOR_EACH_SUM(i, j) {
-        TEAM_BARRIER;
-        shared[LOCAL_ID] = sums[i][j];
-        TEAM_BARRIER;
-        for (int other = 1; part == 0 && other < PARTS; ++other) {
-          sums[i][j] += shared[other * ACROSS + LOCAL_ID];
-        }
-      }
-#endif
+      FOR_EACH_SUM(i, j) sums[i][j] = sum_of_parts(sums[i][j], shared);
       Index targets[ROWS];
       UNROLL for (int i = 0; i < ROWS; ++i) targets[i] = (first + i) * s.horizontal.y_stride;
       if (part == 0) finish_tile(&group.out, sums, targets, end - first, column, VEC, s.columns);

@@ -49,3 +49,19 @@ INLINE V stored_weights(global const void* matrix, Index depth, Index k, Index c
                  stored_zeros(matrix, block), stored_scales(block));
 #endif
 }
+
+#ifdef ACROSS
+#define PARTS (GROUP / ACROSS)
+#define SHARED V shared[GROUP]
+
+// Where ACROSS work-items lie side by side, and PARTS such lines share a sum. The first gets it.
+INLINE V sum_of_parts(V own, LOCAL V* shared) {
+#if PARTS > 1
+  TEAM_BARRIER;
+  shared[LOCAL_ID] = own;
+  TEAM_BARRIER;
+  for (int other = 1; LOCAL_ID < ACROSS && other < PARTS; ++other) own += shared[other * ACROSS + LOCAL_ID];
+#endif
+  return own;
+}
+#endif

@@ -45,3 +45,24 @@ INLINE float team_fold(bool is_sum, float value, LOCAL float* places) {
 
 #define team_sum(value, places) team_fold(true, value, places)
 #define team_max(value, places) team_fold(false, value, places)
+#define FOR_OWN_VECTORS(i, count) for (Index i = LOCAL_ID * VEC; i < (count); i += GROUP * VEC)
+
+// Kahan's summation keeps long rows accurate. An infinite sum has lost nothing.
+INLINE void add_term(V* sum, V* lost, V value) {
+  const V term = value - *lost;
+  const V next = *sum + term;
+  *lost = isinf(next) ? (V)(0) : (next - *sum) - term;
+  *sum = next;
+}
+
+// What a norm multiplies a row's distances from the mean by.
+INLINE float team_factor(global const float* row, Index count, float mean, float epsilon,
+                         LOCAL float* places) {
+  V sum = (V)(0);
+  V lost = (V)(0);
+  FOR_OWN_VECTORS(i, count) {
+    const V centered = keep_lanes(load_t(row + i, count - i) - mean, count - i, (V)(0));
+    add_term(&sum, &lost, centered * centered);
+  }
+  return 1 / sqrt(team_sum(lane_sum(sum), places) / count + epsilon);
+}

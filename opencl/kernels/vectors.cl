@@ -115,3 +115,15 @@ INLINE V keep_lanes(V value, Index lanes, V fill) {
   const SIGNED numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   return lanes >= VEC ? value : select(fill, value, VLOAD(0, numbers) < (Mask)((SIGNED)lanes));
 }
+
+// The low byte of each lane.
+INLINE void store_bytes(JOIN(int, VEC) value, global uchar* p, Index lanes) {
+  const JOIN(uchar, VEC) bytes = JOIN(convert_uchar, VEC)(value & 0xFF);
+  if (lanes >= VEC) {
+    VSTORE(bytes, 0, p);
+    return;
+  }
+  uchar values[VEC];
+  VSTORE(bytes, 0, values);
+  NO_UNROLL for (Index i = 0; i < lanes; ++i) p[i] = values[i];
+}

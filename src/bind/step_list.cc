@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/bind/join_steps.h"
 #include "src/core/sanitizer.h"
 #include "src/exec/eager.h"
 
@@ -116,6 +117,7 @@ void StepList::move_to_output(const Operand& operand, size_t index) {
 Executable StepList::finish(std::vector<TensorDesc> outputs) {
   result_.outputs = std::move(outputs);
   for (const int block : saved_blocks_) lifetimes_[block].last_step = next_step() - 1;
+  if (engine_.device.joins_steps()) join_steps(result_, lifetimes_, engine_.device);
   result_.arena_bytes = plan_memory(lifetimes_, engine_.device.max_buffer_bytes());
   for (Step& step : result_.steps) {
     for (Location& location : step.operands) {

@@ -43,11 +43,9 @@ CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& opt
       machine_{choose_target(options.max_simd), pool_, *allocator_} {}
 
 bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
-  if (!is_optional(op) ||
-      is_in(op, Family<QuantizedConv, ByteTable, Frame, CheckRange, WriteRows>())) {
-    return true;
-  }
-  if (x.dtype != DType::kF32) return false;
+  if (!is_optional(op) || is_in(op, Family<ByteTable, Frame, CheckRange, WriteRows>())) return true;
+  if (const auto* layer = std::get_if<QuantizedConv>(&op)) return !layer->has_factor;
+  if (x.dtype != DType::kF32 || std::holds_alternative<DynamicQuantize>(op)) return false;
   const auto* norm = std::get_if<Norm>(&op);
   return norm == nullptr || (x.rank() > 0 && norm->axes == axis_bit(x.rank() - 1));
 }

@@ -1,5 +1,7 @@
 #include "src/exec/executable.h"
 
+#include <algorithm>
+
 #include "src/core/sanitizer.h"
 #include "src/os/system.h"
 
@@ -50,6 +52,16 @@ int64_t Executable::total_arena_bytes() const {
   return total;
 }
 
+size_t Executable::launches() const {
+  size_t count = 0;
+  for (size_t index = 0; index < steps.size();) {
+    const Step& step = steps[index];
+    count += (step.joint.kernel ? step.joint.kernel : step.prepared->kernel)->launches();
+    index += std::max<size_t>(step.joint.steps, 1);
+  }
+  return count;
+}
+
 void Workspace::reserve(const Executable& executable, bool pins) {
   if (bindings_.size() < executable.max_operands) bindings_.resize(executable.max_operands);
   overwritten_.reserve(executable.overwriting_steps);
@@ -88,6 +100,22 @@ void Workspace::run(const Executable& executable, std::span<const Binding> input
     engine_.throw_if_cancelled();
     prefetch_ahead(std::span(executable.steps).subspan(index), inputs, executable.constants);
     const Step& step = executable.steps[index];
+    if (step.joint.kernel && times.empty()) {
+      const std::span<const Step> joined(&step, step.joint.steps);
+      size_t count = 0;
+      for (const Step& part : joined) {
+        for (const Location& location : part.operands) bindings_[count++] = resolve(location);
+      }
+      step.joint.kernel->run({{bindings_.data(), count}, {}, {}, engine_.queue});
+      const Binding* own = bindings_.data();
+      for (const Step& part : joined) {
+        const Binding& output = own[part.input_count];
+        own += part.operands.size();
+        if (part.overwrites) overwritten_.push_back({&part, output, own[-1]});
+      }
+      index += joined.size() - 1;
+      continue;
+    }
     const std::span<Binding> bound(bindings_.data(), step.operands.size());
     for (size_t i = 0; i < bound.size(); ++i) bound[i] = resolve(step.operands[i]);
     const int64_t start_ns = times.empty() ? 0 : now_ns();

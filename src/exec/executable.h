@@ -28,6 +28,8 @@ struct Step {
   bool is_conversion = false;
   std::vector<int> sources;  // the steps whose results it reads; input i is -1 - i
   bool overwrites = false;   // as its kernel says
+  // Except in a profile, it runs in place of this step and the next few.
+  Joint joint;
   // Under AddressSanitizer: the parts of the host's arenas that the step may touch.
   std::vector<Temporary> temporaries;
 };
@@ -42,6 +44,7 @@ struct Executable {
   size_t overwriting_steps = 0;
 
   int64_t total_arena_bytes() const;
+  size_t launches() const;
 };
 
 struct StepTime {

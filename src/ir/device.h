@@ -116,6 +116,20 @@ struct BatchItem {
   std::span<const Binding> outputs;
 };
 
+// One of several steps in a row, of which none touches what another writes. But a step may
+// `follow` the first: its input 0 is then the whole of that one's result, which no step outside the
+// row reads.
+struct JoinedStep {
+  const Kernel* kernel;
+  bool follows;
+};
+// Does the work of the first `steps` in one launch, and need not store a result that they follow.
+// As its inputs it takes the inputs, outputs and scratch of each in turn.
+struct Joint {
+  KernelPtr kernel;
+  size_t steps = 0;
+};
+
 // Thread-safe. Kernels, queues and runs must not outlive their device; buffers may.
 class Device {
  public:
@@ -151,6 +165,11 @@ class Device {
 
   // Null if this device has no kernel for the primitive in these dtypes.
   virtual KernelPtr prepare(const KernelSpec& spec) = 0;
+
+  // True where launches are dear, and `join` is worth asking.
+  virtual bool joins_steps() const { return false; }
+  // No kernel, or one that covers at least two steps, and all that follow the first.
+  virtual Joint join(std::span<const JoinedStep> /*steps*/) { return {}; }
 
   KernelPtr prepare_or_fail(const KernelSpec& spec);
   // Prepares and runs one eager call.

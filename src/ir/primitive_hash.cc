@@ -76,8 +76,8 @@ class FieldHasher {
     add_all<ConvGeometry>(op, op.epilogue);
   }
   void add(const QuantizedConv& op) {
-    static_assert(field_count<QuantizedConv>() == 4);
-    add_all<ConvGeometry>(op, op.range, op.residual, op.zero_point);
+    static_assert(field_count<QuantizedConv>() == 5);
+    add_all<ConvGeometry>(op, op.range, op.residual, op.zero_point, op.has_factor);
   }
   // Only the instructions in use count.
   void add(const Elementwise& op) {

@@ -8,6 +8,7 @@
 #include "src/ops/elementwise.h"
 #include "src/ops/matmul.h"
 #include "src/ops/rearrange.h"
+#include "src/ops/reduce.h"
 
 namespace weft::ops {
 namespace {
@@ -70,6 +71,18 @@ Value round_to_steps(Builder& b, const Value& x, const Value& zero_point, DType 
   if (!is_integer(dtype)) invalid("quantize: the result must hold integers, not ", dtype);
   const Value steps = unary(b, ElementOp::kRound, widen(b, x));
   return cast(b, zero_point ? add(b, steps, cast(b, zero_point, steps.dtype())) : steps, dtype);
+}
+
+// src/passes/dynamic_quantization.cc looks for these very ops.
+std::array<Value, 3> dynamic_quantize(Builder& b, const Value& x) {
+  using enum ElementOp;
+  require_dtype("dynamic_quantize", "x", x, DTypeSet::kFloats);
+  const Value low = binary(b, kMinimum, reduce(b, ReduceOp::kMin, x, ~0U, false), 0.0);
+  const Value high = binary(b, kMaximum, reduce(b, ReduceOp::kMax, x, ~0U, false), 0.0);
+  const Value step = div(b, sub(b, high, low), 255.0);
+  const Value scale = where(b, binary(b, kEqual, high, low), scalar(b, x.dtype(), 1), step);
+  const Value zero_point = round_to_steps(b, div(b, unary(b, kNeg, low), scale), {}, DType::kU8);
+  return {round_to_steps(b, div(b, x, scale), zero_point, DType::kU8), scale, zero_point};
 }
 
 Value dequantize(Builder& b, const Value& x, const Value& scale, const Value& zero_point) {

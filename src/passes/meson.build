@@ -1,6 +1,7 @@
 weft_sources += files(
   has_training ? 'autodiff.cc' : 'autodiff_absent.cc',
   'byte_tables.cc',
+  'dynamic_quantization.cc',
   'fold_sizes.cc',
   'fuse_batch_norm.cc',
   'fuse_chains.cc',

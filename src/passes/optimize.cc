@@ -49,7 +49,9 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
                WeightCache& weights) {
   remove_dead_nodes(graph);
   narrow_caches(graph, engine);
-  if (options.optimize) graph = recognize_layers(graph, engine);
+  if (options.optimize) {
+    graph = recognize_dynamic_quantization(recognize_layers(graph, engine), engine);
+  }
   decompose_unsupported(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {

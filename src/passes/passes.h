@@ -13,6 +13,8 @@ inline constexpr int64_t kMinNarrowCount = 1 << 14;
 
 // Finds GELU, norms, rotary embedding and attention among the plain ops.
 Graph recognize_layers(const Graph& graph, const Engine& engine);
+// Finds DynamicQuantize, for a device that supports it.
+Graph recognize_dynamic_quantization(Graph graph, const Engine& engine);
 // Local rewrites: merges equal nodes, cancels transposes, and folds pads and block ops into
 // convolutions.
 Graph simplify(const Graph& graph, const Engine& engine, WeightCache& weights);

@@ -46,6 +46,7 @@ struct QuantizedLayer {
   std::vector<double> scales;
   std::vector<double> biases;
   Value computed_scales;  // of dynamic quantisation, in place of `scales`; one, or one a channel
+  Value factor;           // of those
   Value residual;
   Shape image_dims;  // of the primitive's output
   DType dtype = DType::kF32;
@@ -79,6 +80,7 @@ Value emit_layer(GraphBuilder& b, const QuantizedLayer& layer, const Shape& dims
       layer.residual ? ops::reshape(b, layer.residual, layer.image_dims) : Value();
   std::vector inputs = {&layer.x, &layer.weights, &layer.x_zero_point, &offsets, &scales, &biases};
   if (residual) inputs.push_back(&residual);
+  if (layer.factor) inputs.push_back(&layer.factor);
   return ops::reshape(b, b.emit(layer.op, inputs, layer.dtype, layer.image_dims), dims);
 }
 
@@ -112,6 +114,8 @@ Value pool_steps(const Rewriter& p, const Node& node, const Pool& op) {
 
 class LayerFinder {
  public:
+  explicit LayerFinder(bool takes_factor) : takes_factor_(takes_factor) {}
+
   Value replacement(const Rewriter& p, const Node& node) {
     if (const auto* pool = std::get_if<Pool>(&node.op)) return pool_steps(p, node, *pool);
     const ValueId y = node.outputs[0];
@@ -123,7 +127,7 @@ class LayerFinder {
   }
 
  private:
-  static std::optional<QuantizedLayer> start(const Rewriter& p, const Node& node) {
+  std::optional<QuantizedLayer> start(const Rewriter& p, const Node& node) const {
     const auto* conv = std::get_if<Conv>(&node.op);
     const DType dtype = p.dtype(node.outputs[0]);
     if (!conv && !std::holds_alternative<MatMul>(node.op)) return std::nullopt;
@@ -199,21 +203,38 @@ class LayerFinder {
   }
 
   // Nothing bounds such a factor, so it is regrouped with no other.
-  static bool apply_computed(QuantizedLayer& layer, ElementOp op, const Value& operand) {
+  bool apply_computed(const Rewriter& p, QuantizedLayer& layer, ElementOp op,
+                      ValueId operand) const {
     const bool is_plain_sum =
         layer.dtype == DType::kF32 && layer.is_linear() && !layer.computed_scales &&
         std::ranges::all_of(layer.scales, [](double scale) { return scale == 1; }) &&
         std::ranges::all_of(layer.biases, [](double bias) { return bias == 0; });
     if (op != ElementOp::kMul || !is_plain_sum) return false;
-    layer.computed_scales = operand;
+    layer.computed_scales = p.rebuilt(operand);
+    split_off_factor(p, layer, operand);
     return true;
   }
 
+  // The input's scale times those of the weights need not be a step of its own.
+  void split_off_factor(const Rewriter& p, QuantizedLayer& layer, ValueId scales) const {
+    constexpr Name kScales{0};
+    static constexpr Pattern kReshaped = node<Reshape>(kRest);
+    static constexpr Pattern kProduct = kRest * constant(kScales);
+    p.peel(scales, kReshaped);
+    const ValueId constants = p.peel(scales, kProduct)[kScales];
+    if (!takes_factor_ || constants == kNoValue || !always_equal(p.dims(scales).product(), 1)) {
+      return;
+    }
+    layer.computed_scales = p.rebuilt(constants);
+    layer.factor = p.rebuilt(scales);
+    layer.op.has_factor = true;
+  }
+
   // Applies a binary op whose second operand has one value, or one for each channel.
-  static bool apply(const Rewriter& p, QuantizedLayer& layer, ElementOp op, ValueId operand) {
+  bool apply(const Rewriter& p, QuantizedLayer& layer, ElementOp op, ValueId operand) const {
     const Shape& dims = p.dims(operand);
     if (!always_equal(dims.product(), dims.back())) return false;
-    if (!p.is_constant(operand)) return apply_computed(layer, op, p.rebuilt(operand));
+    if (!p.is_constant(operand)) return apply_computed(p, layer, op, operand);
     const std::vector<double> values = to_doubles(p.builder().host(p.rebuilt(operand)));
     const auto value_at = [&](size_t column) { return values[values.size() == 1 ? 0 : column]; };
     if (layer.dtype == DType::kI32) {
@@ -298,6 +319,7 @@ class LayerFinder {
     return std::nullopt;
   }
 
+  const bool takes_factor_;
   std::map<ValueId, QuantizedLayer> layers_;  // by the value of the source graph that each ends at
 };
 
@@ -308,7 +330,7 @@ Graph recognize_quantized_layers(Graph graph, const Engine& engine) {
   if (!engine.device.supports(QuantizedConv{}, {DType::kU8}) ||
       std::ranges::none_of(graph.values, is_quantized))
     return graph;
-  LayerFinder finder;
+  LayerFinder finder(engine.device.supports(QuantizedConv{.has_factor = true}, {DType::kU8}));
   return rewrite_graph(graph, engine, [&](const Rewriter& p, const Node& node) {
     return finder.replacement(p, node);
   });

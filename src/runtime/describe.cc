@@ -71,9 +71,7 @@ int64_t arena_bytes(std::span<const SegmentPtr> segments) {
 
 size_t launch_count(std::span<const SegmentPtr> segments) {
   size_t count = 0;
-  for (const SegmentPtr& segment : segments) {
-    for (const Step& step : segment->executable.steps) count += step.prepared->kernel->launches();
-  }
+  for (const SegmentPtr& segment : segments) count += segment->executable.launches();
   return count;
 }
 

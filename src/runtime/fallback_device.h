@@ -35,6 +35,8 @@ class FallbackDevice final : public Device {
   }
   // A kernel that falls back waits for the queue, and allocates host copies of its operands.
   KernelPtr prepare(const KernelSpec& spec) override;
+  bool joins_steps() const override { return accelerator_->joins_steps(); }
+  Joint join(std::span<const JoinedStep> steps) override { return accelerator_->join(steps); }
   void run_batch(std::span<const BatchItem> items, Queue& queue) override;
 
  private:

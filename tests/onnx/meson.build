@@ -55,6 +55,7 @@ onnx_scripts = [
   ['onnx_models', onnx_python, 'shared_models_test.py', 'cpu', 'onnx'],
   ['onnx_debian_cases', onnx_python, 'debian_cases_test.py', 'cpu', 'onnx'],
   ['onnx_models_opencl', onnx_python, 'shared_models_test.py', 'opencl', 'onnx'],
+  ['onnx_models_intel', find_program('../opencl/intel.sh'), 'shared_models_test.py', 'opencl', 'slow'],
   ['onnx_debian_cases_opencl', onnx_python, 'debian_cases_test.py', 'opencl', 'slow'],
   ['onnx_current_cases', onnx_packages, 'current_cases_test.py', 'cpu', 'slow'],
   ['onnx_peer', onnx_packages, 'peer_test.py', 'cpu', 'slow'],
@@ -77,7 +78,7 @@ foreach script : onnx_scripts
   test(
     script[0],
     script[1],
-    args: files(script[2]),
+    args: (script[0].endswith('_intel') ? ['python3'] : []) + files(script[2]),
     env: {
       'WEFT': weft_command.full_path(),
       'WEFT_DECODE': onnx_decode.full_path(),

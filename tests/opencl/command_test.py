@@ -79,7 +79,6 @@ class Slow(OpenClTest):
             self.assertEqual({step["device"] for step in report["profile"]}, {"opencl:0"}, model)
 
     def test_tune_stores_its_winners_and_models_use_them(self):
-        os.environ.pop("POCL_WORK_GROUP_SPECIALIZATION", None)  # as users run it
         report = self.weft("tune", "--cache", "kernels")
         self.assertNotIn("passed over", report)
         winners = dict(re.findall(r"^(\w+) products\n(?:  .*\n)*\* (\w+)", report, re.M))

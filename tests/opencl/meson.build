@@ -17,6 +17,7 @@ test_programs += {
       internal_test_dep,
     ],
   },
+  'opencl_graphs': {'sources': files('graphs_test.cc'), 'dependencies': [internal_test_dep]},
   'opencl_inside': {
     'sources': files('../cpu/elementwise/reference.cc', 'generated_test.cc', 'tuning_test.cc'),
     'dependencies': [internal_test_dep],
@@ -35,6 +36,7 @@ variants = executable(
 )
 # Oclgrind builds the GPU kernels several times quicker than PoCL does.
 oclgrind = find_program('oclgrind.sh')
+intel_runtime = find_program('intel.sh')
 limited = ['--max-wgsize', '256', variants]
 long_cases = 'gpu: Winograd*,gpu: f16*'
 test(

@@ -143,6 +143,12 @@ SPY_ON(cl_mem, clCreateBuffer)
   return create(real_clCreateBuffer, status, context, flags, bytes, contents);
 }
 
+SPY_ON(cl_mem, clCreateImage)
+(cl_context context, cl_mem_flags flags, const cl_image_format* format, const cl_image_desc* layout,
+ void* contents, cl_int* status) {
+  return create(real_clCreateImage, status, context, flags, format, layout, contents);
+}
+
 SPY_ON(cl_program, clCreateProgramWithSource)
 (cl_context context, cl_uint /*count*/, const char** texts, const size_t* lengths, cl_int* status) {
   note(&Spy::builds, 1);

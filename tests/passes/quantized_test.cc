@@ -63,6 +63,7 @@ class QuantizedNet {
     const std::vector<Tensor> got = run(optimized);
     const std::vector<Tensor> want = run(compile(graph_, engine_, {.optimize = false}, cache));
     for (size_t i = 0; i < got.size(); ++i) CHECK_EQ(mismatch(got[i], want[i], 0, 0), "");
+    check_accelerator(want);
     std::string kernels;
     for (const Step& step : optimized.steps) {
       const std::string& name = step.prepared->name;
@@ -79,18 +80,20 @@ class QuantizedNet {
     return random_tensor(random_, TensorDesc::row_major(dtype_, dims), lowest(), lowest() + 255.99);
   }
 
-  std::vector<Tensor> run(const Executable& executable) {
-    std::vector<Tensor> outputs;
-    std::vector<Binding> bindings;
-    for (const Tensor& input : inputs_) bindings.push_back(binding_of(input));
-    for (const TensorDesc& desc : executable.outputs) {
-      bindings.push_back(binding_of(outputs.emplace_back(guarded_tensor(desc))));
-    }
-    Workspace workspace(engine_);
-    workspace.reserve(executable);
-    workspace.run(executable, std::span(bindings).first(inputs_.size()),
-                  std::span(bindings).subspan(inputs_.size()));
-    return outputs;
+  std::vector<Tensor> run(const Executable& executable) const {
+    return run_executable(executable, engine_, inputs_);
+  }
+
+  void check_accelerator(const std::vector<Tensor>& want) {
+    Device& device = *backends().back().device;
+    if (device.is_host()) return;
+    const std::unique_ptr<Queue> queue = device.create_queue();
+    const Engine engine{device, *queue, device_, *queue_};
+    WeightCache cache;
+    const Executable executable = compile(graph_, engine, {}, cache);
+    const std::vector<Tensor> got = run_executable(executable, engine, inputs_);
+    for (size_t i = 0; i < got.size(); ++i) CHECK_EQ(mismatch(got[i], want[i], 0, 0), "");
+    for (const Step& step : executable.steps) CHECK(!step.prepared->kernel->is_fallback());
   }
 
   DType dtype_;

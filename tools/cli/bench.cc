@@ -1,5 +1,6 @@
 // weft bench: times loading a model, its first run, and warm runs, or a decoder's tokens.
 #include <algorithm>
+#include <cinttypes>
 #include <cstdio>
 #include <fstream>
 
@@ -210,6 +211,9 @@ class BenchCommand : public Command {
                    counted(result.runs_ms.size(), "run").c_str());
     if (result.is_decoder) text += "prompt     " + result.prompt.text() + '\n';
     if (result.decode.tokens > 0) text += "decode     " + result.decode.text() + '\n';
+    if (result.session.launch_count > 0) {
+      text += format("launches   %" PRIu64 "\n", result.session.launch_count);
+    }
     text += format("memory     arena %s, weights %s, host peak %s\n",
                    byte_count(result.session.arena_bytes).c_str(),
                    byte_count(result.session.weight_bytes).c_str(),
@@ -235,6 +239,7 @@ class BenchCommand : public Command {
         {"min_ms", result.runs_ms.front()},
         {"median_ms", median(result.runs_ms)},
         {"max_ms", result.runs_ms.back()},
+        {"launches", result.session.launch_count},
         {"arena_bytes", result.session.arena_bytes},
         {"weight_bytes", result.session.weight_bytes},
         {"peak_bytes", result.context.peak_bytes},

@@ -1,6 +1,7 @@
 // The weft command: the list of subcommands, and the exit status.
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 
@@ -32,6 +33,8 @@ void report(const char* message) {
 
 int main(int argc, char** argv) {
   using namespace weft::cli;
+  // PoCL would compile each kernel twice, although weft's fix the size of their work-groups.
+  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
   try {
     run(argc, argv);
     return 0;

@@ -80,6 +80,7 @@ struct ConvBackpropFilter : ConvGeometry {
 //   f32:   t = clamp(s * scale + bias)
 //   8-bit: round(t) + zero_point; or, with a residual r,
 //          round(clamp(round(t) * own_scale + (r - its zero_point) * other_scale)) + zero_point
+// With `has_factor`, the last input is one f32 that first multiplies each scale.
 struct QuantizedConv : ConvGeometry {
   static constexpr const char* kName = "quantized_conv";
   static constexpr bool is_optional = true;
@@ -104,6 +105,7 @@ struct QuantizedConv : ConvGeometry {
   Range range;
   std::optional<Residual> residual;
   int32_t zero_point = 0;
+  bool has_factor = false;
 
   Epilogue fused() const { return {.has_residual = residual.has_value()}; }
   static Layout layout(const OperandSite& operand) { return any_layout_if(operand.index == 1); }

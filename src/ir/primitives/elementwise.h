@@ -58,6 +58,16 @@ struct ByteTable {
   }
 };
 
-using ElementwiseFamily = Family<Elementwise, ByteTable>;
+// f32 x -> u8 steps, and a scale and a u8 zero point of x's rank: ONNX's DynamicQuantizeLinear,
+// with the bits of its plain ops. Only a pass makes it, for a device that supports it.
+struct DynamicQuantize {
+  static constexpr const char* kName = "dynamic_quantize";
+
+  static constexpr bool is_optional = true;
+  static Dims order(Descs inputs) { return inputs[0].order(); }
+  static Layout layout(const OperandSite& /*operand*/) { return Layout::kOutputOrder; }
+};
+
+using ElementwiseFamily = Family<Elementwise, ByteTable, DynamicQuantize>;
 
 }  // namespace weft

@@ -1,4 +1,6 @@
 // The three forms of quantised models: QDQ, the QLinear ops, and dynamic quantisation.
+#include <algorithm>
+
 #include "src/onnx/import/rules.h"
 #include "src/onnx/proto/tensor_proto.h"
 #include "src/onnx/rules/narrow_weights.h"
@@ -6,7 +8,6 @@
 #include "src/ops/elementwise.h"
 #include "src/ops/quantize.h"
 #include "src/ops/rearrange.h"
-#include "src/ops/reduce.h"
 #include "src/ops/views.h"
 
 namespace weft::onnx {
@@ -91,15 +92,7 @@ ReplayFn dequantize_rule(Node& node) {
 
 ReplayFn dynamic_quantize_rule(Node&) {
   return [](Builder& b, Inputs in, Outputs out) {
-    const Value& x = in[0];
-    require_dtype("dynamic_quantize", "x", x, DTypeSet::kFloats);
-    const Value low = binary(b, kMinimum, reduce(b, ReduceOp::kMin, x, ~0U, false), 0.0);
-    const Value high = binary(b, kMaximum, reduce(b, ReduceOp::kMax, x, ~0U, false), 0.0);
-    const Value step = div(b, sub(b, high, low), 255.0);
-    const Value scale = where(b, binary(b, kEqual, high, low), scalar(b, x.dtype(), 1), step);
-    out[2] = round_to_steps(b, div(b, unary(b, kNeg, low), scale), {}, DType::kU8);
-    out[1] = scale;
-    out[0] = round_to_steps(b, div(b, x, scale), out[2], DType::kU8);
+    std::ranges::copy(dynamic_quantize(b, in[0]), out.begin());
   };
 }
 

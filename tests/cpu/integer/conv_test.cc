@@ -131,9 +131,7 @@ std::vector<Backend> integer_backends() {
   for (const cpu::Simd simd : cpu::runnable_targets()) {
     list.push_back({cat("plain ", name_of(simd)), std::make_shared<PlainDevice>(simd)});
   }
-  for (const Backend& backend : backends()) {
-    if (backend.device->is_host()) list.push_back(backend);
-  }
+  list.insert(list.end(), backends().begin(), backends().end());
   return list;
 }
 
@@ -256,7 +254,7 @@ std::set<std::string> check_layer(const Layer& layer) {
     INFO(cat(backend.name, ": ", layer.inputs[0].desc, " * ", layer.inputs[1].desc, " -> ",
              layer.output));
     CHECK_EQ(mismatch(got.outputs[0], want, 0, 0), "");
-    variants.insert(got.variant);
+    if (backend.device->is_host()) variants.insert(got.variant);
   }
   return variants;
 }
