@@ -229,8 +229,7 @@ void Plan::add_single(const Job& job, const EntryPoint& entry) {
 void Plan::add_shared(std::span<const Job* const> jobs, EntryPoint entry) {
   const auto allowed = static_cast<size_t>(device().argument_bytes / kBytesPerBuffer - 1);
   const bool few_will_do = jobs_that_fit(jobs, kFewSlots) == jobs.size();
-  entry.slots = few_will_do ? std::min(kFewSlots, allowed)
-                            : std::max(std::min(allowed, kMaxSlots), entry.operands);
+  entry.slots = std::max(std::min(allowed, few_will_do ? kFewSlots : kMaxSlots), entry.operands);
   while (!jobs.empty()) {
     const size_t count = jobs_that_fit(jobs, entry.slots);
     PlannedLaunch step = start_step(jobs[0]->source, entry);

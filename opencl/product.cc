@@ -10,6 +10,8 @@ constexpr size_t kUsualGroupRank = 2;
 constexpr size_t kMaxGroupRank = kMaxRank - 2;
 // The inputs that a CPU core runs one panel past, before the next panel reads them again.
 constexpr int64_t kInputBlockBytes = int64_t{128} << 10;
+// Its cache should hold a panel and the next.
+constexpr int64_t kMaxPanelBytes = int64_t{384} << 10;
 // A split sum leaves each part at least this long.
 constexpr int64_t kLeastPart = 128;
 
@@ -217,7 +219,16 @@ const Tile& choose_tile(const Plan& plan, const Product& product) {
   if (product.columns.count <= tuning.narrow.panel(tuning.vector_width)) return tuning.narrow;
   const int64_t items = tile_count(plan, product, tuning.large) * tuning.large.group();
   const bool fills_panel = product.columns.count * 2 > tuning.large.panel(tuning.vector_width);
-  return fills_panel && items >= plan.saturating_items() ? tuning.large : tuning.small;
+  if (!fills_panel || items < plan.saturating_items()) return tuning.small;
+  if (!tuning.is_contiguous()) return tuning.large;
+  const auto padded = [&](const Tile& tile) {
+    return round_up(product.columns.count, tile.panel(tuning.vector_width));
+  };
+  const int64_t panel_bytes = product.taps() * product.depth.count * size_of(product.w_dtype) *
+                              tuning.large.panel(tuning.vector_width);
+  const bool suits =
+      7 * padded(tuning.large) <= 8 * padded(tuning.small) && panel_bytes <= kMaxPanelBytes;
+  return suits ? tuning.large : tuning.small;
 }
 
 void add_product(Plan& plan, Product product, const Tile& tile, Operand x, Operand weights,

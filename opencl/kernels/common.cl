@@ -35,6 +35,13 @@
 #define BODY INLINE
 #endif
 
+// PoCL's own prefetch does nothing.
+#if OUT_OF_LINE && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH_AHEAD(address, locality) __builtin_prefetch((const char*)(size_t)(address), 0, locality)
+#else
+#define FETCH_AHEAD(address, locality)
+#endif
+
 typedef INDEX Index;
 
 // One work-item's share of the tasks, or one work-group's where its items cooperate.

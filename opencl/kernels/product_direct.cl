@@ -14,6 +14,9 @@ typedef struct {
   V sums[ROWS][VECTORS];
   global const W_TYPE* all_weights;
   V scales[VECTORS];  // of the weights, with HALF_SUMS
+  // A CPU fetches the next panel meanwhile, so many bytes for each k.
+  size_t ahead;
+  size_t pace;
 } Sums;
 
 #if IMAGE
@@ -93,6 +96,9 @@ INLINE void accumulate(Sums* tile, global const X_TYPE* inputs[ROWS], global con
   _Pragma("unroll 2") for (; k < count; ++k) {
     FOR_EACH_ROW(i) values[i] = get_x(inputs[i] + k);
     add_step(tile, values, w + k * PANEL, in_halves AND_IMAGE);
+    FETCH_AHEAD(tile->ahead, 2);
+    if (VECTORS > 2) FETCH_AHEAD(tile->ahead + 64, 2);
+    tile->ahead += tile->pace;
   }
 }
 
@@ -164,6 +170,8 @@ BODY void product_direct(const Shape s, const Worker worker, OPERANDS,
       FOR_EACH_VECTOR(j) tile.scales[j] = ((global const V*)panel)[j];
       panel += 2 * PANEL;
     }
+    tile.ahead = (size_t)(panel + terms * PANEL);
+    tile.pace = ceil_div(PANEL * sizeof(W_TYPE), ceil_div(end - start, ROWS));
     for (Index first = start; first < end; first += ROWS) {
       Index targets[ROWS];
       bool is_done = false;
