@@ -119,7 +119,8 @@ OpenClDevice::OpenClDevice(DeviceOptions options)
       packing_queue_(new_queue(true)),
       machine_{facts(), *memory_, programs_, *packing_queue_} {
   const std::string stored = folder_.read(tuning_key(), kTuningExtension).value_or("");
-  set_tuning(parse_tuning(stored).value_or(default_tuning(facts())));
+  const Tuning usual = default_tuning(facts());
+  set_tuning(parse_tuning(stored, usual).value_or(usual));
   if (!options_.is_trusted) require_right_results();
 }
 

@@ -132,10 +132,11 @@ std::string format(const Tuning& tuning) {
   return text;
 }
 
-std::optional<Tuning> parse_tuning(std::string_view text) {
-  Tuning tuning;
+std::optional<Tuning> parse_tuning(std::string_view text, Tuning tuning) {
   for (const Parameter& parameter : parameters_of(tuning)) {
-    if (!text.starts_with(parameter.name + " ")) return std::nullopt;
+    const bool is_given = text.starts_with(parameter.name + " ");
+    if (!is_given && parameter.most == 1) continue;
+    if (!is_given) return std::nullopt;
     text.remove_prefix(parameter.name.size() + 1);
     int& value = *parameter.value;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

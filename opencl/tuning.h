@@ -61,7 +61,8 @@ Tuning fit(Tuning tuning, int max_group, int64_t local_bytes);
 std::string name_of(const Tile& tile, int vector_width);
 // A line for each parameter.
 std::string format(const Tuning& tuning);
-// Gives nothing unless the kernels can be built with these values.
-std::optional<Tuning> parse_tuning(std::string_view text);
+// Gives nothing unless the kernels can be built with these values. A 0 or 1 may be left out, and
+// then stays as in `tuning`.
+std::optional<Tuning> parse_tuning(std::string_view text, Tuning tuning = {});
 
 }  // namespace weft::opencl

@@ -50,8 +50,19 @@ Seeds kernel_cache_seeds() {
   return seeds;
 }
 
+// Half of the time, gives one parameter another small value.
+std::string mutate_tuning(std::string_view bytes, unsigned seed) {
+  const weft::Hash choice = weft::Hash().add(seed);
+  const size_t space = bytes.find(' ', choice.low % (bytes.size() + 1));
+  if (seed % 2 == 0 || space == std::string_view::npos) return mutate_bytes(bytes, seed);
+  return std::string(bytes).replace(space + 1, bytes.find('\n', space) - space - 1,
+                                    std::to_string((1U << choice.high % 8) / 2));
+}
+
 }  // namespace
 
-Target kernel_cache_target() { return {"kernel_cache", run_kernel_cache, kernel_cache_seeds}; }
+Target kernel_cache_target() {
+  return {"kernel_cache", run_kernel_cache, kernel_cache_seeds, mutate_tuning};
+}
 
 }  // namespace weft_fuzz

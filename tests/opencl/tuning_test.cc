@@ -38,6 +38,20 @@ TEST_CASE("a tuning that is cut short or cannot be built is not read") {
   for (const Tuning& tuning : bad) CHECK(!parse_tuning(format(tuning)));
 }
 
+TEST_CASE("a switch that a tuning does not name keeps the device's default") {
+  opencl::DeviceFacts adreno;
+  adreno.is_adreno = adreno.has_fast_local_memory = true;
+  const Tuning usual = default_tuning(adreno);
+  CHECK(!usual.large.uses_local_memory());
+  Tuning tuned = gpu_tuning(false);
+  tuned.group = 32;
+  std::string text = format(tuned);
+  CHECK(parse_tuning(text, usual) == tuned);
+  text.erase(text.find("image_weights"), sizeof "image_weights 0");
+  tuned.image_weights = 1;
+  CHECK(parse_tuning(text, usual) == tuned);
+}
+
 TEST_CASE("a fitted tuning keeps to the device's limits") {
   for (const int max_group : {1, 8, 48, 128, 256, 384}) {
     for (const int64_t local_bytes : {1024, 8192, 32768}) {
