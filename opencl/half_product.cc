@@ -9,8 +9,10 @@
 namespace weft::opencl {
 namespace {
 
-// With fewer, converting and checking cost more than the narrow products save.
-constexpr int64_t kLeastHalfDepth = 32;
+// A smaller layer mostly waits for memory, and so gains little. And a network amplifies the
+// rounding of its narrow layers: with those in f16, MobileNetV2's error is 20 times as large.
+constexpr int64_t kLeastHalfTerms = 256;
+constexpr int64_t kLeastHalfColumns = 128;
 constexpr int64_t kLeastHalfPixels = 16;
 
 std::vector<float> column_of(const Tensor& w, const Product& product, int64_t column) {
@@ -63,8 +65,8 @@ std::string add_half_product(Plan& plan, const Epilogue& epilogue,
   const Tile& tile = choose_tile(plan, product);
   if (plan.tuning().half_products == 0 || !plan.device().has_f16 || tile.uses_local_memory() ||
       !spec.is_constant(1) || computed_as(product.x_dtype) != DType::kF32 || product.is_depthwise ||
-      product.group_count() > 1 || product.depth.count < kLeastHalfDepth ||
-      product.pixels() < kLeastHalfPixels) {
+      product.group_count() > 1 || product.taps() * product.depth.count < kLeastHalfTerms ||
+      product.columns.count < kLeastHalfColumns || product.pixels() < kLeastHalfPixels) {
     return "";
   }
   const std::optional<StoredMatrix> stored = spec.constants->stored_matrix(1);

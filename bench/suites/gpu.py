@@ -27,7 +27,7 @@ GPU_DECODERS = {
 }
 EXACT = 1  # WEFT_PRECISION_EXACT
 # Relative, as a root mean square. An 8-bit model amplifies each value that rounds the other way.
-MOST_ERRORS = {"default": 1e-4, "fast": 5e-3, "8-bit": 5e-2}
+MOST_ERRORS = {"default": 1e-4, "fast": 2e-3, "8-bit": 5e-2}
 
 
 def gpus(weft: Path) -> list[str]:

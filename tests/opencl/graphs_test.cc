@@ -234,8 +234,8 @@ double largest_row_error(const Tensor& got, const Tensor& want, const std::vecto
 }
 
 TEST_CASE("extensions: products in f16 are near at any scale, and keep NaN and infinity") {
-  constexpr int64_t kDepth = 43;
-  constexpr int64_t kColumns = 21;
+  constexpr int64_t kDepth = 259;
+  constexpr int64_t kColumns = 133;
   const double sizes[] = {1, 1e-3, 1e-7, 1e-20, 0, 3e3, 7e4, 1e25};
   for (const int variant : {0, 1, 2, 3}) {
     CAPTURE(variant);
@@ -252,7 +252,8 @@ TEST_CASE("extensions: products in f16 are near at any scale, and keep NaN and i
     set(x, {std::ssize(sizes), 0, 7, 9}, INFINITY);
     const Tensor w = net.random({1, variant < 2 ? 1 : 3, kDepth, kColumns});
     std::vector<double> units(kColumns);
-    for (int column = 0; column < kColumns; ++column) units[column] = std::pow(10, column - 10);
+    for (int column = 0; column < kColumns; ++column)
+      units[column] = std::pow(10, column % 21 - 10);
     for (int64_t i = 0; i < w.count(); ++i)
       w.data<float>()[i] *= static_cast<float>(units[i % kColumns]);
     w.data<float>()[9 * kColumns] = 1e-25F;

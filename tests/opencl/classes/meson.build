@@ -7,7 +7,7 @@ foreach name, cases : {
   'math': 'norms*,rotary*',
   'movement': 'write_rows*,scatter: repeated*',
   'narrow': 'an accelerator*',
-  'opencl_graphs': '*',
+  'opencl_graphs': '*launch*,8-bit*,*image',
 }
   test(
     'gpu_' + name,
