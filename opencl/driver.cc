@@ -138,7 +138,10 @@ DeviceFacts facts_of(cl_device_id device) {
       ask<cl_device_local_mem_type>(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   facts.shares_host_memory = ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   facts.is_adreno = cat(facts.name, version).find("Adreno") != std::string::npos;
-  facts.has_f16 = has_extension("cl_khr_fp16");
+  // With rounding towards zero, an overflow would give no infinity.
+  constexpr cl_device_info kHalfConfig = 0x1033;  // CL_DEVICE_HALF_FP_CONFIG
+  facts.has_f16 = has_extension("cl_khr_fp16") &&
+                  (ask<cl_device_fp_config>(device, kHalfConfig) & CL_FP_ROUND_TO_NEAREST) != 0;
   facts.has_subgroups = has_extension("cl_intel_subgroups") ||
                         (has_extension("cl_khr_subgroups") && facts.version >= "OpenCL 2");
   facts.has_byte_dots = has_extension("cl_khr_integer_dot_product") ||

@@ -21,6 +21,11 @@ typedef struct {
   float factor;
 } Row;
 
+INLINE float read_one(const Shape* s, const Row* row, Index k) {
+  const float value = get_x(row->x + k);
+  return s->recipe != kAsGiven ? value * row->factor * row->other[k] : value;
+}
+
 // RUN values from k on, with zeros past the end.
 INLINE void read_run(const Shape* s, const Row* row, Index k, float values[RUN]) {
   if (k + RUN <= s->depth) {
@@ -33,12 +38,7 @@ INLINE void read_run(const Shape* s, const Row* row, Index k, float values[RUN])
     JOIN(vstore, RUN)(run, 0, values);
     return;
   }
-  UNROLL for (int i = 0; i < RUN; ++i) {
-    const Index at = smaller(k + i, s->depth - 1);
-    const float value = get_x(row->x + at);
-    const float made = s->recipe != kAsGiven ? value * row->factor * row->other[at] : value;
-    values[i] = at == k + i ? made : 0;
-  }
+  UNROLL for (int i = 0; i < RUN; ++i) values[i] = k + i < s->depth ? read_one(s, row, k + i) : 0;
 }
 
 #if STORED_BITS >= 16
@@ -81,6 +81,18 @@ INLINE void add_block(const Shape* s, const Row* row, global const void* matrix,
   }
   FOR_EACH_VECTOR(j) sums[j] = MUL_ADD(parts[j], stored_scales(block + j * VEC), sums[j]);
 }
+
+// A block's sum may overflow before it is scaled. So one that is not finite is taken again.
+INLINE V checked(V sum, const Shape* s, const Row* row, global const void* matrix, Index first, Index column) {
+  if (isfinite(lane_sum(sum))) return sum;
+  sum = (V)(0);
+  NO_UNROLL for (; first < s->depth; first += PARTS * STORED_BLOCK) {
+    NO_UNROLL for (Index k = first; k < smaller(first + STORED_BLOCK, s->depth); ++k) {
+      sum = MUL_ADD((V)(read_one(s, row, k)), stored_weights(matrix, s->depth, k, column), sum);
+    }
+  }
+  return sum;
+}
 #endif
 
 BODY void product_row(const Shape s, const Worker worker, global const X_TYPE* x,
@@ -100,6 +112,9 @@ BODY void product_row(const Shape s, const Worker worker, global const X_TYPE* x
     for (Index k = part * STORED_BLOCK; k < s.depth; k += PARTS * STORED_BLOCK) {
       add_block(&s, &row, matrix, columns, k, sums);
     }
+#if STORED_BITS < 16
+    FOR_EACH_VECTOR(j) sums[j] = checked(sums[j], &s, &row, matrix, part * STORED_BLOCK, column + j * VEC);
+#endif
     V totals[VECTORS];
     FOR_EACH_VECTOR(j) totals[j] = sum_of_parts(sums[j], shared);
     NO_UNROLL for (int j = 0; part == 0 && j < VECTORS && column + j * VEC < s.columns; ++j) {

@@ -85,7 +85,7 @@ BODY void write_rows(const Shape s, const Worker worker, global const T* cache, 
 // `record` gets each batch's start, and the rows that the cache held.
 BODY void write_in_place(const Shape s, const Worker worker, global const T* rows,
                          global const int2* positions, global const int2* lengths, global T* y,
-                         global Index* record, global T* saved, global Status* status) {
+                         global Wide* record, global T* saved, global Status* status) {
   const Index held = wide_of(lengths[0]);
   const Index length = wide_of(lengths[1]);
   FOR_EACH(task) {
@@ -107,7 +107,7 @@ BODY void write_in_place(const Shape s, const Worker worker, global const T* row
   }
 }
 
-BODY void restore_rows(const Shape s, const Worker worker, global T* y, global const Index* record,
+BODY void restore_rows(const Shape s, const Worker worker, global T* y, global const Wide* record,
                        global const T* saved) {
   FOR_EACH(task) {
     const Piece p = piece_of(&s, task);

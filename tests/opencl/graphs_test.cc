@@ -130,6 +130,18 @@ TEST_CASE("a decoder's gated block takes two launches, unless more needs its row
   }
 }
 
+TEST_CASE("8-bit or narrower weights overflow only where their products do") {
+  for (const int64_t rows : {1, 2}) {
+    for (const double size : {5e37, double{INFINITY}}) {
+      Net net(tuning_to_test());
+      const Tensor x = net.random({rows, 75});
+      set(x, {0, 40}, size);
+      net.run({ops::matmul(net.b(), net.input(x), net.four_bit_weights(75, 221))});
+      net.check_results(1e-5, 1e-5);
+    }
+  }
+}
+
 TEST_CASE("alike steps share a launch, but not with one whose result they read") {
   Net net(tuning_to_test());
   GraphBuilder& b = net.b();
