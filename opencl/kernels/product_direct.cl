@@ -167,7 +167,7 @@ BODY void product_direct(const Shape s, const Worker worker, OPERANDS,
     Sums tile;
     tile.all_weights = w;
     if (HALF_SUMS) {
-      FOR_EACH_VECTOR(j) tile.scales[j] = VLOAD(j, (global const float*)panel);
+      FOR_EACH_VECTOR(j) tile.scales[j] = VLOAD(j, (global const T*)panel);
       panel += 2 * PANEL;
     }
     tile.ahead = (size_t)(panel + terms * PANEL);
