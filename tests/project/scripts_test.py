@@ -1,5 +1,6 @@
-"""The check of which folder includes which, the totals of tools/test, and the package set-up."""
+"""The checks of includes and names, the totals of tools/test, the package set-up and the wraps."""
 
+import configparser
 import json
 import os
 import subprocess
@@ -169,6 +170,19 @@ class PackageSetUp(unittest.TestCase):
         output = self.set_up("is_debian_12() { false; }; require_groups build", "meson")
         self.assertIn("Highway", output)
         self.assertNotIn("apt-get", output)
+
+
+class Wraps(unittest.TestCase):
+    def test_each_pins_a_hash_or_a_commit(self):
+        paths = sorted(ROOT.glob("subprojects/*.wrap"))
+        self.assertTrue(paths)
+        for path in paths:
+            wrap = configparser.ConfigParser(interpolation=None)
+            wrap.read_string(path.read_text())
+            if "wrap-file" in wrap:
+                self.assertRegex(wrap["wrap-file"]["source_hash"], r"^[0-9a-f]{64}$", path.name)
+            else:
+                self.assertRegex(wrap["wrap-git"]["revision"], r"^[0-9a-f]{40}$", path.name)
 
 
 if __name__ == "__main__":
