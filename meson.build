@@ -18,6 +18,8 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+is_windows = host_machine.system() == 'windows'
+is_macos = host_machine.system() == 'darwin'
 
 # No contraction: a * b + c must round the same in every lane, loop tail and target. Kernels ask for
 # fused multiply-adds by name.
@@ -43,6 +45,11 @@ if cpp.get_id() == 'clang' and not cpp.compiles(
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
 endif
 
+# GCC does not align Windows' stack for vectors of 32 bytes and more (its bug 54412).
+if is_windows and cpp.get_id() == 'gcc'
+  add_project_arguments('-Wa,-muse-unaligned-vector-move', language: 'cpp')
+endif
+
 root_include = include_directories('.')
 public_include = include_directories('include')
 
@@ -61,29 +68,42 @@ else
   utfcpp_dep = subproject('utfcpp').get_variable('utfcpp_dep').as_system()
 endif
 has_onnx = get_option('onnx').allowed()
-has_training = get_option('training').allowed()
+is_trimmed = get_option('models').length() > 0
+has_training = get_option('training').require(
+  not is_trimmed,
+  error_message: 'training needs every kernel, and -Dmodels leaves some out',
+).allowed()
 
 # Each folder adds to these. The target sources are compiled once for each Highway target.
 weft_sources = []
 weft_target_sources = []
 weft_generated_sources = []
+parts_args = []
 weft_link_deps = [threads_dep]
 weft_header_deps = [hwy_dep.partial_dependency(compile_args: true, includes: true), utfcpp_dep]
 subdir('src')
 subdir('opencl')
 subdir('capi')
+if is_trimmed
+  subdir('tools/trim')
+endif
 
 weft_deps = weft_link_deps + weft_header_deps
 
 # These follow CXXFLAGS and a parent project's arguments, so neither can break the NaN rules.
-float_args = cpp.get_supported_arguments('-fno-fast-math', '-fno-math-errno', '-ffp-contract=off')
+own_args = cpp.get_supported_arguments('-fno-fast-math', '-fno-math-errno', '-ffp-contract=off')
 opencl_args = ['-DWEFT_HAS_OPENCL=@0@'.format(opencl_dep.found().to_int())]
 feature_args = opencl_args + [
   '-DWEFT_HAS_ONNX=@0@'.format(has_onnx.to_int()),
   '-DWEFT_HAS_TRAINING=@0@'.format(has_training.to_int()),
 ]
+# Type information, with its relocations, is 3% of the library. libstdc++'s std::any and
+# std::function need none.
+if cpp.get_id() == 'gcc'
+  own_args += '-fno-rtti'
+endif
 # For tests that include the library's own headers.
-weft_args = float_args + highway_args + opencl_args
+weft_args = own_args + highway_args + opencl_args
 
 # A subproject gets the built-in options of its parent, and not the defaults above.
 optimization = get_option('optimization')
@@ -138,6 +158,8 @@ unpadded_args = cpp.get_id() != 'gcc' ? [] : [
   '-fno-align-jumps',
   '-fno-align-loops',
 ]
+# A function that is not inlined also costs its unwind table, which GCC does not count.
+few_calls_args = cpp.get_id() != 'gcc' ? [] : ['--param=uninlined-function-insns=8']
 # Only the units that read a macro get it, so that changing an option rebuilds little.
 unit_args = {
   'capi': feature_args,
@@ -146,7 +168,7 @@ unit_args = {
 }
 unit_objects = []
 foreach unit, sources : unit_sources
-  args = float_args + unit_args.get(unit, [])
+  args = own_args + parts_args + unit_args.get(unit, [])
   overrides = library_overrides
   if unit.startswith('src_cpu')
     args += highway_args
@@ -158,11 +180,11 @@ foreach unit, sources : unit_sources
     endif
   elif (unit in cold_units or unit.startswith('src_onnx')) and optimization == '2'
     overrides += 'optimization=s'
+    args += few_calls_args
   elif unit in compact_units and optimization == '2'
     args += compact_args
-  elif optimization == 's' and cpp.get_id() == 'gcc'
-    # A function that is not inlined also costs its unwind table, which GCC does not count.
-    args += '--param=uninlined-function-insns=8'
+  elif optimization == 's'
+    args += few_calls_args
   endif
   unit_objects += static_library(
     unit,
@@ -179,10 +201,11 @@ endforeach
 
 version_script = meson.current_source_dir() / 'capi' / 'weft.map'
 link_args = ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections']
-# Packed relocations save 60 KB. Not every C library loads them, and mold 1.10 mislabels them.
-is_gnu_ld_on_x86 = cpp.get_linker_id() == 'ld.bfd' and host_machine.cpu_family() == 'x86_64'
-if is_gnu_ld_on_x86 and cpp.has_header_symbol('elf.h', 'DT_RELR')
-  link_args += '-Wl,-z,pack-relative-relocs'
+if is_macos
+  link_args = ['-Wl,-dead_strip']
+elif is_windows
+  # For tools that make their own import library.
+  link_args += '-Wl,--output-def=' + meson.current_build_dir() / 'weft.def'
 endif
 libweft = library(
   'weft',

@@ -23,8 +23,8 @@ struct weft_batch : Counted {
 
 namespace {
 
-weft_error* apply_to_batch(const char* op, const weft_batch* batch, weft_batch** result,
-                           FunctionRef<std::vector<Tensor>(const BatchView&)> function) {
+weft_error* run_batch_op(const char* op, const weft_batch* batch, weft_batch** result,
+                         FunctionRef<std::vector<Tensor>(const BatchView&)> function) {
   return guard([&] {
     weft_batch*& out = output(op, "result", result);
     const weft_batch& given = require(op, "batch", batch);
@@ -36,6 +36,17 @@ weft_error* apply_to_batch(const char* op, const weft_batch* batch, weft_batch**
   });
 }
 
+// A build that can make no batch drops the function.
+[[gnu::always_inline]] inline weft_error* apply_to_batch(
+    const char* op, const weft_batch* batch, weft_batch** result,
+    FunctionRef<std::vector<Tensor>(const BatchView&)> function) {
+  if (builds("batches")) return run_batch_op(op, batch, result, function);
+  return guard([&] {
+    output(op, "result", result);
+    require_part("batches");
+  });
+}
+
 }  // namespace
 
 weft_error* weft_batch_create(weft_context* context, weft_tensor* const* samples, size_t count,
@@ -43,6 +54,7 @@ weft_error* weft_batch_create(weft_context* context, weft_tensor* const* samples
   return guard([&] {
     const char* op = "batch_create";
     weft_batch*& out = output(op, "batch", batch);
+    require_part("batches");
     const ContextPtr& owner = require(op, "context", context).context;
     const std::span<weft_tensor* const> given = require_array(op, "samples", samples, count);
     std::vector<const Tensor*> data;
@@ -111,6 +123,7 @@ weft_error* weft_batch_normalize(const weft_batch* batch, const float* mean, con
 weft_error* weft_batch_stack(const weft_batch* batch, const char* layout, weft_tensor** result) {
   return guard([&] {
     weft_tensor*& out = output("batch_stack", "result", result);
+    require_part("batches");
     const weft_batch& given = require("batch_stack", "batch", batch);
     out = make_handle<weft_tensor>(given.context, stack_batch(given.view(), layout)).release();
   });

@@ -46,6 +46,7 @@ void weft_frame_options_init(weft_frame_options* options, size_t struct_size) {
 weft_tensor* weft_frame_to_input(weft_scope* scope, weft_tensor* const* planes, size_t count,
                                  int64_t height, int64_t width, const weft_frame_options* options) {
   return in_scope(scope, [&] {
+    require_part("camera");
     const char* op = "frame_to_input";
     const ops::FrameOptions chosen = to_frame_options(op, options);
     std::vector<Argument> arguments;
@@ -62,6 +63,7 @@ weft_error* weft_frame_placement(int64_t frame_height, int64_t frame_width, int6
                                  int64_t width, const weft_frame_options* options,
                                  int32_t source[4], int32_t target[4]) {
   return guard([&] {
+    require_part("camera");
     const char* op = "frame_placement";
     require(op, "source", source);
     require(op, "target", target);

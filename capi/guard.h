@@ -7,6 +7,7 @@
 #include "capi/handles.h"
 #include "src/core/error.h"
 #include "src/core/function_ref.h"
+#include "src/core/parts.h"
 
 namespace weft::capi {
 

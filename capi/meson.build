@@ -1,6 +1,8 @@
 weft_sources += files(
   'batch.cc',
+  'call.cc',
   'context.cc',
+  'custom_ops.cc',
   'dlpack.cc',
   'frame.cc',
   'guard.cc',

@@ -15,12 +15,6 @@ void check_input_count(const char* op, const Model& model, size_t count) {
   if (count != expected) invalid(op, ": the model takes ", expected, " inputs, but got ", count);
 }
 
-void clear_outputs(weft_tensor** outputs, size_t count) {
-  if (outputs != nullptr && is_possible_count<weft_tensor*>(count)) {
-    std::fill_n(outputs, count, nullptr);
-  }
-}
-
 std::vector<Argument> to_arguments(const char* op, const char* list, const char* each,
                                    weft_tensor* const* tensors, size_t count) {
   std::vector<Argument> arguments;
@@ -41,17 +35,16 @@ void gather_inputs(const char* op, const Model& model, weft_tensor* const* tenso
   }
 }
 
+void clear_outputs(weft_tensor** outputs, size_t count) {
+  if (outputs != nullptr && is_possible_count<weft_tensor*>(count)) {
+    std::fill_n(outputs, count, nullptr);
+  }
+}
+
 weft_error* guard_outputs(weft_tensor** outputs, size_t count, FunctionRef<void()> body) {
   weft_error* error = guard(body);
   if (error != nullptr) clear_outputs(outputs, count);
   return error;
-}
-
-int outputs_in_scope(weft_scope* scope, weft_tensor** outputs, size_t count,
-                     FunctionRef<void()> body) {
-  const int succeeded = succeeds_in_scope(scope, body);
-  if (succeeded == 0) clear_outputs(outputs, count);
-  return succeeded;
 }
 
 void check_output_count(const char* op, const Model& model, const void* outputs, size_t count) {
@@ -150,7 +143,7 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
     const ContextPtr& owner = require(op, "context", context).context;
     const weft_model_options given = read_options(op, options, weft_model_options_init);
     const ModelOptions chosen = to_model_options(op, given);
-    onnx::ImportOptions import_options{owner->allocator()};
+    onnx::ImportOptions import_options{owner->allocator(), &owner->custom_ops()};
     if (given.external_data_folder)
       import_options.external_data_folder = given.external_data_folder;
     import_options.output_names =
@@ -159,7 +152,10 @@ weft_error* load(const char* op, weft_context* context, const weft_model_options
                                                given.fed_initializers, given.fed_initializer_count);
     import_options.last_logits_only = given.last_logits_only != 0;
     Program program = import(import_options);
-    if (given.half_cache != 0) program = with_half_cache(std::move(program));
+    if (given.half_cache != 0) {
+      require_part("attention");
+      program = with_half_cache(std::move(program));
+    }
     result = make_handle<weft_model>(std::make_shared<Model>(owner, std::move(program), chosen))
                  .release();
   });
@@ -193,12 +189,27 @@ weft_error* weft_model_load_memory(weft_context* context, const void* data, size
   });
 }
 
+weft_error* weft_model_load_borrowed(weft_context* context, const void* data, size_t bytes,
+                                     void (*release)(void* user_data), void* release_data,
+                                     const weft_model_options* options, weft_model** model) {
+  const char* op = "model_load_borrowed";
+  std::shared_ptr<BorrowedBuffer> memory;
+  weft_error* error = load(op, context, options, model, [&](const onnx::ImportOptions& chosen) {
+    require_array(op, "data", static_cast<const std::byte*>(data), bytes);
+    memory = std::make_shared<BorrowedBuffer>(const_cast<void*>(data), static_cast<int64_t>(bytes));
+    return onnx::import_borrowed(memory, chosen);
+  });
+  if (error == nullptr) memory->call_when_done(release, release_data);
+  return error;
+}
+
 weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
                                const char* const* names, size_t count,
                                const weft_model_options* options, weft_model** model) {
   if (model != nullptr) *model = nullptr;
   if (scope != nullptr && scope->error != nullptr) return copy_error(scope->error);
   return guard([&] {
+    require_part("scopes");
     const char* op = "model_compile";
     weft_model*& result = output(op, "model", model);
     weft_scope& source = require(op, "scope", scope);
@@ -250,6 +261,33 @@ weft_error* weft_model_output_info(const weft_model* model, size_t index, weft_v
     result.role = model->roles.outputs[index];
     write_info(op, info, result);
   });
+}
+
+size_t weft_model_value_count(const weft_model* model) {
+  return model ? model->model->program().values.size() : 0;
+}
+
+weft_error* weft_model_value_info(const weft_model* model, size_t index, weft_value_info* info) {
+  const char* op = "model_value_info";
+  return guard([&] {
+    const std::vector<NamedValue>& values = model_of(op, model).program().values;
+    if (index >= values.size()) {
+      invalid(op, ": index ", index, " is out of range; the model has ", values.size());
+    }
+    const auto& [name, constant, is_weight] = values[index];
+    weft_value_info result{.rank = -1, .role = is_weight ? WEFT_ROLE_WEIGHT : WEFT_ROLE_PLAIN};
+    result.name = name.c_str();
+    if (constant) {
+      result.dtype = static_cast<weft_dtype>(constant->desc.dtype);
+      result.rank = constant->desc.rank();
+      std::ranges::copy(constant->desc.dims, result.shape);
+    }
+    write_info(op, info, result);
+  });
+}
+
+const char* weft_model_needs(const weft_model* model) {
+  return model ? model->model->program().needs.c_str() : nullptr;
 }
 
 weft_error* weft_model_find_input(const weft_model* model, const char* name, size_t* index) {

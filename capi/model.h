@@ -1,7 +1,7 @@
 // What the C functions of models and sessions share.
 #pragma once
 
-#include "capi/guard.h"
+#include "capi/scope.h"
 
 namespace weft::capi {
 
@@ -9,11 +9,16 @@ namespace weft::capi {
 void gather_inputs(const char* op, const Model& model, weft_tensor* const* tensors, size_t count,
                    std::vector<const Tensor*>& data);
 
+void clear_outputs(weft_tensor** outputs, size_t count);
 // `guard` and `succeeds_in_scope` for a call that fills an array of tensors. They clear it after a
 // failure, and no sooner: it may be the array of the inputs too.
 weft_error* guard_outputs(weft_tensor** outputs, size_t count, FunctionRef<void()> body);
-int outputs_in_scope(weft_scope* scope, weft_tensor** outputs, size_t count,
-                     FunctionRef<void()> body);
+[[gnu::always_inline]] inline int outputs_in_scope(weft_scope* scope, weft_tensor** outputs,
+                                                   size_t count, FunctionRef<void()> body) {
+  const int succeeded = builds("scopes") ? succeeds_in_scope(scope, body) : 0;
+  if (succeeded == 0) clear_outputs(outputs, count);
+  return succeeded;
+}
 
 void check_output_count(const char* op, const Model& model, const void* outputs, size_t count);
 // Hands out a handle for each tensor that `run` gives. The handles are made first, because nothing

@@ -32,7 +32,7 @@ weft_tensor* record(weft_scope& scope, const char* op, std::span<const Argument>
 
 }  // namespace
 
-weft_tensor* in_scope(weft_scope* scope, FunctionRef<weft_tensor*()> body) {
+weft_tensor* result_in_scope(weft_scope* scope, FunctionRef<weft_tensor*()> body) {
   weft_tensor* result = nullptr;
   succeeds_in_scope(scope, [&] { result = body(); });
   return result;
@@ -100,6 +100,7 @@ using namespace weft::capi;
 weft_error* weft_scope_create(weft_context* context, weft_scope** scope) {
   return guard([&] {
     weft_scope*& result = output("scope_create", "scope", scope);
+    require_part("scopes");
     result = make_handle<weft_scope>(require("scope_create", "context", context).context).release();
   });
 }

@@ -19,8 +19,13 @@ struct Argument {
   bool is_optional = false;  // NULL is then an absent value
 };
 
-// Runs `body` unless the scope is NULL or has failed, and leaves its exception in the scope.
-weft_tensor* in_scope(weft_scope* scope, FunctionRef<weft_tensor*()> body);
+// Runs `body` unless the scope is NULL or has failed, and leaves its exception in the scope. A
+// build that can make no scope drops the body.
+weft_tensor* result_in_scope(weft_scope* scope, FunctionRef<weft_tensor*()> body);
+[[gnu::always_inline]] inline weft_tensor* in_scope(weft_scope* scope,
+                                                    FunctionRef<weft_tensor*()> body) {
+  return builds("scopes") ? result_in_scope(scope, body) : nullptr;
+}
 // The same for a call without a result: 1 if the scope has no error afterwards.
 int succeeds_in_scope(weft_scope* scope, FunctionRef<void()> body);
 

@@ -107,12 +107,16 @@ weft_error* weft_session_reset_state(weft_session* session) {
 }
 
 weft_error* weft_session_tie_cache(weft_session* session) {
-  return guard([&] { require("session_tie_cache", "session", session).session.tie_cache(); });
+  return guard([&] {
+    require_part("attention");
+    require("session_tie_cache", "session", session).session.tie_cache();
+  });
 }
 
 weft_error* weft_session_reserve(weft_session* session, weft_tensor* const* inputs,
                                  size_t input_count, int64_t length) {
   return guard([&] {
+    require_part("attention");
     const char* op = "session_reserve";
     weft_session& target = require(op, "session", session);
     gather_inputs(op, *target.model, inputs, input_count, target.inputs);

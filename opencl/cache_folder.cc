@@ -1,6 +1,6 @@
 #include "opencl/cache_folder.h"
 
-#include <sys/stat.h>
+#include <cstring>
 
 #include "src/core/error.h"
 #include "src/os/atomic_file.h"
@@ -36,10 +36,11 @@ std::string read_or_nothing(const std::string& path) {
   }
 }
 
-// A failure shows when the file is written. Programs are code, so only their owner may add any.
+// A failure shows when the file is written.
 void make_folders(const std::string& path) {
   for (size_t end = 1; end <= path.size(); ++end) {
-    if (end == path.size() || path[end] == '/') mkdir(path.substr(0, end).c_str(), 0755);
+    const bool ends_name = end == path.size() || std::strchr(kPathSeparators, path[end]) != nullptr;
+    if (ends_name) make_folder(path.substr(0, end));
   }
 }
 

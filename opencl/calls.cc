@@ -1,6 +1,6 @@
 #include "opencl/calls.h"
 
-#include <dlfcn.h>
+#include "src/os/system.h"
 
 namespace weft::opencl {
 
@@ -11,14 +11,14 @@ bool load_calls() {
 #define WEFT_LOAD_CALL(name) (name) = &::name;
 #else
   // A program that has OpenCL already may hand weft its objects, so its functions come first.
-  void* library = RTLD_DEFAULT;
-  if (dlsym(library, "clGetPlatformIDs") == nullptr) {
+  void* library = nullptr;
+  if (find_function(library, "clGetPlatformIDs") == nullptr) {
     // It stays open, since drivers keep threads and exit handlers.
-    library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+    library = open_opencl_library();
     if (library == nullptr) return false;
   }
-#define WEFT_LOAD_CALL(name)                                        \
-  (name) = reinterpret_cast<decltype(name)>(dlsym(library, #name)); \
+#define WEFT_LOAD_CALL(name)                                                \
+  (name) = reinterpret_cast<decltype(name)>(find_function(library, #name)); \
   if ((name) == nullptr) return false;
 #endif
   WEFT_OPENCL_CALLS(WEFT_LOAD_CALL)

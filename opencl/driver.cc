@@ -1,11 +1,10 @@
 #include "opencl/driver.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 
 #include "src/core/error.h"
+#include "src/os/system.h"
 
 namespace weft::opencl {
 namespace {
@@ -75,8 +74,8 @@ void add_devices(cl_platform_id platform, std::vector<DeviceFacts>& found) {
 }  // namespace
 
 bool is_forked() {
-  static const pid_t parent = getpid();
-  return getpid() != parent;
+  static const int64_t parent = process_id();
+  return process_id() != parent;
 }
 
 void require_unforked() {

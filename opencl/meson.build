@@ -1,14 +1,20 @@
-opencl_dep = dependency('OpenCL', required: get_option('opencl'), allow_fallback: true)
+opencl_option = get_option('opencl').disable_auto_if(is_trimmed)
+links_opencl = get_option('link_opencl')
+# Unless the loader is linked, only the headers are needed, and they suit every system.
+has_headers = uses_system_headers and opencl_option.allowed() and cpp.has_header('CL/cl.h')
+if meson.is_cross_build() and has_headers and not links_opencl
+  opencl_dep = declare_dependency()
+else
+  opencl_dep = dependency('OpenCL', required: opencl_option, allow_fallback: true)
+endif
 if not opencl_dep.found()
   subdir_done()
 endif
 
-links_opencl = get_option('link_opencl')
 if links_opencl
   weft_link_deps += opencl_dep.as_system()
 else
   weft_header_deps += opencl_dep.as_system().partial_dependency(compile_args: true, includes: true)
-  weft_link_deps += dependency('dl')
 endif
 weft_sources += files(
   'attention.cc',
@@ -28,6 +34,7 @@ weft_sources += files(
   'memory.cc',
   'movement.cc',
   'nest.cc',
+  'packed_text.cc',
   'plan.cc',
   'planned_kernel.cc',
   'product.cc',

@@ -7,7 +7,8 @@
  * Handles.  A handle returned through an output parameter is owned: release it once. Handles keep
  *           what they need alive, so they may be released in any order and from any thread.
  *           Retaining or releasing NULL does nothing. Getters return 0 or NULL for a NULL handle.
- * Memory.   Caller memory is copied, with its byte size checked. Only weft_tensor_wrap borrows.
+ * Memory.   Caller memory is copied, with its byte size checked. Only weft_tensor_wrap and
+ *           weft_model_load_borrowed borrow.
  *           No byte past a buffer's end is touched; no alignment beyond the element's is needed.
  *           The result of an op or a run never shares memory with a created or wrapped tensor.
  * Options.  NULL means the defaults. Otherwise call the struct's _init function, then change
@@ -28,7 +29,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define WEFT_API __attribute__((visibility("default")))
 #else
 #define WEFT_API
@@ -129,7 +130,7 @@ typedef void (*weft_log_fn)(void* user_data, const char* message);
 
 typedef struct weft_context_options {
   uint32_t struct_size;
-  int32_t threads;                   /* 0: every core that affinity and cgroup quota allow */
+  int32_t threads;                   /* 0: one for each fast core that the process may use */
   weft_simd max_simd;                /* the highest target to use */
   uint32_t reserved;                 /* zero */
   uint64_t memory_limit_bytes;       /* 0: the memory available to the process */
@@ -682,6 +683,83 @@ WEFT_API weft_error* weft_frame_placement(int64_t frame_height, int64_t frame_wi
                                           int64_t width, const weft_frame_options* options,
                                           int32_t source[4], int32_t target[4]);
 
+/* ==== Ops by name, and ops of your own (since 0.2) ============================================ */
+
+/* A row-major array in host memory. */
+typedef struct weft_operand {
+  weft_dtype dtype; /* 0 for an input that is left out */
+  int32_t rank;
+  int64_t shape[WEFT_MAX_RANK];
+  void* data;
+  void* reserved_pointer; /* NULL */
+} weft_operand;
+
+typedef int32_t weft_attribute_type;
+enum {
+  WEFT_ATTRIBUTE_FLOAT = 1,  /* one float */
+  WEFT_ATTRIBUTE_INT = 2,    /* one int64_t */
+  WEFT_ATTRIBUTE_STRING = 3, /* one const char* */
+  WEFT_ATTRIBUTE_TENSOR = 4, /* one weft_operand */
+  WEFT_ATTRIBUTE_FLOATS = 6,
+  WEFT_ATTRIBUTE_INTS = 7,
+  WEFT_ATTRIBUTE_STRINGS = 8
+};
+
+typedef struct weft_attribute {
+  const char* name;
+  weft_attribute_type type;
+  uint32_t count;
+  const void* values; /* an array of `count` of them */
+} weft_attribute;
+
+/* Applies an ONNX op, as "TopK" or "com.microsoft.FastGelu", or one of your own. It has the form
+ * of opset 23, or of the first that has it; "Softmax-11" asks for another. An optional input may be
+ * NULL. Gives the op's first `output_count` outputs, which belong to the scope. Returns 0, with
+ * NULL outputs, on failure. */
+WEFT_API int weft_call(weft_scope* scope, const char* op, weft_tensor* const* inputs,
+                       size_t input_count, const weft_attribute* attributes, size_t attribute_count,
+                       weft_tensor** outputs, size_t output_count);
+
+/* One use of an op of your own. All of it is valid only during the callback. */
+typedef struct weft_op_call {
+  uint32_t struct_size;
+  uint32_t reserved;
+  const weft_operand* inputs; /* their data must not be changed */
+  size_t input_count;
+  weft_operand* outputs;
+  size_t output_count;
+  const weft_attribute* attributes;
+  size_t attribute_count;
+  char message[256]; /* for the callback to say why it fails */
+} weft_op_call;
+
+/* Anything but WEFT_OK fails the call or the run, with that code and the message. */
+typedef weft_status (*weft_op_fn)(void* user_data, weft_op_call* call);
+
+typedef struct weft_custom_op {
+  uint32_t struct_size;
+  uint32_t reserved;  /* zero */
+  const char* domain; /* NULL: ONNX's own */
+  const char* name;
+  /* Sets each output's dtype, rank and shape, which start as those of the first input. It gets no
+   * data. With NULL they stay so, and a model need not be compiled again for each new shape. */
+  weft_op_fn shape;
+  /* Fills the outputs, always on the host. They must follow from the inputs and attributes alone:
+   * a call on constants may be made early, and a repeated or unused one left out. */
+  weft_op_fn compute;
+  void* user_data;
+  void (*release)(void* user_data); /* called once, after the last callback; not on failure */
+} weft_custom_op;
+
+WEFT_API void weft_custom_op_init(weft_custom_op* op, size_t struct_size);
+/* Models that are loaded from now on, and weft_call, use the op, even in place of one of weft's. A
+ * name can be registered once. The callbacks follow the rules for the context's, and may run on
+ * several threads at once. The op has no gradient. */
+WEFT_API weft_error* weft_context_register_op(weft_context* context, const weft_custom_op* op);
+/* The values of the call's attribute with this name and type, or NULL. `count` may be NULL. */
+WEFT_API const void* weft_op_attribute(const weft_op_call* call, const char* name,
+                                       weft_attribute_type type, size_t* count);
+
 /* ==== Ragged batches ========================================================================== */
 /* A batch lists tensors of one dtype and rank, each with its own shape and memory. Its layout names
  * their axes: FDHWC, FHWC, DHWC, HWC, FCDHW, FCHW, CDHW or CHW (frames, depth, height, width,
@@ -769,6 +847,13 @@ WEFT_API weft_error* weft_model_load(weft_context* context, const char* path,
                                      const weft_model_options* options, weft_model** model);
 WEFT_API weft_error* weft_model_load_memory(weft_context* context, const void* data, size_t bytes,
                                             const weft_model_options* options, weft_model** model);
+/* The same without a copy, for a model that is linked into the program or mapped. The bytes are
+ * only read, and must not change until `release` is called: once, from any thread, and not on
+ * failure. It may be NULL. Since 0.2. */
+WEFT_API weft_error* weft_model_load_borrowed(weft_context* context, const void* data, size_t bytes,
+                                              void (*release)(void* user_data), void* release_data,
+                                              const weft_model_options* options,
+                                              weft_model** model);
 /* Makes a model of the scope's recorded calls, with its inputs in the order they were declared.
  * NULL names give "output_0" and so on. Reports the scope's error, if it has one. */
 WEFT_API weft_error* weft_model_compile(weft_scope* scope, weft_tensor* const* outputs,
@@ -781,9 +866,10 @@ WEFT_API void weft_model_release(weft_model* model);
 typedef int32_t weft_role;
 enum {
   WEFT_ROLE_PLAIN = 0,
-  WEFT_ROLE_TOKENS = 1,  /* the input for new tokens, or their embeddings */
-  WEFT_ROLE_CACHE = 2,   /* it is tied */
-  WEFT_ROLE_SUPPLIED = 3 /* an input that gets its usual value in place of NULL */
+  WEFT_ROLE_TOKENS = 1,   /* the input for new tokens, or their embeddings */
+  WEFT_ROLE_CACHE = 2,    /* it is tied */
+  WEFT_ROLE_SUPPLIED = 3, /* an input that gets its usual value in place of NULL */
+  WEFT_ROLE_WEIGHT = 4    /* of an inner value only: it is stored in the file */
 };
 
 /* An input or an output. Its strings live as long as the model. */
@@ -804,6 +890,14 @@ WEFT_API weft_error* weft_model_input_info(const weft_model* model, size_t index
                                            weft_value_info* info);
 WEFT_API weft_error* weft_model_output_info(const weft_model* model, size_t index,
                                             weft_value_info* info);
+/* The named values inside a loaded model that its outputs need, for `output_names` and for
+ * fine-tuning. Only constants have a known dtype and shape. Since 0.2. */
+WEFT_API size_t weft_model_value_count(const weft_model* model);
+WEFT_API weft_error* weft_model_value_info(const weft_model* model, size_t index,
+                                           weft_value_info* info);
+/* The ops and dtypes that a loaded model needs, one a line, as the build option -Dmodels reads
+ * them; "" for a recorded model. It lives as long as the model. Since 0.2. */
+WEFT_API const char* weft_model_needs(const weft_model* model);
 /* The position of a name; the error lists the names that there are. */
 WEFT_API weft_error* weft_model_find_input(const weft_model* model, const char* name,
                                            size_t* index);

@@ -1,5 +1,7 @@
 #include "src/bind/bind.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 
 #include "src/bind/schedule.h"
@@ -66,7 +68,7 @@ Executable bind(Graph graph, const Arrangement& arrangement, const Engine& engin
     write_in_place(graph, graph.outputs[extension.output], engine.host);
   }
   const int64_t cache_bytes = engine.device.band_cache_bytes();
-  if (options.optimize && cache_bytes > 0) fuse_chains(graph, cache_bytes);
+  if (builds("conv") && options.optimize && cache_bytes > 0) fuse_chains(graph, cache_bytes);
   return schedule(graph, arrangement, engine, weights);
 }
 

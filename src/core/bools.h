@@ -1,18 +1,17 @@
-// Kernels take a bool to be 0 or 1, but a file may hold any byte.
+// Kernels take a bool to be 0 or 1, but a file or a callback may give any byte.
 #pragma once
-
-#include <span>
 
 #include "src/core/tensor.h"
 
 namespace weft {
 
+inline void normalise_bools(uint8_t* values, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) values[i] = values[i] != 0 ? 1 : 0;
+}
+
 // For a dense host tensor that was just read. Other dtypes stay as they are.
 inline void normalise_bools(const Tensor& tensor) {
-  if (tensor.dtype() != DType::kBool) return;
-  for (uint8_t& value : std::span(tensor.data<uint8_t>(), static_cast<size_t>(tensor.count()))) {
-    value = value != 0 ? 1 : 0;
-  }
+  if (tensor.dtype() == DType::kBool) normalise_bools(tensor.data<uint8_t>(), tensor.count());
 }
 
 }  // namespace weft

@@ -35,6 +35,16 @@ inline uintptr_t read() {
 }
 inline void write(uintptr_t mode) { asm volatile("vmsr fpscr, %0" : : "r"(mode) : "memory"); }
 inline uintptr_t plain(uintptr_t /*current*/) { return 0; }
+#elif defined(__riscv_flen)
+// RISC-V neither traps nor flushes, so this is the rounding mode alone.
+inline constexpr uintptr_t kFlushBits = 0;
+inline uintptr_t read() {
+  uintptr_t mode = 0;
+  asm volatile("frrm %0" : "=r"(mode));
+  return mode;
+}
+inline void write(uintptr_t mode) { asm volatile("fsrm %0" : : "r"(mode) : "memory"); }
+inline uintptr_t plain(uintptr_t /*current*/) { return 0; }
 #else
 inline constexpr uintptr_t kFlushBits = 0;
 inline uintptr_t read() { return 0; }

@@ -3,6 +3,7 @@ weft_sources += files(
   'error.cc',
   'float_mode.cc',
   'hash.cc',
+  'parts.cc',
   'shape.cc',
   'tensor.cc',
 )

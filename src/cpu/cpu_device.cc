@@ -1,5 +1,7 @@
 #include "src/cpu/cpu_device.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -35,11 +37,36 @@ int64_t cost_of(const BatchItem& item) {
   return kPrepareCost + item.spec.inputs[0].bytes() + item.spec.outputs[0].bytes();
 }
 
+template <class Op, class... Kinds>
+constexpr bool kIsAmong = (std::is_same_v<Op, Kinds> || ...);
+
+// Which part of a trimmed build has the kernel.
+template <class Op>
+constexpr Part part_with() {
+  if (kIsAmong<Op, Copy, Elementwise>) return "f32";
+  if (kIsAmong<Op, Conv, ConvChain>) return "conv";
+  if (kIsAmong<Op, MatMul>) return "matmul";
+  if (kIsAmong<Op, QuantizedConv, ByteTable>) return "bytes";
+  if (kIsAmong<Op, Pool>) return "pool";
+  if (kIsAmong<Op, Reduce, ArgReduce, Softmax>) return "rows";
+  if (kIsAmong<Op, Norm, Rotary>) return "layers";
+  if (kIsAmong<Op, Attention, WriteRows, CheckRange>) return "attention";
+  if (kIsAmong<Op, Gather>) return "gather";
+  if (kIsAmong<Op, Resize>) return "resize";
+  if (kIsAmong<Op, Frame>) return "camera";
+  if (kIsAmong<Op, Custom>) return "custom";
+  if (kIsAmong<Op, Trees>) return "trees";
+  if (kIsAmong<Op, ConvBackpropFilter, PoolGrad, LrnGrad, Moments, BatchNorm, BatchNormGrad>) {
+    return "gradients";
+  }
+  return "others";
+}
+
 }  // namespace
 
 CpuDevice::CpuDevice(std::shared_ptr<Allocator> allocator, const CpuOptions& options)
     : allocator_(std::move(allocator)),
-      pool_(options.threads, options.parallel_for),
+      pool_(options.threads, options.parallel_for, options.has_uneven_cores),
       machine_{choose_target(options.max_simd), pool_, *allocator_} {}
 
 bool CpuDevice::supports(const Primitive& op, const ValueType& x) const {
@@ -57,6 +84,8 @@ std::unique_ptr<Queue> CpuDevice::create_queue() { return std::make_unique<HostQ
 KernelPtr CpuDevice::prepare(const KernelSpec& spec) {
   const auto by_primitive = [&](const auto& op) -> KernelPtr {
     if constexpr (requires { cpu::prepare(op, spec, machine_); }) {
+      constexpr Part kPart = part_with<std::decay_t<decltype(op)>>();
+      require_part(kPart);
       return cpu::prepare(op, spec, machine_);
     }
     return nullptr;
@@ -67,6 +96,7 @@ KernelPtr CpuDevice::prepare(const KernelSpec& spec) {
 // A large item gets all the threads. The small ones make one job, which is cut by their cost, and
 // in which each is prepared and run by a single thread.
 void CpuDevice::run_batch(std::span<const BatchItem> items, Queue& queue) {
+  require_part("batches");
   if (pool_.threads() == 1) return Device::run_batch(items, queue);
   int64_t total_cost = 0;
   for (const BatchItem& item : items) total_cost += cost_of(item);

@@ -11,6 +11,7 @@ struct CpuOptions {
   int threads = 1;
   Simd max_simd = Simd::kBest;
   ParallelForHook parallel_for;
+  bool has_uneven_cores = false;
 };
 
 class CpuDevice final : public Device {

@@ -47,5 +47,10 @@ KernelPtr prepare(const WriteRows& op, const KernelSpec& spec, const Machine& ma
 KernelPtr prepare(const CheckRange& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Resize& op, const KernelSpec& spec, const Machine& machine);
 KernelPtr prepare(const Frame& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const Trees& op, const KernelSpec& spec, const Machine& machine);
+KernelPtr prepare(const CouplePairs& op, const KernelSpec& spec, const Machine& machine);
+inline KernelPtr prepare(const Custom& op, const KernelSpec& /*spec*/, const Machine& /*machine*/) {
+  return op.function->prepare(op);
+}
 
 }  // namespace weft::cpu

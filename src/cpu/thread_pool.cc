@@ -4,14 +4,9 @@
 // one.
 #include "src/cpu/thread_pool.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <csignal>
 #include <span>
 #include <vector>
 
@@ -24,8 +19,8 @@ namespace {
 constexpr size_t kLinePairBytes = 128;  // prefetchers fetch cache lines in pairs
 constexpr int64_t kSpinNs = 300'000;
 constexpr int64_t kYieldAfterNs = 20'000;
-constexpr size_t kMinStackBytes = size_t{1} << 20;
 constexpr int64_t kRangesPerThread = 4;
+constexpr int kPiecesPerUnevenThread = 3;
 
 using Task = FunctionRef<void(int64_t, int)>;
 
@@ -89,7 +84,7 @@ bool spin_until(Predicate done) {
     const int64_t time_ns = now_ns();
     if (start_ns < 0) start_ns = time_ns;
     if (time_ns - start_ns > kSpinNs) return false;
-    if (time_ns - start_ns > kYieldAfterNs) sched_yield();
+    if (time_ns - start_ns > kYieldAfterNs) yield_core();
   }
 }
 
@@ -98,14 +93,7 @@ class alignas(kLinePairBytes) Worker {
   // Returns false if the system refuses another thread.
   bool start(int slot) {
     slot_ = slot;
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0) return false;
-    size_t stack_bytes = 0;
-    pthread_attr_getstacksize(&attributes, &stack_bytes);
-    pthread_attr_setstacksize(&attributes, std::max(stack_bytes, kMinStackBytes));
-    const int status = pthread_create(&thread_, &attributes, &Worker::enter, this);
-    pthread_attr_destroy(&attributes);
-    return status == 0;
+    return thread_.start([](void* self) { static_cast<Worker*>(self)->serve(); }, this);
   }
 
   void offer(const Job& job) {
@@ -122,25 +110,18 @@ class alignas(kLinePairBytes) Worker {
   }
 
   void ask_to_stop() { signal(kStopping); }
-  void join() const { pthread_join(thread_, nullptr); }
+  void join() const { thread_.join(); }
 
  private:
   // kAwaited is kWorking with the caller asleep.
   enum State : int32_t { kIdle, kAsleep, kOffered, kWorking, kAwaited, kStopping };
-
-  static void* enter(void* self) {
-#if defined(__linux__)
-    pthread_setname_np(pthread_self(), "weft");
-#endif
-    static_cast<Worker*>(self)->serve();
-    return nullptr;
-  }
 
   void signal(State state) {
     if (state_.exchange(state) == kAsleep) state_.notify_one();
   }
 
   void serve() {
+    name_this_thread("weft");
     while (true) {
       int32_t state = kIdle;
       if (!spin_until([&] { return state_.load() != kIdle; }) &&
@@ -160,27 +141,7 @@ class alignas(kLinePairBytes) Worker {
   std::atomic<int32_t> state_ = kIdle;
   const Job* job_ = nullptr;
   int slot_ = 0;
-  pthread_t thread_{};
-};
-
-// While it lives, new threads inherit a mask that leaves the host's signals to the host's threads.
-// Faults stay deliverable, so that a crash reporter still sees them.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
-      sigdelset(&blocked, fault);
-    }
-    pthread_sigmask(SIG_SETMASK, &blocked, &saved_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
-
- private:
-  sigset_t saved_{};
+  Thread thread_;
 };
 
 // Several callers may be inside the hook at once, so the shares live on the stack.
@@ -204,7 +165,7 @@ class ThreadPool::Workers {
   Workers& operator=(const Workers&) = delete;
 
   ~Workers() {
-    if (getpid() != process_) return;  // a forked child has none of the threads
+    if (process_id() != process_) return;  // a forked child has none of the threads
     for (Worker& worker : running_) worker.ask_to_stop();
     for (const Worker& worker : running_) worker.join();
   }
@@ -235,22 +196,23 @@ class ThreadPool::Workers {
   }
 
   void start_threads() {
-    const BlockedSignals blocked;
-    process_ = getpid();
+    process_ = process_id();
     size_t count = 0;
     while (count < workers_.size() && workers_[count].start(static_cast<int>(count) + 1)) ++count;
     running_ = std::span(workers_).first(count);
   }
 
   std::atomic<bool> busy_ = false;
-  std::atomic<pid_t> process_ = 0;  // the one that started the threads
+  std::atomic<int64_t> process_ = 0;  // the one that started the threads
   std::vector<Share> shares_;
   std::vector<Worker> workers_;
   std::span<Worker> running_;
 };
 
-ThreadPool::ThreadPool(int threads, ParallelForHook hook)
-    : threads_(std::max(threads, 1)), hook_(hook) {
+ThreadPool::ThreadPool(int threads, ParallelForHook hook, bool is_uneven)
+    : threads_(std::max(threads, 1)),
+      pieces_(is_uneven && threads_ > 1 ? kPiecesPerUnevenThread * threads_ : threads_),
+      hook_(hook) {
   if (threads_ > 1 && hook_.run == nullptr) workers_ = std::make_unique<Workers>(threads_);
 }
 
@@ -272,7 +234,7 @@ void ThreadPool::for_ranges(int64_t count, int64_t grain,
                             FunctionRef<void(int64_t, int64_t, int)> task) {
   if (count <= 0) return;
   if (threads_ == 1 || count / 2 < std::max<int64_t>(grain, 1)) return task(0, count, 0);
-  int64_t ranges = std::min(count / std::max<int64_t>(grain, 1), threads_ * kRangesPerThread);
+  int64_t ranges = std::min(count / std::max<int64_t>(grain, 1), pieces_ * kRangesPerThread);
   if (ranges > threads_) ranges -= ranges % threads_;
   for_each(ranges, [&](int64_t index, int slot) {
     task(piece_start(count, ranges, index), piece_start(count, ranges, index + 1), slot);

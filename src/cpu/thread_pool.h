@@ -3,7 +3,7 @@
 // Workers start on first use, spin briefly after a job because the next kernel is usually due, and
 // then sleep. The caller always takes part, and never waits for a worker that has not joined in: if
 // the pool is busy, or the process has forked, it does all the work itself. Kernels cut their work
-// by threads() alone, so the bits of a result never depend on who ran what.
+// by those numbers alone, so the bits of a result never depend on who ran what.
 #pragma once
 
 #include <atomic>
@@ -24,12 +24,16 @@ struct ParallelForHook {
 
 class ThreadPool {
  public:
-  explicit ThreadPool(int threads, ParallelForHook hook = {});
+  // `is_uneven` says that the threads will run at different speeds.
+  explicit ThreadPool(int threads, ParallelForHook hook = {}, bool is_uneven = false);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
   int threads() const { return threads_; }
+  // Into how many equal pieces a kernel should cut its work at least: one for each thread, or a few
+  // on uneven cores, so that the fast ones take more of them.
+  int pieces() const { return pieces_; }
   // A thread that waits in the host's hook may take on any other call meanwhile, so it must hold no
   // lock that such a call could need.
   bool uses_hook() const { return threads_ > 1 && !workers_; }
@@ -66,6 +70,7 @@ class ThreadPool {
   class Workers;
 
   const int threads_;
+  const int pieces_;
   const ParallelForHook hook_;
   std::atomic<int> hook_pauses_ = 0;
   std::unique_ptr<Workers> workers_;

@@ -16,6 +16,7 @@
 #include "src/ir/primitives/copy.h"
 #include "src/ir/primitives/elementwise.h"
 #include "src/ir/primitives/frame.h"
+#include "src/ir/primitives/host.h"
 #include "src/ir/primitives/indexing.h"
 #include "src/ir/primitives/layers.h"
 #include "src/ir/primitives/matrices.h"
@@ -37,9 +38,10 @@ template <class... Ops, class... Next, class... Rest>
 struct VariantOf<Family<Ops...>, Family<Next...>, Rest...>
     : VariantOf<Family<Ops..., Next...>, Rest...> {};
 
-using Primitive = VariantOf<ViewFamily, SourceFamily, MovementFamily, CopyFamily, ElementwiseFamily,
-                            ConvFamily, MatrixFamily, PoolFamily, ChannelNormFamily, AxisFamily,
-                            LayerFamily, IndexingFamily, ResizeFamily, FrameFamily>::Type;
+using Primitive =
+    VariantOf<ViewFamily, SourceFamily, MovementFamily, CopyFamily, ElementwiseFamily, ConvFamily,
+              MatrixFamily, PoolFamily, ChannelNormFamily, AxisFamily, LayerFamily, IndexingFamily,
+              ResizeFamily, FrameFamily, HostFamily>::Type;
 
 template <class... Ops>
 bool is_in(const Primitive& op, Family<Ops...> /*family*/) {

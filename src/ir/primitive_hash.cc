@@ -66,6 +66,10 @@ class FieldHasher {
     visit_kind([this](const auto& held) { this->add(held); }, variant);
   }
 
+  // The model that holds these outlives every key that is made from them.
+  void add(const HostFunction& function) { add(reinterpret_cast<uintptr_t>(&function)); }
+  void add(const Forest& forest) { add(reinterpret_cast<uintptr_t>(&forest)); }
+
   // Structured bindings cannot list the fields of both a struct and its base.
   void add(const Conv& op) {
     static_assert(field_count<Conv>() == 4);

@@ -62,6 +62,13 @@ struct Weight {
   WeightKind kind = WeightKind::kParameter;
 };
 
+// A value that a file names, other than an input.
+struct NamedValue {
+  std::string name;
+  ConstantPtr constant;  // if it is one
+  bool is_weight = false;
+};
+
 struct Program {
   Slot slot_count = 0;
   std::vector<Port> inputs;
@@ -70,6 +77,10 @@ struct Program {
   std::vector<Weight> weights;
   std::vector<Call> calls;
   std::vector<std::pair<std::string, std::string>> metadata;
+  // Of a file: its values, and its ops and dtypes as weft_model_needs gives them.
+  std::vector<NamedValue> values;
+  std::string needs;
+  bool is_one_op = false;  // the host called it by name
   // Do inputs have to agree on the extent of each named dimension? Exporters reuse names freely.
   bool dim_names_bind = false;
 

@@ -3,6 +3,7 @@ weft_sources += files(
   'batch_statistics.cc',
   'common.cc',
   'conv.cc',
+  'custom.cc',
   'decompose.cc',
   'detection.cc',
   'einsum.cc',
@@ -29,6 +30,7 @@ weft_sources += files(
   'sample.cc',
   'spatial.cc',
   'standardize.cc',
+  'trees.cc',
   'views.cc',
   'window.cc',
 )

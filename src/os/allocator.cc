@@ -1,14 +1,14 @@
 #include "src/os/allocator.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 
 #include "src/core/error.h"
 #include "src/core/float_mode.h"
 #include "src/core/sanitizer.h"
+#include "src/os/system.h"
 
 namespace weft {
 namespace {
@@ -23,16 +23,13 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 // A block that starts at a huge page. Those take far less time to fault in, and to stream through.
 // Its last part keeps small pages, so that no memory is wasted.
 void* map_large(size_t bytes) {
-  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
+  void* mapping = map_pages(bytes + kHugePageBytes);
+  if (mapping == nullptr) return nullptr;
   const size_t shift = kHugePageBytes - reinterpret_cast<uintptr_t>(mapping) % kHugePageBytes;
   std::byte* block = static_cast<std::byte*>(mapping) + shift;
   // The address of the mapping is kept just before the block.
   std::memcpy(block - sizeof mapping, static_cast<const void*>(&mapping), sizeof mapping);
-#ifdef MADV_HUGEPAGE
-  madvise(block, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(block, bytes / kHugePageBytes * kHugePageBytes);
   return block;
 }
 
@@ -40,7 +37,7 @@ void unmap_large(void* block, size_t bytes) {
   void* mapping = nullptr;
   std::memcpy(static_cast<void*>(&mapping), static_cast<std::byte*>(block) - sizeof mapping,
               sizeof mapping);
-  munmap(mapping, bytes + kHugePageBytes);
+  unmap_pages(mapping, bytes + kHugePageBytes);
 }
 
 class InlineBuffer final : public Buffer {
@@ -137,8 +134,7 @@ void* Allocator::allocate_block(int64_t bytes) const {
   }
   if constexpr (kAddressSanitizer) {
     // It sees overruns and late uses only of a block that is exactly one of its own.
-    void* memory = nullptr;
-    return posix_memalign(&memory, kAlignment, size) == 0 ? memory : nullptr;
+    return ::operator new(size, std::align_val_t{kAlignment}, std::nothrow);
   }
   if (size >= kHugePageBytes) return map_large(size);
   // Aligning by hand is several times quicker than aligned_alloc. The byte before the block holds
@@ -157,7 +153,9 @@ void Allocator::free_block(Block block) const {
     const FloatMode plain_mode;
     return hooks_.free(hooks_.user_data, block.memory, size, kAlignment);
   }
-  if constexpr (kAddressSanitizer) return std::free(block.memory);
+  if constexpr (kAddressSanitizer) {
+    return ::operator delete(block.memory, std::align_val_t{kAlignment});
+  }
   if (size >= kHugePageBytes) return unmap_large(block.memory, size);
   auto* aligned = static_cast<unsigned char*>(block.memory);
   std::free(aligned - aligned[-1]);

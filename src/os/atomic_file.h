@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "src/os/files.h"
+
 namespace weft {
 
 // Writes to a temporary file in the same folder, which `commit` renames; without a commit it is
@@ -22,13 +24,12 @@ class AtomicFile {
   void commit();
 
  private:
-  [[noreturn]] void fail_with_errno() const;
+  [[noreturn]] void fail_to_write() const;
 
   const char* op_;
   std::string path_;
-  std::string folder_;     // ends in a slash
   std::string temporary_;  // empty once it is renamed
-  int descriptor_ = -1;
+  File file_;
 };
 
 }  // namespace weft

@@ -1,8 +1,7 @@
 #include "src/os/fork_safe.h"
 
-#include <pthread.h>
-
 #include "src/core/error.h"
+#include "src/os/system.h"
 
 namespace weft {
 namespace {
@@ -11,8 +10,8 @@ constexpr uint64_t kGenerationStep = uint64_t{1} << 32;
 
 // Grows by a step in each child. Asking for the process's id would cost a system call on each lock.
 std::atomic<uint64_t> generation = 0;
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { generation += kGenerationStep; });
+[[maybe_unused]] const bool kHasForkHandler =
+    call_after_fork([] { generation += kGenerationStep; });
 
 // What Mutex::users_ would be if its threads were all of this process.
 uint64_t in_this_process(uint64_t users) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "src/os/file_kind.h"
+#include "src/os/files.h"
 
 namespace weft {
 
@@ -17,7 +18,7 @@ class InputFile {
   explicit InputFile(std::string path);
 
   // When it was opened.
-  int64_t bytes() const { return bytes_; }
+  int64_t bytes() const { return opened_.bytes; }
   // The range must lie within those.
   void read(int64_t offset, void* target, int64_t bytes) const;
   // What it looks like, for an error's message.
@@ -28,20 +29,11 @@ class InputFile {
   [[noreturn]] void fail_changed() const;
 
  private:
-  struct Descriptor {
-    Descriptor() = default;
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor();
-    int number = -1;
-  };
-
   [[noreturn]] void fail_to(const char* verb) const;
 
   std::string path_;
-  Descriptor file_;
-  int64_t bytes_ = 0;
-  int64_t modified_ns_ = 0;
+  File file_;
+  FileStatus opened_;
 };
 
 }  // namespace weft

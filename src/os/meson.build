@@ -1,9 +1,16 @@
 weft_sources += files(
   'allocator.cc',
   'atomic_file.cc',
-  'cgroup.cc',
+  'cores.cc',
   'file_kind.cc',
   'fork_safe.cc',
   'input_file.cc',
-  'system.cc',
 )
+if is_windows
+  weft_sources += files('windows.cc')
+elif is_macos
+  weft_sources += files('macos.cc', 'posix.cc')
+else
+  weft_sources += files('linux.cc', 'linux_cgroups.cc', 'posix.cc')
+  weft_link_deps += dependency('dl')
+endif

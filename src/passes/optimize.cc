@@ -1,5 +1,7 @@
 #include "src/passes/optimize.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 
 #include "src/ir/visit.h"
@@ -48,27 +50,30 @@ void decompose_unsupported(Graph& graph, const Engine& engine) {
 Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
                WeightCache& weights) {
   remove_dead_nodes(graph);
-  narrow_caches(graph, engine);
+  if (builds("attention")) narrow_caches(graph, engine);
   if (options.optimize) {
-    graph = recognize_dynamic_quantization(recognize_layers(graph, engine), engine);
+    if (builds("layers")) graph = recognize_layers(graph, engine);
+    if (builds("bytes")) graph = recognize_dynamic_quantization(std::move(graph), engine);
   }
   decompose_unsupported(graph, engine);
   if (options.direct_convolution) forbid_fast_convolution(graph);
   if (options.optimize) {
     graph = simplify(graph, engine, weights);
-    hoist_slices(graph, engine);
-    absorb_widening(graph, engine);
-    graph = recognize_quantized_layers(std::move(graph), engine);
-    graph = tabulate_byte_functions(std::move(graph), engine);
-    graph = keep_weights_narrow(std::move(graph), engine);
+    if (builds("layers")) hoist_slices(graph, engine);
+    if (builds("attention")) absorb_widening(graph, engine);
+    if (builds("bytes")) {
+      graph = recognize_quantized_layers(std::move(graph), engine);
+      graph = tabulate_byte_functions(std::move(graph), engine);
+    }
+    if (builds("matrices")) graph = keep_weights_narrow(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights, engine.device.extends_convolutions());
-    if (engine.device.extends_convolutions()) fuse_prologues(graph, engine);
-    fuse_batch_norm(graph, engine);
+    if (builds("conv") && engine.device.extends_convolutions()) fuse_prologues(graph, engine);
+    if (builds("gradients")) fuse_batch_norm(graph, engine);
     fuse_elementwise(graph);
     hoist_updates(graph);
   }
   set_precision(graph, options.precision);
-  if (options.half_storage && engine.device.can_store_half()) store_half(graph);
+  if (builds("opencl") && options.half_storage && engine.device.can_store_half()) store_half(graph);
   return graph;
 }
 

@@ -2,18 +2,23 @@
 
 #include "src/core/error.h"
 #include "src/core/float_mode.h"
+#include "src/os/cores.h"
 #include "src/os/system.h"
 #include "src/runtime/devices.h"
 
 namespace weft {
 namespace {
 
-int thread_count(int requested) {
+cpu::CpuOptions cpu_options(const ContextOptions& options) {
+  const int requested = options.threads;
   constexpr int kMaxThreads = 1024;
   if (requested < 0 || requested > kMaxThreads) {
     invalid("context: threads is ", requested, ", but must be from 0 to ", kMaxThreads);
   }
-  return requested > 0 ? requested : std::min(usable_cores(), kMaxThreads);
+  if (requested == 1) return {1, options.max_simd, options.parallel_for};
+  const Cores cores;
+  const int threads = requested > 0 ? requested : std::min(cores.default_threads(), kMaxThreads);
+  return {threads, options.max_simd, options.parallel_for, cores.are_uneven(threads)};
 }
 
 struct Farewell {
@@ -48,7 +53,7 @@ void LogHook::operator()(const std::string& message) const {
 Context::Context(const ContextOptions& options)
     : log_(options.log),
       allocator_(make_allocator(options)),
-      cpu_(allocator_, {thread_count(options.threads), options.max_simd, options.parallel_for}),
+      cpu_(allocator_, cpu_options(options)),
       accelerator_(options.device == "cpu" ? nullptr : create_accelerator(options, cpu_)),
       host_queue_(cpu_.create_queue()),
       queue_((accelerator_ ? *accelerator_ : cpu_).create_eager_queue()),

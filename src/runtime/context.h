@@ -7,6 +7,7 @@
 
 #include "src/cpu/cpu_device.h"
 #include "src/exec/engine.h"
+#include "src/ir/custom_ops.h"
 
 namespace weft {
 
@@ -41,6 +42,7 @@ class Context {
   const cpu::Machine& machine() const { return cpu_.machine(); }
   const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
   const LogHook& log() const { return log_; }
+  CustomOps& custom_ops() { return custom_ops_; }
 
   // `release` is called when the context and all of its buffers are gone.
   void call_when_done(void (*release)(void*), void* data);
@@ -54,6 +56,7 @@ class Context {
   std::unique_ptr<Queue> queue_;
   std::atomic<uint64_t> conversions_ = 0;
   Engine engine_;
+  CustomOps custom_ops_;
 };
 
 using ContextPtr = std::shared_ptr<Context>;

@@ -1,6 +1,7 @@
 #include "src/runtime/devices.h"
 
 #include "src/core/error.h"
+#include "src/os/cores.h"
 #include "src/os/system.h"
 
 #if WEFT_HAS_OPENCL
@@ -16,7 +17,7 @@ DeviceInfo cpu_info() {
   for (const cpu::Simd simd : cpu::runnable_targets()) {
     targets += cat(targets.empty() ? "" : ", ", name_of(simd));
   }
-  return {"cpu", cpu_name(), targets, usable_cores(), usable_memory_bytes()};
+  return {"cpu", cpu_name(), targets, Cores().default_threads(), usable_memory_bytes()};
 }
 
 }  // namespace

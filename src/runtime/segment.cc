@@ -1,5 +1,7 @@
 #include "src/runtime/segment.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 #include <map>
 
@@ -98,7 +100,7 @@ SegmentPtr bind_plan(const std::shared_ptr<const Plan>& plan, Graph* spare_graph
   segment->input_descs = arrangement.inputs;
 
   std::optional<SplitGraph> parts;
-  if (spare_graph == nullptr && capacity != INT64_MAX) {
+  if (builds("attention") && spare_graph == nullptr && capacity != INT64_MAX) {
     if (const auto next_values = values_one_step_on(*plan, arrangement, request)) {
       parts = split_by_length(graph, arrangement, *next_values, capacity, engine);
     }

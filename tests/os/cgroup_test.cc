@@ -1,5 +1,5 @@
 // The limits of control groups, read from trees of files such as the kernel shows.
-#include "src/os/cgroup.h"
+#include "src/os/linux.h"
 
 #include <doctest/doctest.h>
 

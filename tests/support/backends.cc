@@ -16,7 +16,7 @@ namespace {
 std::vector<Backend> make_backends() {
   std::vector<Backend> all;
   const auto add_cpu = [&](std::string name, cpu::Simd simd, int threads) {
-    const cpu::CpuOptions options{.threads = threads, .max_simd = simd};
+    const cpu::CpuOptions options{.threads = threads, .max_simd = simd, .has_uneven_cores = threads == 2};
     const bool is_neon32 = simd == cpu::Simd::kNeon && sizeof(void*) == 4;
     all.push_back(
         {std::move(name), std::make_shared<cpu::CpuDevice>(allocator(), options), !is_neon32});
@@ -24,6 +24,7 @@ std::vector<Backend> make_backends() {
   const std::vector<cpu::Simd> targets = cpu::runnable_targets();
   for (const cpu::Simd simd : targets) add_cpu(name_of(simd), simd, 1);
   add_cpu(cat(name_of(targets[0]), " on 3 threads"), targets[0], 3);
+  add_cpu(cat(name_of(targets[0]), " on uneven cores"), targets[0], 2);
 #if WEFT_HAS_OPENCL
   if (!opencl::find_devices().empty()) {
     static cpu::CpuDevice host(allocator(), {});

@@ -28,7 +28,7 @@ class FewQueriesKernel final : public Problem {
         team_heads_(count_team_heads()),
         rows_(team_heads_ * queries_),
         teams_(batch_.product() / team_heads_),
-        max_parts_(count_parts(machine.pool.threads())),
+        max_parts_(count_parts(machine.pool.pieces())),
         queries_place_(layout_.add(rows_ * padded(k_.features))),
         results_place_(layout_.add(rows_ * padded(v_.features))),
         part_floats_(round_up(rows_ * padded(v_.features) + 2 * rows_, dense::kLineFloats)) {

@@ -166,7 +166,7 @@ class ChainKernel final : public Kernel {
   int64_t choose_parts() const {
     constexpr int64_t kTasksPerThread = 4;
     constexpr int64_t kMinRows = 6;
-    const int64_t threads = pool_.threads();
+    const int64_t threads = pool_.pieces();
     if (threads == 1) return 1;
     const int64_t rows = links_.back().output.dims[1];
     const int64_t tasks_per_thread =

@@ -4,6 +4,7 @@
 // whose spans follow the phases of the stride.
 #include <cmath>
 
+#include "src/core/parts.h"
 #include "src/cpu/conv/depthwise3x3.h"
 #include "src/cpu/conv/narrow_backprop.h"
 #include "src/cpu/conv/winograd.h"
@@ -63,7 +64,9 @@ KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& targ
   const bool may_scale =
       op.is_fast && op.groups == 1 && spec.is_constant(1) && spec.inputs[0].dtype == DType::kF32;
   const auto cycles = may_scale ? scaled_cycles(staged, target, table) : std::nullopt;
-  if (KernelPtr winograd = prepare_winograd(op, spec, target, cycles.value_or(INFINITY))) {
+  if (KernelPtr winograd = builds("winograd")
+                               ? prepare_winograd(op, spec, target, cycles.value_or(INFINITY))
+                               : nullptr) {
     return winograd;
   }
   KernelPtr scaled = cycles ? prepare_scaled(staged, locate_filter, spec, target, table) : nullptr;

@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "src/core/parts.h"
 #include "src/cpu/elementwise/loops.h"
 #include "src/cpu/kernels.h"
 
@@ -78,6 +79,8 @@ struct ProgramNeeds {
 };
 
 Loop find_loop(Simd simd, ElementOp op, DType operand, DType result) {
+  require_part(part_for(operand));
+  require_part(part_for(result));
   if (op == ElementOp::kCast) {
     const Loop loop = vector_cast_loop(simd, operand, result);
     return loop.run != nullptr ? loop : scalar_cast_loop(operand, result);

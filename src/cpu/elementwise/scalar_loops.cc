@@ -3,6 +3,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "src/core/parts.h"
 #include "src/cpu/elementwise/loops.h"
 
 namespace weft::cpu {
@@ -105,17 +106,17 @@ template <class Body>
 auto with_type(DType dtype, const Body& body) {
   switch (dtype) {
     case DType::kF32: return body(float{});
-    case DType::kF64: return body(double{});
-    case DType::kF16: return body(F16{});
-    case DType::kBF16: return body(BF16{});
-    case DType::kI8: return body(int8_t{});
-    case DType::kU8: return body(uint8_t{});
-    case DType::kI16: return body(int16_t{});
-    case DType::kU16: return body(uint16_t{});
+    case DType::kF64: require_part("f64"); return body(double{});
+    case DType::kF16: require_part("f16"); return body(F16{});
+    case DType::kBF16: require_part("bf16"); return body(BF16{});
+    case DType::kI8: require_part("i8"); return body(int8_t{});
+    case DType::kU8: require_part("u8"); return body(uint8_t{});
+    case DType::kI16: require_part("i16"); return body(int16_t{});
+    case DType::kU16: require_part("u16"); return body(uint16_t{});
     case DType::kI32: return body(int32_t{});
-    case DType::kU32: return body(uint32_t{});
+    case DType::kU32: require_part("u32"); return body(uint32_t{});
     case DType::kI64: return body(int64_t{});
-    case DType::kU64: return body(uint64_t{});
+    case DType::kU64: require_part("u64"); return body(uint64_t{});
     case DType::kBool: break;
   }
   return body(Bool{});

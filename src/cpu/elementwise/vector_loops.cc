@@ -4,6 +4,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "src/core/parts.h"
 #include "src/cpu/elementwise/loops.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -241,7 +242,10 @@ constexpr bool kHasNoFunctor =
     std::is_same_v<Op, ShiftLeft> || std::is_same_v<Op, ShiftRight>;
 
 template <class Op, class T, DTypeSet kDTypes>
-constexpr Loop row_loop() {
+HWY_INLINE Loop row_loop() {
+  if constexpr (!kHasNoFunctor<Op> && std::is_floating_point_v<T>) {
+    if constexpr (kHasF64Formula<Op>) require_part("functions");
+  }
   using Unsigned = hwy::MakeUnsigned<T>;
   if constexpr (std::is_same_v<Op, Select>) {
     return {run_select<Unsigned>, kLanesFor<T>};
@@ -310,18 +314,19 @@ Loop find_loop(ElementOp op, DType dtype) {
   switch (dtype) {
     case DType::kF32: return number_loop<float>(op);
 #if HWY_HAVE_FLOAT64
-    case DType::kF64: return number_loop<double>(op);
+    case DType::kF64: return builds("f64") ? number_loop<double>(op) : Loop();
 #endif
     case DType::kF16:
-    case DType::kBF16: return op == ElementOp::kSelect ? number_loop<uint16_t>(op) : Loop();
-    case DType::kI8: return number_loop<int8_t>(op);
-    case DType::kU8: return number_loop<uint8_t>(op);
-    case DType::kI16: return number_loop<int16_t>(op);
-    case DType::kU16: return number_loop<uint16_t>(op);
+    case DType::kBF16:
+      return op == ElementOp::kSelect ? row_loop<Select, uint16_t, DTypeSet::kAny>() : Loop();
+    case DType::kI8: return builds("i8") ? number_loop<int8_t>(op) : Loop();
+    case DType::kU8: return builds("u8") ? number_loop<uint8_t>(op) : Loop();
+    case DType::kI16: return builds("i16") ? number_loop<int16_t>(op) : Loop();
+    case DType::kU16: return builds("u16") ? number_loop<uint16_t>(op) : Loop();
     case DType::kI32: return number_loop<int32_t>(op);
-    case DType::kU32: return number_loop<uint32_t>(op);
+    case DType::kU32: return builds("u32") ? number_loop<uint32_t>(op) : Loop();
     case DType::kI64: return number_loop<int64_t>(op);
-    case DType::kU64: return number_loop<uint64_t>(op);
+    case DType::kU64: return builds("u64") ? number_loop<uint64_t>(op) : Loop();
     case DType::kBool: return bool_loop(op);
     default: return {};
   }

@@ -3,6 +3,8 @@
 // the same order as any other cut would, and adds only to its own rows.
 #include "src/cpu/movement/pool_loops.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -201,6 +203,7 @@ void gradient_rows(const PoolShape& shape, const PoolOperands& operands, int64_t
 
 template <class T>
 PoolLoop typed_pool_loop(PoolKind kind, bool is_gradient) {
+  if (is_gradient) require_part("gradients");
   if (kind == PoolKind::kMax) {
     return is_gradient ? gradient_rows<PoolKind::kMax, T> : pool_pixels<PoolKind::kMax, T>;
   }
@@ -209,11 +212,11 @@ PoolLoop typed_pool_loop(PoolKind kind, bool is_gradient) {
 
 PoolLoop find_pool_loop(DType dtype, PoolKind kind, bool is_gradient) {
   if (kind == PoolKind::kMax && !is_gradient) {
-    if (dtype == DType::kU8) return pool_pixels<PoolKind::kMax, uint8_t>;
-    if (dtype == DType::kI8) return pool_pixels<PoolKind::kMax, int8_t>;
+    if (builds("u8") && dtype == DType::kU8) return pool_pixels<PoolKind::kMax, uint8_t>;
+    if (builds("i8") && dtype == DType::kI8) return pool_pixels<PoolKind::kMax, int8_t>;
   }
 #if HWY_HAVE_FLOAT64
-  if (dtype == DType::kF64) return typed_pool_loop<double>(kind, is_gradient);
+  if (builds("f64") && dtype == DType::kF64) return typed_pool_loop<double>(kind, is_gradient);
 #endif
   return dtype == DType::kF32 ? typed_pool_loop<float>(kind, is_gradient) : nullptr;
 }

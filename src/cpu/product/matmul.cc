@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "src/core/parts.h"
 #include "src/cpu/product/matrix_product.h"
 #include "src/cpu/product/staged_product.h"
 
@@ -157,7 +158,8 @@ KernelPtr prepare_for(const MatMul& op, const KernelSpec& spec, const Target& ta
   if (KernelPtr fast = op.is_fast ? prepare_fast(op, shapes, spec, target, table) : nullptr) {
     return fast;
   }
-  if (std::optional<PackedMatrix> weights = PackedMatrix::of(spec, 1, false, target)) {
+  if (std::optional<PackedMatrix> weights =
+          builds("matrices") ? PackedMatrix::of(spec, 1, false, target) : std::nullopt) {
     return prepare_matrix_product(op, *std::move(weights),
                                   {shapes.groups, shapes.rows, shapes.row_stride}, target, table);
   }

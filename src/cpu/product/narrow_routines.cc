@@ -1,4 +1,5 @@
 // The routines of narrow.h, compiled for each Highway target.
+#include "src/core/parts.h"
 #include "src/cpu/product/narrow.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -86,21 +87,26 @@ void decode(const WeightForm& form, const std::byte* blocks, int64_t width, int6
                                                                            channels, target);
 }
 
+template <CodeTiles kTiles>
+constexpr CodeTiles kIfCodes = is_listed("codes") ? kTiles : nullptr;
+
 const NarrowRoutines& all_narrow_routines() {
   static constexpr NarrowRoutines kRoutines = {
       .f16 = half_tiles<casts::F16>(),
       .bf16 = half_tiles<casts::BF16>(),
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
-      .codes = multiply_codes<CodeSteps>,
-      .steps = multiply_codes<TableSteps>,
+      .codes = kIfCodes<multiply_codes<CodeSteps>>,
+      .steps = kIfCodes<multiply_codes<TableSteps>>,
 #endif
 #if WEFT_HAS_QUADS
-      .rounded_dot = {multiply_rounded<DotWords, 2>, multiply_rounded<DotWords, 4>,
-                      multiply_rounded<DotWords, 8>},
+      .rounded_dot = {kIfCodes<multiply_rounded<DotWords, 2>>,
+                      kIfCodes<multiply_rounded<DotWords, 4>>,
+                      kIfCodes<multiply_rounded<DotWords, 8>>},
 #endif
 #if WEFT_ROUNDS_ROWS
-      .rounded_paired = {multiply_rounded<PairedWords, 2>, multiply_rounded<PairedWords, 4>,
-                         multiply_rounded<PairedWords, 8>},
+      .rounded_paired = {kIfCodes<multiply_rounded<PairedWords, 2>>,
+                         kIfCodes<multiply_rounded<PairedWords, 4>>,
+                         kIfCodes<multiply_rounded<PairedWords, 8>>},
 #endif
       .holds = holds,
       .narrow = narrow,

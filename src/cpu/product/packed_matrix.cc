@@ -1,5 +1,7 @@
 #include "src/cpu/product/packed_matrix.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -217,7 +219,7 @@ std::optional<PackedMatrix> PackedMatrix::of(const KernelSpec& spec, size_t inpu
                                              const Target& target) {
   const std::optional<StoredMatrix> stored =
       spec.is_constant(input) ? spec.constants->stored_matrix(input) : std::nullopt;
-  if (!stored) return std::nullopt;
+  if (!builds("matrices") || !stored) return std::nullopt;
   const bool depth_is_inner = stored->is_transposed != is_table;
   const int64_t depth = depth_is_inner ? stored->columns : stored->rows;
   const Panels panels(vector_routines(target.machine.simd).dense,
@@ -227,7 +229,10 @@ std::optional<PackedMatrix> PackedMatrix::of(const KernelSpec& spec, size_t inpu
                                             panels.full().size() > 0;
   if (!suits) return std::nullopt;
   const auto pack = [&](std::span<const Tensor> parts) {
-    if (stored->encoding) return CodePacker(*stored->encoding, parts, panels, depth, target).pack();
+    if (stored->encoding) {
+      require_part("codes");
+      return CodePacker(*stored->encoding, parts, panels, depth, target).pack();
+    }
     const WeightLayout layout{.channel_stride = depth_is_inner ? 1 : stored->columns,
                               .column_stride = depth_is_inner ? stored->columns : 1};
     return pack_floats(parts[0], layout, panels, depth, target);

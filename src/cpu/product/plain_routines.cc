@@ -2,6 +2,7 @@
 // products narrower than any vector. Integers are unsigned here, so that they wrap.
 #include <cmath>
 
+#include "src/core/parts.h"
 #include "src/cpu/product/tiles-inl.h"
 
 namespace weft::cpu::dense {
@@ -39,10 +40,10 @@ constexpr Routines kI64 = {kTiles<uint64_t, false>, {}};
 
 const Routines* plain_routines(DType dtype) {
   switch (dtype) {
-    case DType::kF32: return &kF32;
-    case DType::kF64: return &kF64;
-    case DType::kI32: return &kI32;
-    case DType::kI64: return &kI64;
+    case DType::kF32: require_part("conv"); return &kF32;
+    case DType::kF64: require_part("f64"); return &kF64;
+    case DType::kI32: require_part("integer_products"); return &kI32;
+    case DType::kI64: require_part("integer_products"); return &kI64;
     default: return nullptr;
   }
 }

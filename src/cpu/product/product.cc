@@ -1,24 +1,20 @@
 #include "src/cpu/product/product.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "src/cpu/product/input_bands.h"
 #include "src/os/fork_safe.h"
+#include "src/os/system.h"
 
 namespace weft::cpu {
 namespace dense {
 namespace {
 
-int64_t level2_cache_bytes() {
+int64_t own_cache_bytes() {
   constexpr int64_t kUsualBytes = int64_t{512} << 10;
-#ifdef _SC_LEVEL2_CACHE_SIZE
   // A larger one is shared between cores, or misreported.
-  const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  if (reported > 0) return std::clamp(reported, kUsualBytes / 2, kUsualBytes * 4);
-#endif
-  return kUsualBytes;
+  const int64_t reported = level2_cache_bytes();
+  return reported > 0 ? std::clamp(reported, kUsualBytes / 2, kUsualBytes * 4) : kUsualBytes;
 }
 
 // A core that takes each half of a vector in turn pays for an idle half. And where a row is one
@@ -74,7 +70,7 @@ double Target::lanes_at_once() const {
 int64_t threads_for_vectors(double vectors, const ThreadPool& pool) {
   // A few microseconds, below which handing work over costs more than it saves.
   constexpr double kVectorsPerThread = 12000;
-  return static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool.threads()));
+  return static_cast<int64_t>(std::clamp<double>(vectors / kVectorsPerThread, 1, pool.pieces()));
 }
 
 int64_t Target::threads_for(double multiply_adds) const {
@@ -84,7 +80,7 @@ int64_t Target::threads_for(double multiply_adds) const {
 int64_t cache_block_bytes() {
   // A block shares the cache with the next one, and with the rows that stream past.
   static Lazy<int64_t> cache_bytes;
-  return cache_bytes.get(level2_cache_bytes) / 4;
+  return cache_bytes.get(own_cache_bytes) / 4;
 }
 
 Clamp::Clamp(const Epilogue& epilogue)

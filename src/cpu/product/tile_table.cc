@@ -1,16 +1,17 @@
 #include "src/cpu/product/tile_table.h"
 
+#include "src/core/parts.h"
+
 #include <hwy/detect_compiler_arch.h>
 
 #include <algorithm>
 
 #include "src/cpu/product/scaled.h"
 #include "src/os/fork_safe.h"
+#include "src/os/system.h"
 
 #if HWY_ARCH_X86
 #include <cpuid.h>
-#elif HWY_ARCH_ARM_A64
-#include <sys/auxv.h>
 #endif
 
 namespace weft::cpu::dense {
@@ -32,13 +33,18 @@ Extension extension_of([[maybe_unused]] Simd simd) {
                             : has_avx_vnni.get([&] { return has_feature(1, kEax, 4); });
   return has_vnni ? Extension::kDot : Extension::kNone;
 #elif HWY_ARCH_ARM_A64
-  constexpr unsigned long kI8mm = 1 << 13;  // HWCAP2_I8MM, which older headers lack
-  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return Extension::kNone;
-  return (getauxval(AT_HWCAP2) & kI8mm) != 0 ? Extension::kMatrix : Extension::kDot;
+  static Lazy<Extension> extension;
+  return extension.get([] {
+    const auto [dot, i8mm] = arm_extensions();
+    return !dot ? Extension::kNone : i8mm ? Extension::kMatrix : Extension::kDot;
+  });
 #else
   return Extension::kNone;
 #endif
 }
+
+constexpr integer::Routines kNoByteRoutines{};
+constexpr NarrowRoutines kNoNarrowRoutines{};
 
 bool exists(const TileSet* set) { return std::ranges::max(set->max_rows) > 0; }
 bool exists(CodeTiles tiles) { return tiles != nullptr; }
@@ -47,12 +53,13 @@ bool exists(const integer::Tiles* tiles) { return tiles->panel_vectors > 0; }
 }  // namespace
 
 TileTable::TileTable(Simd simd)
-    : TileTable(simd, integer::routines_for(simd), extension_of(simd)) {}
+    : TileTable(simd, builds("bytes") ? integer::routines_for(simd) : kNoByteRoutines,
+                extension_of(simd)) {}
 
 TileTable::TileTable(Simd simd, const integer::Routines& bytes, Extension available) {
   using enum Extension;
   const Routines& f32 = vector_routines(simd);
-  const NarrowRoutines& narrow = narrow_routines(simd);
+  const NarrowRoutines& narrow = builds("matrices") ? narrow_routines(simd) : kNoNarrowRoutines;
   const ScaledRoutines& scaled = scaled_routines(simd);
   const double lookup_cost = simd == Simd::kAvx512 ? 3 : 10;  // elsewhere it is a gather
   const int64_t tall = simd == Simd::kAvx512 || simd == Simd::kNeon ? 6 : 4;

@@ -1,4 +1,5 @@
 // The f32 routines of product.h, compiled for each Highway target.
+#include "src/core/parts.h"
 #include "src/cpu/product/product.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -223,8 +224,9 @@ constexpr TileSet kDotTiles = {sizeof(float),
 const Routines& routines() {
   static constexpr Routines kRoutines = {
       make_tile_set<Floats, false, kTileRows, kPanelVectors>(),
-      make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>(),
-      kDotTiles,
+      is_listed("conv") ? make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>()
+                        : TileSet(),
+      is_listed("conv") ? kDotTiles : TileSet(),
       activate,
       prelu,
       apply_prologue,

@@ -5,8 +5,8 @@
 #include "src/onnx/export/guards.h"
 #include "src/onnx/export/source_nodes.h"
 #include "src/onnx/export/translator.h"
-#include "src/onnx/import/narrowest_type.h"
 #include "src/onnx/import/source_node.h"
+#include "src/onnx/import/survey.h"
 #include "src/onnx/proto/tensor_proto.h"
 #include "src/passes/passes.h"
 #include "src/runtime/plan.h"
@@ -48,7 +48,8 @@ bool has_blocks(const Call& call) {
 
 // What a program holds, with the models that it applies.
 struct Contents {
-  bool has_loaded_model = false;
+  bool has_loaded_model = false;  // or an op that was called by name
+  bool has_file = false;
   bool has_gradients = false;
   bool has_encoded_weights = false;
   WeightNames names;
@@ -57,6 +58,7 @@ struct Contents {
   void add(const Program& program) {
     if (!seen.insert(&program).second) return;
     has_loaded_model |= is_loaded(program);
+    has_file |= is_loaded(program) && !program.is_one_op;
     has_gradients |= weft::has_gradients(program.calls);
     std::vector<const Constant*> by_slot(static_cast<size_t>(program.slot_count));
     for (const auto& [slot, constant] : program.constants) {
@@ -221,7 +223,7 @@ Writer write_model(const Model& model, const Engine& engine) {
   const bool is_dynamic = std::ranges::any_of(model.inputs(), [](const Port& port) {
     return !port.dims || std::ranges::count(*port.dims, -1) > 0;
   });
-  const bool keeps_nodes = is_dynamic || contents.has_encoded_weights;
+  const bool keeps_nodes = (is_dynamic && contents.has_file) || contents.has_encoded_weights;
   std::string first_reason;
   try {
     return attempt(keeps_nodes);

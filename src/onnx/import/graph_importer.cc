@@ -4,12 +4,13 @@
 #include <set>
 #include <unordered_map>
 
+#include "src/core/parts.h"
 #include "src/onnx/import/expansion.h"
 #include "src/onnx/import/high_rank.h"
-#include "src/onnx/import/narrowest_type.h"
 #include "src/onnx/import/rules.h"
 #include "src/onnx/import/schedule.h"
 #include "src/onnx/import/source_node.h"
+#include "src/onnx/import/survey.h"
 
 namespace weft::onnx {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 struct ModelState {
   const ModelProto& model;
   TensorStore& tensors;
+  CustomOps* custom_ops;
   std::set<std::string> missing_ops;
   std::string first_refusal;  // of something other than an op
   std::map<Hash, std::shared_ptr<const std::any>> origins;
@@ -34,7 +36,7 @@ struct Frame {
 
   Slot add_constant(ConstantPtr constant, std::string_view name) {
     const Slot slot = program.new_slot();
-    weights.add_constant(slot, constant->desc, name);
+    if (builds("saving")) weights.add_constant(slot, constant->desc, name);
     constants.emplace(slot, constant);
     if (narrow_integers_of(constant) != nullptr) narrow_integers.insert(slot);
     program.constants.emplace_back(slot, std::move(constant));
@@ -46,7 +48,7 @@ struct Frame {
     const auto [entry, is_new] = inner_slots.try_emplace(outer_slot, kNoSlot);
     if (!is_new) return entry->second;
     entry->second = program.new_slot();
-    if (outer.weights.is_known(outer_slot)) weights.add_known(entry->second);
+    if (builds("saving") && outer.weights.is_known(outer_slot)) weights.add_known(entry->second);
     if (outer.narrow_integers.contains(outer_slot)) narrow_integers.insert(entry->second);
     program.inputs.push_back({.slot = entry->second});
     captures.push_back(outer_slot);
@@ -57,6 +59,7 @@ struct Frame {
 // Each step that the node becomes gets a copy, so a long name is cut.
 std::string label_of(const NodeProto& node) {
   constexpr size_t kMaxNameBytes = 200;
+  if (node.is_anonymous) return printable(node.op_type);
   const bool is_named = !node.name.empty() || node.outputs.empty();
   const std::string_view name = is_named ? node.name : node.outputs[0];
   return cat(printable(node.op_type), " ", Quoted{name.substr(0, kMaxNameBytes)},
@@ -97,6 +100,15 @@ ReplayFn for_tensors_only(ReplayFn replay, const Rule& rule, bool broadcasts) {
       if (in[i] || i < required) require_tensor(in[i], "each input");
     }
     merges ? replay_merged(replay, b, in, out) : replay(b, in, out);
+  };
+}
+
+ReplayFn import_custom(const CustomOps::Rule& rule, Node& node) {
+  return [replay = rule(node.all_attributes())](Builder& b, Inputs in, Outputs out) {
+    for (const Value& input : in) {
+      if (input) require_tensor(input, "each input");
+    }
+    replay(b, in, out);
   };
 }
 
@@ -147,13 +159,15 @@ class Scope final : public Surroundings {
   Port port_of(const ValueInfoProto& info, Slot slot) const;
   void add_input(const ValueInfoProto& input);
   void define(std::string_view name, Slot slot);
+  void list_value(std::string_view name, Slot slot, bool is_weight);
   Slot look_up(std::string_view name);
   std::vector<Slot> inputs_of(const NodeProto& proto);
   std::vector<BoundAttribute> attributes_of(const NodeProto& proto) const;
 
   void import_nodes(std::span<const NodeProto> nodes, std::span<const std::string_view> results);
   void import_node(const NodeProto& proto, const std::vector<bool>& wanted);
-  void apply_rule(const FoundRule& found, const NodeProto& proto, std::vector<bool> wanted);
+  void apply_rule(const FoundRule& found, FunctionRef<ReplayFn(Node&)> import,
+                  const NodeProto& proto, std::vector<bool> wanted);
   std::shared_ptr<const std::any> origin_of(const NodeProto& proto, size_t input_count,
                                             size_t output_count);
   void inline_function(const FunctionProto& function, const NodeProto& proto,
@@ -187,11 +201,19 @@ void Scope::define(std::string_view name, Slot slot) {
   }
 }
 
+void Scope::list_value(std::string_view name, Slot slot, bool is_weight) {
+  if (depth_ > 0) return;
+  const auto found = frame_.constants.find(slot);
+  frame_.program.values.push_back(
+      {std::string(name), found != frame_.constants.end() ? found->second : nullptr, is_weight});
+}
+
 Slot Scope::look_up(std::string_view name) {
   if (const auto known = slots_.find(name); known != slots_.end()) return known->second;
   if (const auto stored = initializers_.find(name); stored != initializers_.end()) {
     const Slot slot = add_constant(state_.tensors.initializer(*stored->second), name);
     slots_.emplace(name, slot);
+    list_value(name, slot, true);
     return slot;
   }
   if (outer_ == nullptr) bad_model("the graph has no value named ", Quoted{name});
@@ -287,7 +309,7 @@ Subgraph Scope::import_subgraph(const GraphProto& graph, std::vector<Slot>& inpu
   inner.arguments_ = arguments_;
   inner.import_inputs(graph);
   inner.import_outputs(graph, graph.outputs);
-  frame_.weights.add_subgraph(frame.weights, frame.inner_slots);
+  if (builds("saving")) frame_.weights.add_subgraph(frame.weights, frame.inner_slots);
   const size_t first_capture = inputs.size();
   inputs.insert(inputs.end(), frame.captures.begin(), frame.captures.end());
   return subgraphs_[&graph] = {std::make_shared<const Program>(std::move(frame.program)),
@@ -305,6 +327,9 @@ void Scope::import_nodes(std::span<const NodeProto> nodes,
     }
     try {
       import_node(*node, wanted);
+      for (size_t i = 0; i < wanted.size(); ++i) {
+        if (wanted[i]) list_value(node->outputs[i], slots_[node->outputs[i]], false);
+      }
     } catch (const Error& error) {
       const std::string message = cat(label_of(*node), ": ", error.what());
       if (error.code() != Code::kUnsupported) fail(error.code(), message);
@@ -320,16 +345,22 @@ void Scope::define_placeholders(const NodeProto& proto) {
 }
 
 void Scope::import_node(const NodeProto& proto, const std::vector<bool>& wanted) {
+  std::string name = proto.domain.empty() ? proto.op_type : cat(proto.domain, ".", proto.op_type);
+  if (const CustomOps::Rule* custom =
+          builds("custom") && state_.custom_ops ? state_.custom_ops->find(name) : nullptr) {
+    static constexpr Rule kAnyOperands{"", 1, 0, kMany, kMany, nullptr};
+    const auto import = [&](Node& node) { return import_custom(*custom, node); };
+    return apply_rule({&kAnyOperands, Takes::kAnything}, import, proto, wanted);
+  }
   if (const FunctionProto* function = state_.model.function_of(proto)) {
     return inline_function(*function, proto, wanted);
   }
-  std::string name = proto.domain.empty() ? proto.op_type : cat(proto.domain, ".", proto.op_type);
   const FoundRule found = find_rule(name);
   if (found.rule != nullptr && opset_ >= found.rule->first_opset) {
     if (opset_ > kNewestOpset) {
       fail(Code::kUnsupported, "opset ", opset_, " is newer than the newest known, ", kNewestOpset);
     }
-    return apply_rule(found, proto, wanted);
+    return apply_rule(found, [&](Node& node) { return found.rule->import(node); }, proto, wanted);
   }
   if (found.rule != nullptr) {
     name += cat(" (it starts at opset ", found.rule->first_opset, ", not ", opset_, ")");
@@ -338,7 +369,8 @@ void Scope::import_node(const NodeProto& proto, const std::vector<bool>& wanted)
   define_placeholders(proto);
 }
 
-void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vector<bool> wanted) {
+void Scope::apply_rule(const FoundRule& found, FunctionRef<ReplayFn(Node&)> import,
+                       const NodeProto& proto, std::vector<bool> wanted) {
   const Rule& rule = *found.rule;
   while (rule.max_outputs != kMany && proto.outputs[wanted.size() - 1].empty()) wanted.pop_back();
   std::vector<Slot> inputs = inputs_of(proto);
@@ -358,7 +390,7 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
 
   Node node(*this, opset_, attributes_of(proto), std::move(inputs), wanted);
   if (opset_ < 6) node.ignore("consumed_inputs");  // a hint about reusing memory
-  ReplayFn replay = rule.import(node);
+  ReplayFn replay = import(node);
   node.check_all_consumed();
   if (!replay) return define(proto.outputs[0], result_without_call(node, proto.outputs[0]));
 
@@ -372,9 +404,10 @@ void Scope::apply_rule(const FoundRule& found, const NodeProto& proto, std::vect
     const bool broadcasts = found.takes == Takes::kElements && opset_ >= 7;  // as numpy does
     replay = for_tensors_only(std::move(replay), rule, broadcasts);
   }
-  frame_.program.calls.push_back({label_of(proto), std::move(replay), node.inputs(),
-                                  std::move(outputs), true,
-                                  origin_of(proto, input_count, wanted.size())});
+  frame_.program.calls.push_back(
+      {label_of(proto), std::move(replay), node.inputs(), std::move(outputs), true,
+       builds("saving") ? origin_of(proto, input_count, wanted.size()) : nullptr});
+  if (!builds("saving")) return;  // nor training, then
   const Call& call = frame_.program.calls.back();
   node.is_shape_only() ? frame_.weights.add_known(call.outputs[0])
                        : frame_.weights.add_call(call, proto.op_type);
@@ -469,9 +502,19 @@ void report_refusals(const ModelState& state) {
   if (!ops.empty()) {
     fail(Code::kUnsupported,
          state.missing_ops.size() == 1 ? "unsupported op: " : "unsupported ops: ", ops,
+         kIsTrimmed ? "; this build has only the ops of the option -Dmodels" : "",
          state.first_refusal.empty() ? "" : "; also ", state.first_refusal);
   }
   if (!state.first_refusal.empty()) fail(Code::kUnsupported, state.first_refusal);
+}
+
+// Beside the initializers, those that Constant nodes hold.
+void mark_weights(Program& program) {
+  std::unordered_set<std::string_view> names;
+  for (const Weight& weight : program.weights) {
+    if (weight.kind != WeightKind::kSetting) names.insert(weight.name);
+  }
+  for (NamedValue& value : program.values) value.is_weight |= names.contains(value.name);
 }
 
 std::vector<ValueInfoProto> choose_outputs(const GraphProto& graph,
@@ -500,7 +543,7 @@ std::vector<ValueInfoProto> choose_outputs(const GraphProto& graph,
 Program import_graph(const ModelProto& model, TensorStore& tensors, const ImportOptions& options) {
   check_expansion(model);
   const std::vector<ValueInfoProto> outputs = choose_outputs(model.graph, options.output_names);
-  ModelState state{model, tensors};
+  ModelState state{model, tensors, options.custom_ops};
   Frame frame;
   Scope scope(state, frame);
   scope.import_inputs(model.graph);
@@ -512,9 +555,11 @@ Program import_graph(const ModelProto& model, TensorStore& tensors, const Import
   frame.program.metadata = model.metadata;
   std::erase_if(frame.program.metadata,
                 [](const auto& entry) { return entry.first == kNarrowestTypeKey; });
-  if (const char* type = narrowest_type(model))
-    frame.program.metadata.emplace_back(kNarrowestTypeKey, type);
-  frame.program.weights = frame.weights.weights();
+  auto [narrowest_type, needs] = survey_of(model);
+  if (narrowest_type) frame.program.metadata.emplace_back(kNarrowestTypeKey, narrowest_type);
+  frame.program.needs = std::move(needs);
+  if (builds("saving")) frame.program.weights = frame.weights.weights();
+  mark_weights(frame.program);
   remove_unused_calls(frame.program);
   return std::move(frame.program);
 }

@@ -1,7 +1,9 @@
 #include "src/onnx/import/import.h"
 
 #include "src/core/error.h"
+#include "src/core/parts.h"
 #include "src/onnx/import/graph_importer.h"
+#include "src/onnx/import/labels.h"
 #include "src/onnx/import/last_logits.h"
 
 namespace weft::onnx {
@@ -12,15 +14,23 @@ Program import_source(const SourcePtr& source, const std::string& name, External
                       const ImportOptions& options) {
   Program program;
   try {
-    const ModelProto model = read_model(*source);
+    ModelProto model = read_model(*source);
+    if (builds("labels")) move_labels_to_metadata(model);
     TensorStore tensors(source, std::move(files), options.allocator);
     program = import_graph(model, tensors, options);
     source->check_unchanged();
   } catch (const Error& error) {
     fail(error.code(), "cannot load ", name, ": ", error.what());
   }
-  if (options.last_logits_only) return with_last_logits(std::move(program));
-  return program;
+  if (!options.last_logits_only) return program;
+  require_part("attention");
+  return with_last_logits(std::move(program));
+}
+
+Program import_unnamed(const SourcePtr& source, const ImportOptions& options) {
+  const std::optional<std::string>& folder = options.external_data_folder;
+  return import_source(source, "the model",
+                       folder ? ExternalFiles::inside(*folder) : ExternalFiles(), options);
 }
 
 }  // namespace
@@ -31,9 +41,11 @@ Program import_file(const std::string& path, const ImportOptions& options) {
 }
 
 Program import_memory(std::span<const std::byte> data, const ImportOptions& options) {
-  const std::optional<std::string>& folder = options.external_data_folder;
-  return import_source(std::make_shared<Source>(data), "the model",
-                       folder ? ExternalFiles::inside(*folder) : ExternalFiles(), options);
+  return import_unnamed(std::make_shared<Source>(data), options);
+}
+
+Program import_borrowed(BufferPtr data, const ImportOptions& options) {
+  return import_unnamed(std::make_shared<Source>(std::move(data)), options);
 }
 
 NamedTensor parse_tensor(std::span<const std::byte> data, Allocator& allocator) {

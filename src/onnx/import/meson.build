@@ -1,14 +1,16 @@
 weft_sources += files(
+  'call.cc',
   'dry_run.cc',
   'expansion.cc',
   'graph_importer.cc',
   'high_rank.cc',
   'import.cc',
+  'labels.cc',
   'last_logits.cc',
-  'narrowest_type.cc',
   'node.cc',
   'parameter_finder.cc',
   'rules.cc',
   'schedule.cc',
+  'survey.cc',
   'weights.cc',
 )

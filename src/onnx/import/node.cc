@@ -131,6 +131,41 @@ ConstantPtr Node::tensor(std::string_view name) {
   return surroundings_.tensors().constant(*attribute->tensor);
 }
 
+std::vector<double> Node::numbers(std::string_view name) {
+  const auto found = std::ranges::find(attributes_, name, &BoundAttribute::name);
+  const AttributeType type =
+      found != attributes_.end() ? found->value->type : AttributeType::kOther;
+  if (type == AttributeType::kTensor) return to_doubles(values_of(*tensor(name)));
+  if (type == AttributeType::kInts) {
+    const Ints values = ints(name);
+    return {values.begin(), values.end()};
+  }
+  const std::vector<float> values = reals(name);
+  return {values.begin(), values.end()};
+}
+
+std::vector<HostAttribute> Node::all_attributes() {
+  std::vector<HostAttribute> all;
+  for (auto& [name, value, is_consumed] : attributes_) {
+    const AttributeType type = value->type;
+    if (type == AttributeType::kOther || type == AttributeType::kGraph) {
+      fail(Code::kUnsupported, "the attribute ", Quoted{name}, " is ", describe(type),
+           ", which a custom op cannot take");
+    }
+    is_consumed = true;
+    HostAttribute& added = all.emplace_back(
+        HostAttribute{std::string(name), type, value->ints, value->floats, value->strings});
+    // A file may leave out a zero.
+    if (type == AttributeType::kInt) added.ints.resize(1);
+    if (type == AttributeType::kFloat) added.floats.resize(1);
+    if (type == AttributeType::kString) added.strings.resize(1);
+    if (type != AttributeType::kTensor) continue;
+    if (!value->tensor) bad_model("the attribute ", Quoted{name}, " holds no tensor");
+    added.tensor = values_of(*surroundings_.tensors().constant(*value->tensor));
+  }
+  return all;
+}
+
 IntsArgument Node::ints_or_input(const char* name, size_t input) {
   if (!has(name)) return {name, std::nullopt, input};
   if (has_input(input)) bad_model(Quoted{name}, " is given both as an attribute and as an input");

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "src/core/error.h"
+#include "src/ir/custom_ops.h"
 #include "src/ir/program.h"
 #include "src/onnx/import/weights.h"
 
@@ -19,7 +20,6 @@ namespace weft::onnx {
 struct AttributeProto;
 struct GraphProto;
 class TensorStore;
-enum class AttributeType : uint8_t;
 
 using Inputs = std::span<const Value>;
 using Outputs = std::span<Value>;
@@ -117,6 +117,10 @@ class Node {
   std::vector<float> reals(std::string_view name);
   std::vector<std::string> texts(std::string_view name);
   ConstantPtr tensor(std::string_view name);
+  // From a list of floats or of integers, or from a tensor.
+  std::vector<double> numbers(std::string_view name);
+  // Fails on a graph.
+  std::vector<HostAttribute> all_attributes();
   IntsArgument ints_or_input(const char* name, size_t input);
 
   ConstantPtr constant(DType dtype, const Dims& dims, const void* data);

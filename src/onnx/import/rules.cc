@@ -4,11 +4,27 @@ namespace weft::onnx {
 
 std::span<RuleFamily (*const)()> rule_families() {
   static constexpr RuleFamily (*kFamilies[])() = {
-      elementwise_rules,   reshaping_rules,    movement_rules,         generator_rules,
-      indexing_rules,      reduction_rules,    linear_rules,           window_rules,
-      normalization_rules, image_rules,        attention_rules,        recurrent_rules,
-      signal_rules,        quantization_rules, quantizer_output_rules, optimizer_output_rules,
-      narrow_weight_rules, retired_rules,      control_rules,          sequence_rules,
+      elementwise_rules,
+      reshaping_rules,
+      movement_rules,
+      generator_rules,
+      indexing_rules,
+      reduction_rules,
+      linear_rules,
+      window_rules,
+      normalization_rules,
+      image_rules,
+      attention_rules,
+      recurrent_rules,
+      signal_rules,
+      quantization_rules,
+      quantizer_output_rules,
+      optimizer_output_rules,
+      narrow_weight_rules,
+      retired_rules,
+      control_rules,
+      sequence_rules,
+      ml_rules,
   };
   return kFamilies;
 }
@@ -22,6 +38,12 @@ FoundRule find_rule(std::string_view op) {
     }
   }
   return {};
+}
+
+ReplayFn plain_rule(const char* op, Node& node) {
+  const Rule* rule = find_rule(op).rule;
+  if (rule == nullptr || !WEFT_ALLOWS_PART(op)) fail_left_out("op", op);
+  return rule->import(node);
 }
 
 const Value& require_tensor(const Value& value, const char* name) {

@@ -5,10 +5,12 @@
 // `max_outputs` outputs, with absent values where the file has none.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string_view>
 
+#include "src/core/parts.h"
 #include "src/ir/sequence.h"
 #include "src/onnx/import/node.h"
 
@@ -42,6 +44,15 @@ struct RuleFamily {
   Takes takes = Takes::kTensors;
 };
 
+// Those of a family's rules that this build has.
+template <const auto& kRules>
+inline constexpr auto kBuiltRules = [] {
+  constexpr auto kIsBuilt = [](const Rule& rule) { return is_listed(rule.op); };
+  std::array<Rule, std::ranges::count_if(kRules, kIsBuilt)> built{};
+  std::ranges::copy_if(kRules, built.begin(), kIsBuilt);
+  return built;
+}();
+
 RuleFamily elementwise_rules();
 RuleFamily reshaping_rules();
 RuleFamily movement_rules();
@@ -62,6 +73,7 @@ RuleFamily narrow_weight_rules();
 RuleFamily retired_rules();
 RuleFamily control_rules();
 RuleFamily sequence_rules();
+RuleFamily ml_rules();
 
 std::span<RuleFamily (*const)()> rule_families();
 
@@ -71,6 +83,8 @@ struct FoundRule {
 };
 // An op of another domain than the default one is named DOMAIN.OP.
 FoundRule find_rule(std::string_view op);
+// For a rule that is built on that of another op.
+ReplayFn plain_rule(const char* op, Node& node);
 
 // Fails if the value is a sequence or an empty optional, or has a high rank.
 const Value& require_tensor(const Value& value, const char* name);

@@ -9,24 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "src/ir/custom_ops.h"
 #include "src/onnx/proto/tensor_proto.h"
 
 namespace weft::onnx {
 
 struct GraphProto;
-
-// The values are those of AttributeProto.AttributeType.
-enum class AttributeType : uint8_t {
-  kOther = 0,
-  kFloat = 1,
-  kInt = 2,
-  kString = 3,
-  kTensor = 4,
-  kGraph = 5,
-  kFloats = 6,
-  kInts = 7,
-  kStrings = 8,
-};
 
 // A single value is a list of one, or of none if the file leaves out a zero.
 struct AttributeProto {
@@ -49,6 +37,7 @@ struct NodeProto {
   std::vector<std::string> inputs;  // "" where one is left out
   std::vector<std::string> outputs;
   std::vector<AttributeProto> attributes;
+  bool is_anonymous = false;  // it comes from a call, so its names would tell a user nothing
 };
 
 struct ValueInfoProto {

@@ -1,11 +1,7 @@
 #include "src/onnx/proto/source.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <climits>
-#include <cstdlib>
 #include <cstring>
-#include <system_error>
 
 #include "src/core/error.h"
 
@@ -13,19 +9,6 @@ namespace weft::onnx {
 namespace {
 
 constexpr size_t kMaxOpenFiles = 32;
-
-std::string last_error() { return std::generic_category().message(errno); }
-
-// Empty if the path does not exist.
-std::string real_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) == nullptr ? "" : resolved;
-}
-
-std::string folder_of(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
-}
 
 // The rest of a path that lies inside the folder.
 std::optional<std::string> path_below(const std::string& path, std::string folder) {
@@ -43,7 +26,27 @@ bool is_hidden(const std::string& relative_path) {
   return false;
 }
 
+// It counts as mutable, so that no result points into memory that the host may have made read-only.
+class BufferPart final : public Buffer {
+ public:
+  BufferPart(BufferPtr whole, ByteRange range)
+      : Buffer(whole->host() + range.offset, range.bytes), whole_(std::move(whole)) {
+    mark_mutable();
+  }
+
+ private:
+  BufferPtr whole_;
+};
+
 }  // namespace
+
+BufferPtr Source::view(ByteRange range, int64_t alignment) const {
+  if (!buffer_) return nullptr;
+  const auto address = reinterpret_cast<uintptr_t>(memory_.data() + range.offset);
+  return address % static_cast<uintptr_t>(alignment) == 0
+             ? std::make_shared<BufferPart>(buffer_, range)
+             : nullptr;
+}
 
 void Source::read(ByteRange range, void* target) const {
   if (file_) return file_->read(range.offset, target, range.bytes);

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "src/core/buffer.h"
 #include "src/onnx/proto/pinned_file.h"
 
 namespace weft::onnx {
@@ -23,11 +24,16 @@ struct ByteRange {
 // Thread-safe, but for `pin`.
 class Source {
  public:
-  // Borrows the memory.
+  // The memory may go once the model is loaded.
   explicit Source(std::span<const std::byte> memory) : memory_(memory) {}
+  explicit Source(BufferPtr buffer)
+      : memory_(buffer->host(), static_cast<size_t>(buffer->bytes())), buffer_(std::move(buffer)) {}
   explicit Source(const std::string& path) : file_(path) {}
 
-  bool is_file() const { return file_.has_value(); }
+  // Can it still be read after the load?
+  bool is_lasting() const { return file_ || buffer_; }
+  // The bytes where they lie, if that is in a buffer and at this alignment; otherwise null.
+  BufferPtr view(ByteRange range, int64_t alignment) const;
 
   // As for an InputFile or a PinnedFile. Memory does not change.
   int64_t bytes() const { return file_ ? file_->file().bytes() : std::ssize(memory_); }
@@ -42,6 +48,7 @@ class Source {
 
  private:
   std::span<const std::byte> memory_;
+  BufferPtr buffer_;
   std::optional<PinnedFile> file_;
 };
 

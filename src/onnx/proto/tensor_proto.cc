@@ -128,11 +128,6 @@ Tensor read_listed(const TensorDesc& desc, const Source& source, const Parts& pa
   return tensor;
 }
 
-Tensor values_of(const Constant& stored) {
-  const auto* loader = std::get_if<Constant::Loader>(&stored.source);
-  return loader != nullptr ? (*loader)() : std::get<Tensor>(stored.source);
-}
-
 Tensor make_dense(const TensorDesc& desc, const Tensor& values, const Tensor& indices,
                   Allocator& allocator) {
   Tensor dense{desc, allocator.allocate(desc.bytes())};
@@ -218,6 +213,11 @@ Tensor read_tensor(const TensorProto& proto, const Source& source, Allocator& al
                         : read_listed(desc, source, proto.message, allocator);
 }
 
+Tensor values_of(const Constant& stored) {
+  const auto* loader = std::get_if<Constant::Loader>(&stored.source);
+  return loader != nullptr ? (*loader)() : std::get<Tensor>(stored.source);
+}
+
 Tensor NarrowIntegers::operator()() const {
   const Tensor stored = values_of(*bytes);
   Tensor wide{desc, allocator->allocate(desc.bytes())};
@@ -271,6 +271,12 @@ ConstantPtr TensorStore::constant(DType dtype, const Dims& dims, const void* dat
   return make_constant(std::move(tensor));
 }
 
+std::shared_ptr<const TensorProto> TensorStore::adopt(Tensor values) {
+  auto proto = std::make_shared<const TensorProto>();
+  constants_[proto.get()] = make_constant(std::move(values));
+  return proto;
+}
+
 ConstantPtr TensorStore::sparse_constant(const TensorProto& proto) {
   const TensorDesc desc = desc_of(proto);
   const ConstantPtr values = constant(proto.sparse->values);
@@ -291,12 +297,15 @@ ConstantPtr TensorStore::sparse_constant(const TensorProto& proto) {
 
 ConstantPtr TensorStore::embedded_constant(const TensorProto& proto) {
   const TensorDesc desc = embedded_desc_of(proto);
-  if (!source_->is_file() || desc.bytes() <= kMaxResidentBytes) {
+  if (!source_->is_lasting() || desc.bytes() <= kMaxResidentBytes) {
     return make_constant(read_tensor(proto, *source_, *allocator_));
   }
   source_->pin(proto.message.back().end());
-  return make_constant(desc, [proto, source = source_, allocator = allocator_] {
-    return read_tensor(proto, *source, *allocator);
+  return make_constant(desc, [proto, source = source_, allocator = allocator_, desc] {
+    // Bools may need correcting.
+    const bool is_plain = proto.raw_data && desc.dtype != DType::kBool;
+    BufferPtr part = is_plain ? source->view(*proto.raw_data, size_of(desc.dtype)) : nullptr;
+    return part ? Tensor{desc, std::move(part)} : read_tensor(proto, *source, *allocator);
   });
 }
 

@@ -45,6 +45,9 @@ TensorProto read_tensor_header(Message message);
 // Reads the values of a tensor that is not external, as a row-major host tensor.
 Tensor read_tensor(const TensorProto& proto, const Source& source, Allocator& allocator);
 
+// Of a constant that a TensorStore made.
+Tensor values_of(const Constant& stored);
+
 // Loads integers of 4 or 2 bits as i8 or u8, which stand in for them.
 struct NarrowIntegers {
   int64_t data_type;
@@ -58,7 +61,8 @@ struct NarrowIntegers {
 // Null unless that is how the constant is loaded.
 const NarrowIntegers* narrow_integers_of(const ConstantPtr& constant);
 
-// Makes constants of one model's tensors. Large ones in a file are read only when they are needed.
+// Makes constants of one model's tensors. Large ones in a lasting source are read only when they
+// are needed.
 class TensorStore {
  public:
   TensorStore(SourcePtr source, ExternalFiles external_files, std::shared_ptr<Allocator> allocator)
@@ -71,6 +75,8 @@ class TensorStore {
   // The same, but it may hold NarrowIntegers.
   ConstantPtr initializer(const TensorProto& proto);
   ConstantPtr constant(DType dtype, const Dims& dims, const void* data);
+  // A header for which `constant` gives these values.
+  std::shared_ptr<const TensorProto> adopt(Tensor values);
 
  private:
   ConstantPtr sparse_constant(const TensorProto& proto);

@@ -198,7 +198,7 @@ RuleFamily attention_rules() {
       {"LinearAttention", 27, 3, 6, 3, linear_attention_rule, "Eager above 256 positions."},
       {"RotaryEmbedding", 23, 3, 4, 1, rotary_rule},
   };
-  return {"Attention", kRules};
+  return {"Attention", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -309,7 +309,7 @@ RuleFamily control_rules() {
       {"Scan", 8, 0, kMany, kMany, scan_rule, "Eager, with a compiled body. No `sequence_lens`."},
       {"SequenceMap", 17, 1, kMany, kMany, sequence_map_rule},
   };
-  return {"Control flow", kRules, Takes::kAnything};
+  return {"Control flow", kBuiltRules<kRules>, Takes::kAnything};
 }
 
 }  // namespace weft::onnx

@@ -305,7 +305,7 @@ RuleFamily elementwise_rules() {
     std::copy_n(kList.rules.begin(), kList.count, rules.begin());
     return rules;
   }();
-  return {"Elementwise", kRules, Takes::kElements};
+  return {"Elementwise", kBuiltRules<kRules>, Takes::kElements};
 }
 
 }  // namespace weft::onnx

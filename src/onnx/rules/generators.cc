@@ -238,7 +238,7 @@ RuleFamily generator_rules() {
       {"RandomUniformLike", 1, 1, 1, 1, uniform_rule, "Eager."},
       {"Range", 11, 3, 3, 1, range_rule},
   };
-  return {"Constants and random numbers", kRules};
+  return {"Constants and random numbers", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

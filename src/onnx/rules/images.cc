@@ -217,7 +217,7 @@ RuleFamily image_rules() {
       {"RoiAlign", 10, 3, 3, 1, roi_align_rule, "Eager."},
       {"Upsample", 1, 1, 2, 1, old_resize_rule},
   };
-  return {"Resizing, sampling and boxes", kRules};
+  return {"Resizing, sampling and boxes", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -180,7 +180,7 @@ RuleFamily indexing_rules() {
       {"Trilu", 14, 1, 2, 1, trilu_rule},
       {"Unique", 11, 1, 1, 4, unique_rule, "Eager."},
   };
-  return {"Indexing", kRules};
+  return {"Indexing", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

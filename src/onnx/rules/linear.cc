@@ -100,7 +100,7 @@ RuleFamily linear_rules() {
       {"GroupedMatMul", 29, 3, 4, 1, grouped_matmul_rule},
       {"MatMul", 1, 2, 2, 1, matmul_rule},
   };
-  return {"Linear algebra", kRules};
+  return {"Linear algebra", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -21,3 +21,4 @@ weft_sources += files(
   'windows.cc',
 )
 subdir('microsoft')
+subdir('ml')

@@ -164,7 +164,7 @@ RuleFamily movement_rules() {
       {"Split", 1, 1, 2, kMany, split_rule},
       {"Tile", 1, 2, 3, 1, tile_rule},
   };
-  return {"Data movement", kRules};
+  return {"Data movement", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

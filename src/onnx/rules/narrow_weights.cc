@@ -234,7 +234,7 @@ RuleFamily narrow_weight_rules() {
       {"com.microsoft.MatMulBnb4", 1, 3, 3, 1, matmul_bnb4_rule},
       {"com.microsoft.MatMulNBits", 1, 3, 6, 1, matmul_n_bits_rule, "2, 4 and 8 bits."},
   };
-  return {"ONNX Runtime's narrow weights", kRules};
+  return {"ONNX Runtime's narrow weights", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

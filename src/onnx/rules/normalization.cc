@@ -189,7 +189,7 @@ RuleFamily normalization_rules() {
       {"SimplifiedLayerNormalization", 1, 2, 2, 2, rms_norm_rule,
        "ONNX Runtime's name for `RMSNormalization`."},
   };
-  return {"Normalisation", kRules};
+  return {"Normalisation", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -175,7 +175,7 @@ RuleFamily quantization_rules() {
       {"QLinearMatMul", 10, 8, 8, 1, qlinear_matmul_rule},
       {"QuantizeLinear", 10, 2, 3, 1, quantize_rule, "To 8- and 16-bit integers."},
   };
-  return {"Quantisation", kRules};
+  return {"Quantisation", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

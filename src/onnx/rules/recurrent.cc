@@ -115,7 +115,7 @@ RuleFamily recurrent_rules() {
       {"LSTM", 1, 3, 8, 3, recurrent_rule<CellKind::kLstm>, kNote},
       {"RNN", 1, 3, 6, 2, recurrent_rule<CellKind::kPlain>, kNote},
   };
-  return {"Recurrent layers", kRules};
+  return {"Recurrent layers", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -252,7 +252,7 @@ RuleFamily reduction_rules() {
       {"SoftmaxCrossEntropyLoss", 12, 2, 3, 2, cross_entropy_rule},
       {"TopK", 1, 1, 2, 2, top_k_rule, "Always sorted."},
   };
-  return {"Reductions, softmax and losses", kRules};
+  return {"Reductions, softmax and losses", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

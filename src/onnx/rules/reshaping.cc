@@ -120,7 +120,7 @@ RuleFamily reshaping_rules() {
       {"Transpose", 1, 1, 1, 1, transpose_rule},
       {"Unsqueeze", 1, 1, 2, 1, unsqueeze_rule},
   };
-  return {"Shapes", kRules, Takes::kAnything};
+  return {"Shapes", kBuiltRules<kRules>, Takes::kAnything};
 }
 
 }  // namespace weft::onnx

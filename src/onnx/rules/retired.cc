@@ -75,7 +75,7 @@ ReplayFn crop_rule(Node& node) {
   };
 }
 
-ReplayFn dynamic_slice_rule(Node& node) { return find_rule("Slice").rule->import(node); }
+ReplayFn dynamic_slice_rule(Node& node) { return plain_rule("Slice", node); }
 
 }  // namespace
 
@@ -89,7 +89,7 @@ RuleFamily retired_rules() {
       {"Scale", 1, 1, 1, 1, scale_rule},
       {"ScaledTanh", 1, 1, 1, 1, scaled_activation_rule<kTanh>},
   };
-  return {"What old converters write", kRules};
+  return {"What old converters write", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

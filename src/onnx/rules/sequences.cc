@@ -133,7 +133,7 @@ RuleFamily sequence_rules() {
       {"SequenceLength", 11, 1, 1, 1, length_rule},
       {"SplitToSequence", 11, 1, 2, 1, split_to_items_rule},
   };
-  return {"Sequences and optionals", kRules, Takes::kAnything};
+  return {"Sequences and optionals", kBuiltRules<kRules>, Takes::kAnything};
 }
 
 }  // namespace weft::onnx

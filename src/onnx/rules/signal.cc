@@ -124,7 +124,7 @@ RuleFamily signal_rules() {
       {"HammingWindow", 17, 1, 1, 1, hamming_rule},   {"HannWindow", 17, 1, 1, 1, hann_rule},
       {"MelWeightMatrix", 17, 5, 5, 1, mel_rule},     {"STFT", 17, 2, 4, 1, stft_rule},
   };
-  return {"Signals", kRules};
+  return {"Signals", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -269,7 +269,7 @@ RuleFamily window_rules() {
       {"MaxPool", 1, 1, 1, 2, max_pool_rule, "NaN if any tap is."},
       {"MaxUnpool", 9, 2, 3, 1, max_unpool_rule, "Indices count through `output_shape`."},
   };
-  return {"Convolution and pooling", kRules};
+  return {"Convolution and pooling", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

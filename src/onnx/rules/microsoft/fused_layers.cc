@@ -116,7 +116,7 @@ RuleFamily optimizer_output_rules() {
       {"com.microsoft.SkipLayerNormalization", 1, 3, 5, 4, skip_layer_norm_rule},
       {"com.microsoft.SkipSimplifiedLayerNormalization", 1, 3, 4, 4, skip_rms_norm_rule},
   };
-  return {"What ONNX Runtime's optimiser and model builder write", kRules};
+  return {"What ONNX Runtime's optimiser and model builder write", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

@@ -143,7 +143,7 @@ RuleFamily quantizer_output_rules() {
       {"com.microsoft.QLinearWhere", 1, 9, 9, 1, qlinear_where_rule},
       {"com.microsoft.QuantizeLinear", 1, 2, 3, 1, own_quantize_rule},
   };
-  return {"What ONNX Runtime's quantiser writes", kRules};
+  return {"What ONNX Runtime's quantiser writes", kBuiltRules<kRules>};
 }
 
 }  // namespace weft::onnx

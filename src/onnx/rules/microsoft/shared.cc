@@ -12,8 +12,6 @@ namespace weft::onnx {
 
 using namespace ops;
 
-ReplayFn plain_rule(const char* op, Node& node) { return find_rule(op).rule->import(node); }
-
 Value replayed(Builder& b, const ReplayFn& replay, std::initializer_list<Value> inputs) {
   Value result;
   replay(b, {inputs.begin(), inputs.size()}, {&result, 1});

@@ -6,8 +6,6 @@
 
 namespace weft::onnx {
 
-// The default domain's rule for `op`, which takes its attributes from this node.
-ReplayFn plain_rule(const char* op, Node& node);
 // The first output of a replay.
 Value replayed(Builder& b, const ReplayFn& replay, std::initializer_list<Value> inputs);
 

@@ -1,6 +1,6 @@
 // /proc/self/cgroup has a line "ID:CONTROLLERS:GROUP" for each hierarchy, with no controllers for
 // version 2. /proc/self/mountinfo says which part of each hierarchy is mounted where.
-#include "src/os/cgroup.h"
+#include "src/os/linux.h"
 
 #include <algorithm>
 #include <charconv>
@@ -9,7 +9,6 @@
 
 #include "src/core/function_ref.h"
 #include "src/core/shape.h"
-#include "src/os/system.h"
 
 namespace weft {
 namespace {

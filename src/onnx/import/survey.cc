@@ -1,8 +1,10 @@
-#include "src/onnx/import/narrowest_type.h"
+#include "src/onnx/import/survey.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
+#include "src/core/error.h"
 #include "src/onnx/proto/model_proto.h"
 
 namespace weft::onnx {
@@ -21,8 +23,22 @@ bool is_16_bit_integer(int64_t data_type) {
   return dtype == DType::kI16 || dtype == DType::kU16;
 }
 
+// False only where the attributes rule it out.
+bool may_suit_winograd(const NodeProto& conv) {
+  return std::ranges::none_of(conv.attributes, [](const AttributeProto& attribute) {
+    const auto all = [&](auto test) {
+      return !attribute.ints.empty() && std::ranges::all_of(attribute.ints, test);
+    };
+    if (attribute.name == "kernel_shape") return all([](int64_t size) { return size == 1; });
+    return (attribute.name == "group" || attribute.name == "strides") &&
+           all([](int64_t value) { return value > 1; });
+  });
+}
+
 class TypeSurvey {
  public:
+  explicit TypeSurvey(const ModelProto& model) : model_(model) {}
+
   void add_graph(const GraphProto& graph) {
     for (const ValueInfoProto& input : graph.inputs) add_value(input.name, input.data_type);
     for (const TensorProto& tensor : graph.initializers) add_value(tensor.name, tensor.data_type);
@@ -31,6 +47,10 @@ class TypeSurvey {
 
   void add_node(const NodeProto& node) {
     if (node.outputs.empty()) return;
+    if (model_.function_of(node) == nullptr) {
+      needs_.insert(node.domain.empty() ? node.op_type : cat(node.domain, ".", node.op_type));
+    }
+    if (node.op_type == "Conv" && may_suit_winograd(node)) needs_.insert("winograd");
     for (const AttributeProto& attribute : node.attributes) {
       if (attribute.graph) add_graph(*attribute.graph);
       if (attribute.tensor) add_value(node.outputs[0], attribute.tensor->data_type);
@@ -39,6 +59,7 @@ class TypeSurvey {
       if (name == "to" || name == "dtype" || name == "output_dtype") {
         add_value(node.outputs[0], attribute.ints[0]);
       }
+      if (name == "training_mode" && attribute.ints[0] != 0) needs_.insert("gradients");
       has_int8_ |= name == "accuracy_level" && attribute.ints[0] == kInt8AccuracyLevel;
     }
     if (!quantizes(node.op_type)) return;
@@ -46,6 +67,12 @@ class TypeSurvey {
     // Its zero point or its output_dtype tells.
     const bool has_16_bits = std::ranges::any_of(node.inputs, is_wide) || is_wide(node.outputs[0]);
     (has_16_bits ? has_int16_ : has_int8_) = true;
+  }
+
+  std::string needs() const {
+    std::string lines;
+    for (const std::string& word : needs_) lines += printable(word) + '\n';
+    return lines;
   }
 
   const char* narrowest() const {
@@ -57,11 +84,14 @@ class TypeSurvey {
 
  private:
   void add_value(std::string_view name, int64_t data_type) {
+    if (const std::optional<DType> dtype = find_dtype(data_type)) needs_.insert(cat(*dtype));
     has_f16_ |= find_dtype(data_type) == DType::kF16;
     has_bf16_ |= find_dtype(data_type) == DType::kBF16;
     if (is_16_bit_integer(data_type)) wide_integers_.insert(name);
   }
 
+  const ModelProto& model_;
+  std::set<std::string> needs_;
   std::unordered_set<std::string_view> wide_integers_;
   bool has_int8_ = false;
   bool has_bf16_ = false;
@@ -71,13 +101,13 @@ class TypeSurvey {
 
 }  // namespace
 
-const char* narrowest_type(const ModelProto& model) {
-  TypeSurvey survey;
+Survey survey_of(const ModelProto& model) {
+  TypeSurvey survey(model);
   survey.add_graph(model.graph);
   for (const auto& [key, function] : model.functions) {
     for (const NodeProto& node : function.nodes) survey.add_node(node);
   }
-  return survey.narrowest();
+  return {survey.narrowest(), survey.needs()};
 }
 
 }  // namespace weft::onnx

@@ -1,0 +1,1 @@
+weft_sources += files('couple_pairs.cc', 'trees.cc')

@@ -1,0 +1,1 @@
+weft_sources += files('features.cc', 'linear_models.cc', 'shared.cc', 'trees.cc')
