@@ -801,6 +801,88 @@ extern "C" {
         source: *mut i32,
         target: *mut i32,
     ) -> *mut weft_error;
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct weft_operand {
+    pub dtype: weft_dtype,
+    pub rank: i32,
+    pub shape: [i64; 8usize],
+    pub data: *mut ::std::os::raw::c_void,
+    pub reserved_pointer: *mut ::std::os::raw::c_void,
+}
+pub const WEFT_ATTRIBUTE_FLOAT: weft_attribute_type = 1;
+pub const WEFT_ATTRIBUTE_INT: weft_attribute_type = 2;
+pub const WEFT_ATTRIBUTE_STRING: weft_attribute_type = 3;
+pub const WEFT_ATTRIBUTE_TENSOR: weft_attribute_type = 4;
+pub const WEFT_ATTRIBUTE_FLOATS: weft_attribute_type = 6;
+pub const WEFT_ATTRIBUTE_INTS: weft_attribute_type = 7;
+pub const WEFT_ATTRIBUTE_STRINGS: weft_attribute_type = 8;
+pub type weft_attribute_type = i32;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct weft_attribute {
+    pub name: *const ::std::os::raw::c_char,
+    pub type_: weft_attribute_type,
+    pub count: u32,
+    pub values: *const ::std::os::raw::c_void,
+}
+extern "C" {
+    pub fn weft_call(
+        scope: *mut weft_scope,
+        op: *const ::std::os::raw::c_char,
+        inputs: *const *mut weft_tensor,
+        input_count: usize,
+        attributes: *const weft_attribute,
+        attribute_count: usize,
+        outputs: *mut *mut weft_tensor,
+        output_count: usize,
+    ) -> ::std::os::raw::c_int;
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct weft_op_call {
+    pub struct_size: u32,
+    pub reserved: u32,
+    pub inputs: *const weft_operand,
+    pub input_count: usize,
+    pub outputs: *mut weft_operand,
+    pub output_count: usize,
+    pub attributes: *const weft_attribute,
+    pub attribute_count: usize,
+    pub message: [::std::os::raw::c_char; 256usize],
+}
+pub type weft_op_fn = ::std::option::Option<
+    unsafe extern "C" fn(
+        user_data: *mut ::std::os::raw::c_void,
+        call: *mut weft_op_call,
+    ) -> weft_status,
+>;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct weft_custom_op {
+    pub struct_size: u32,
+    pub reserved: u32,
+    pub domain: *const ::std::os::raw::c_char,
+    pub name: *const ::std::os::raw::c_char,
+    pub shape: weft_op_fn,
+    pub compute: weft_op_fn,
+    pub user_data: *mut ::std::os::raw::c_void,
+    pub release:
+        ::std::option::Option<unsafe extern "C" fn(user_data: *mut ::std::os::raw::c_void)>,
+}
+extern "C" {
+    pub fn weft_custom_op_init(op: *mut weft_custom_op, struct_size: usize);
+    pub fn weft_context_register_op(
+        context: *mut weft_context,
+        op: *const weft_custom_op,
+    ) -> *mut weft_error;
+    pub fn weft_op_attribute(
+        call: *const weft_op_call,
+        name: *const ::std::os::raw::c_char,
+        type_: weft_attribute_type,
+        count: *mut usize,
+    ) -> *const ::std::os::raw::c_void;
     pub fn weft_batch_create(
         context: *mut weft_context,
         samples: *const *mut weft_tensor,
@@ -895,6 +977,17 @@ extern "C" {
         options: *const weft_model_options,
         model: *mut *mut weft_model,
     ) -> *mut weft_error;
+    pub fn weft_model_load_borrowed(
+        context: *mut weft_context,
+        data: *const ::std::os::raw::c_void,
+        bytes: usize,
+        release: ::std::option::Option<
+            unsafe extern "C" fn(user_data: *mut ::std::os::raw::c_void),
+        >,
+        release_data: *mut ::std::os::raw::c_void,
+        options: *const weft_model_options,
+        model: *mut *mut weft_model,
+    ) -> *mut weft_error;
     pub fn weft_model_compile(
         scope: *mut weft_scope,
         outputs: *const *mut weft_tensor,
@@ -910,6 +1003,7 @@ pub const WEFT_ROLE_PLAIN: weft_role = 0;
 pub const WEFT_ROLE_TOKENS: weft_role = 1;
 pub const WEFT_ROLE_CACHE: weft_role = 2;
 pub const WEFT_ROLE_SUPPLIED: weft_role = 3;
+pub const WEFT_ROLE_WEIGHT: weft_role = 4;
 pub type weft_role = i32;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -936,6 +1030,13 @@ extern "C" {
         index: usize,
         info: *mut weft_value_info,
     ) -> *mut weft_error;
+    pub fn weft_model_value_count(model: *const weft_model) -> usize;
+    pub fn weft_model_value_info(
+        model: *const weft_model,
+        index: usize,
+        info: *mut weft_value_info,
+    ) -> *mut weft_error;
+    pub fn weft_model_needs(model: *const weft_model) -> *const ::std::os::raw::c_char;
     pub fn weft_model_find_input(
         model: *const weft_model,
         name: *const ::std::os::raw::c_char,

@@ -68,7 +68,7 @@ impl Tasks {
     }
 }
 
-fn contain<T>(body: impl FnOnce() -> T) -> Option<T> {
+pub(crate) fn contain<T>(body: impl FnOnce() -> T) -> Option<T> {
     let failure = match panic::catch_unwind(AssertUnwindSafe(body)) {
         Ok(result) => return Some(result),
         Err(payload) => payload,

@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString};
 use std::os::raw::c_char;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::{fmt, mem, ptr};
+use std::{fmt, mem, ptr, slice};
 
 use crate::error::check;
 use crate::{sys, Error, Result};
@@ -105,6 +105,14 @@ pub(crate) unsafe fn text<'a>(raw: *const c_char) -> Cow<'a, str> {
         return Cow::Borrowed("");
     }
     unsafe { CStr::from_ptr(raw) }.to_string_lossy()
+}
+
+/// Reads a C array that lives for `'a`. An empty one may have any address.
+pub(crate) unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
+    if count == 0 {
+        return &[];
+    }
+    unsafe { slice::from_raw_parts(first, count) }
 }
 
 /// Reads a struct's character array, which may have been cut in the middle of a character.

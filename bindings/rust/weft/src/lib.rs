@@ -18,6 +18,7 @@
 //! | hold, wrap and read data | [`Tensor`], [`TensorView`], [`TensorMut`], [`TensorRef`] |
 //! | run a model | [`Model`], and [`Session`] for state, cancellation and real-time use |
 //! | call ops, or record them as a model | [`Scope`], [`Value`] |
+//! | call any ONNX op, or add your own | [`Scope::call`], [`Context::register_op`] |
 //! | process images of different sizes | [`Batch`] |
 //! | train | [`Variables`], [`Scope::minimize`] |
 //!
@@ -30,6 +31,7 @@
 #[macro_use]
 mod macros;
 
+mod array;
 mod batch;
 mod callbacks;
 mod context;
@@ -55,6 +57,7 @@ mod manual {}
 
 pub use weft_sys as sys;
 
+pub use array::{Array, ArrayMut, ArrayType};
 pub use batch::Batch;
 pub use callbacks::Tasks;
 pub use context::{
@@ -65,9 +68,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use interop::OpenClMemory;
 pub use model::{Dim, Model, ModelOptions, Precision, Role, ValueInfo};
 pub use ops::{
-    ConvOptions, Coordinates, DataFormat, FilterFormat, Fit, FrameOptions, Interpolation,
-    LrnOptions, PadMode, Padding, PixelFormat, PoolOptions, Reduction, ResizeOptions, YuvStandard,
-    INFER, KEEP,
+    Attribute, ConvOptions, Coordinates, DataFormat, FilterFormat, Fit, FrameOptions,
+    Interpolation, LrnOptions, OpCall, OpResult, PadMode, Padding, PixelFormat, PoolOptions,
+    Reduction, ResizeOptions, YuvStandard, INFER, KEEP,
 };
 pub use scope::Scope;
 pub use session::{Canceller, DescribeFormat, Session, SessionInfo, StepInfo};

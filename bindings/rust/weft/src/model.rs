@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::ptr;
 
+use crate::callbacks::drop_box;
 use crate::error::check;
 use crate::ffi::{self, Handle};
 use crate::{sys, Context, DType, Result, Scope, Tensor, TensorRef, Value};
@@ -25,6 +26,15 @@ impl Model {
     /// Copies an ONNX model from memory.
     pub fn from_bytes(context: &Context, bytes: &[u8]) -> Result<Self> {
         ModelOptions::new().load_bytes(context, bytes)
+    }
+
+    /// Uses an ONNX model where it lies: in the result of `include_bytes!`, a `Vec`, a mapped file
+    /// or the like. `owner` is dropped, on any thread, once weft is done with its bytes.
+    pub fn from_owner(
+        context: &Context,
+        owner: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        ModelOptions::new().load_from_owner(context, owner)
     }
 
     /// Runs the model, and gives its outputs as new row-major tensors.
@@ -52,6 +62,19 @@ impl Model {
     /// What it says of its outputs.
     pub fn outputs(&self) -> Result<Vec<ValueInfo>> {
         unsafe { ValueInfo::list(sys::weft_model_output_info, self.as_raw(), self.output_count()) }
+    }
+
+    /// The named values inside a loaded model that its outputs need, for [`ModelOptions::outputs`]
+    /// and for fine-tuning. Only constants have a known dtype and shape.
+    pub fn values(&self) -> Result<Vec<ValueInfo>> {
+        let count = unsafe { sys::weft_model_value_count(self.as_raw()) };
+        unsafe { ValueInfo::list(sys::weft_model_value_info, self.as_raw(), count) }
+    }
+
+    /// The ops and dtypes that a loaded model needs, one a line, as the C library's build option
+    /// `-Dmodels` reads them. It is empty for a recorded model.
+    pub fn needs(&self) -> String {
+        unsafe { ffi::text(sys::weft_model_needs(self.as_raw())) }.into_owned()
     }
 
     /// The position of an input. The error lists the names that there are.
@@ -202,6 +225,25 @@ impl ModelOptions {
         })
     }
 
+    /// [`Model::from_owner`] with these options.
+    pub fn load_from_owner<T>(&self, context: &Context, owner: T) -> Result<Model>
+    where
+        T: AsRef<[u8]> + Send + Sync + 'static,
+    {
+        // The bytes stay borrowed from the box, which nothing touches until it is dropped.
+        let owner = Box::into_raw(Box::new(owner));
+        let bytes = unsafe { &*owner }.as_ref();
+        let (data, len) = (bytes.as_ptr().cast(), bytes.len());
+        let model = self.make(|options, out| unsafe {
+            let (context, release) = (context.as_raw(), Some(drop_box::<T> as _));
+            sys::weft_model_load_borrowed(context, data, len, release, owner.cast(), options, out)
+        });
+        if model.is_err() {
+            drop(unsafe { Box::from_raw(owner) });
+        }
+        model
+    }
+
     /// [`Scope::compile`] with these options.
     pub fn compile(&self, scope: &Scope, outputs: &[(&str, Value<'_>)]) -> Result<Model> {
         let values: Vec<_> = outputs.iter().map(|output| output.1.handle_in(scope)).collect();
@@ -236,7 +278,7 @@ impl ModelOptions {
     }
 }
 
-/// An input or an output of a model.
+/// An input, an output or an inner value of a model.
 #[derive(Clone, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct ValueInfo {
@@ -246,7 +288,7 @@ pub struct ValueInfo {
     pub dtype: Option<DType>,
     /// Its axes, if the model says.
     pub dims: Option<Vec<Dim>>,
-    /// Its part in a decoder.
+    /// Its part in a decoder, or that it is a weight.
     pub role: Role,
 }
 
@@ -262,6 +304,8 @@ c_enum! {
         Cache = WEFT_ROLE_CACHE,
         /// The session supplies its usual value.
         Supplied = WEFT_ROLE_SUPPLIED,
+        /// Of [`Model::values`] only: it is stored in the file.
+        Weight = WEFT_ROLE_WEIGHT,
     } else Other
 }
 

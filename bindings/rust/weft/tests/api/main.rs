@@ -1,6 +1,7 @@
 //! The safe API, as one program.
 
 mod batch;
+mod by_name;
 mod context;
 mod decoder;
 mod interop;
@@ -57,5 +58,6 @@ fn types_cross_threads_as_documented() {
     fn moved<T: Send>() {}
     shared::<(Context, ContextBuilder, Model, ModelOptions, Batch, Variables, Canceller, Error)>();
     shared::<(Tensor, TensorView, TensorMut, &mut TensorRef, Mapping<f32>, MappingMut<f32>)>();
+    shared::<(Array, ArrayMut, Attribute, &OpCall)>();
     moved::<(Scope, Session)>();
 }

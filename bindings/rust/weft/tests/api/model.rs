@@ -1,8 +1,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
 use std::{fs, thread};
 
-use weft::{DType, ErrorKind, Model, ModelOptions, Result, Scope, Session, Tensor, TensorMut};
+use weft::{
+    DType, ErrorKind, Model, ModelOptions, Result, Role, Scope, Session, Tensor, TensorMut,
+};
 
 use crate::{assert_fails, assert_invalid, cpu, scratch, MODEL};
 
@@ -24,6 +27,34 @@ fn describes_its_inputs_and_outputs() -> Result<()> {
     assert_invalid(inner.input_index("scores"), "images");
     let fed = ModelOptions::new().fed_initializers(["weight_7"]).load(&cpu(), MODEL)?;
     assert_eq!(fed.input_index("weight_7")?, 1);
+    Ok(())
+}
+
+#[test]
+fn lists_its_inner_values_and_needs() -> Result<()> {
+    let model = Model::load(&cpu(), MODEL)?;
+    let values = model.values()?;
+    let find = |name| values.iter().find(|value| value.name == name).unwrap();
+    assert_eq!((find("Relu_1").role, find("Relu_1").dtype), (Role::Plain, None));
+    assert_eq!((find("weight_7").role, find("weight_7").dtype), (Role::Weight, Some(DType::F32)));
+    assert!(model.needs().contains("Conv"), "{}", model.needs());
+    Ok(())
+}
+
+#[test]
+fn keeps_the_owner_of_its_bytes_until_it_is_done() -> Result<()> {
+    let (c, bytes) = (cpu(), Arc::<[u8]>::from(fs::read(MODEL).unwrap()));
+    let image = Tensor::new(&c, &[1, 1, 28, 28], &[0.5f32; 784])?;
+    let expected = Model::load(&c, MODEL)?.run(&[&image])?;
+    let linked = include_bytes!("../../../../../examples/fashion_mnist/model.onnx");
+    assert!(Model::from_owner(&c, linked)?.run(&[&image])?[0].equals(&expected[0])?);
+
+    assert_invalid(ModelOptions::new().outputs(["no"]).load_from_owner(&c, bytes.clone()), "no");
+    let mut session = Session::new(&Model::from_owner(&c, bytes.clone())?)?;
+    assert!(session.run(&[&image])?[0].equals(&expected[0])?);
+    assert_eq!(Arc::strong_count(&bytes), 2);
+    drop(session);
+    assert_eq!(Arc::strong_count(&bytes), 1);
     Ok(())
 }
 
