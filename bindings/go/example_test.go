@@ -52,6 +52,34 @@ func ExampleScope() {
 	// Output: f32[2,2] {{0, 6}, {0, 10}}
 }
 
+func scale(call *weft.OpCall) error {
+	x, err := weft.Elements[float32](call.Inputs[0])
+	if err != nil {
+		return err
+	}
+	y := must(weft.Elements[float32](call.Outputs[0]))
+	factor := call.Attributes["factor"].(float32)
+	for i := range x {
+		y[i] = factor * x[i]
+	}
+	return nil
+}
+
+func ExampleContext_RegisterOp() {
+	cpu := must(weft.NewContext(nil))
+	defer cpu.Close()
+	s := must(weft.NewScope(cpu))
+	defer s.Close()
+
+	check(cpu.RegisterOp("com.example.Scale", weft.Op{Compute: scale}))
+	x := weft.Constant(s, []float32{1, 3, 2}, 3)
+	scaled := s.Call("com.example.Scale", 1, weft.Attributes{"factor": 10.0}, x)[0]
+	top := s.Call("TopK", 2, weft.Attributes{"axis": -1}, scaled, weft.Constant(s, []int64{2}, 1))
+	check(s.Err())
+	fmt.Println(top[0], top[1])
+	// Output: f32[2] {30, 20} i64[2] {1, 2}
+}
+
 func ExampleSession_TieCache() {
 	ctx := context.Background()
 	cpu := must(weft.NewContext(nil))

@@ -1,6 +1,10 @@
 package weft
 
-// #include <weft/train.h>
+/*
+#include <weft/train.h>
+
+void weftGoRelease(void* data);
+*/
 import "C"
 
 import (
@@ -35,7 +39,7 @@ type ModelOptions struct {
 	HalfCache          bool   // in loading: a decoder's cache is f16 in place of f32
 	LastLogitsOnly     bool   // in loading: the output "logits" holds only the last position
 	MaxCachedShapes    int    // compiled forms that the model keeps; default 16
-	ExternalDataFolder string // for LoadModelBytes; by default external data is refused
+	ExternalDataFolder string // for a model in memory; by default external data is refused
 
 	Precision Precision
 
@@ -85,6 +89,30 @@ func LoadModelBytes(x *Context, data []byte, options *ModelOptions) (*Model, err
 		bytes := bytesOf(data)
 		c.check(C.weft_model_load_memory(c.context(x), unsafe.Pointer(&bytes[:1][0]), count(bytes),
 			orZero(options).convert(c), &model))
+		return ownModel(model)
+	})
+}
+
+// LoadModelBorrowed uses an ONNX file's contents where they lie, which may be in a go:embed variable
+// or in memory from syscall.Mmap or C. Memory on Go's heap is refused, as by [Wrap]. The data must
+// not change until release, which may be nil, is called as [WrapOptions] says.
+func LoadModelBorrowed(x *Context, data []byte, release func(), options *ModelOptions) (*Model, error) {
+	return fetch("model_load_borrowed", func(c *call) *Model {
+		context, o, memory := c.context(x), orZero(options).convert(c), unsafe.Pointer(first(data))
+		if isGoMemory(memory) {
+			c.invalid("the memory is Go's, which C may not keep; copy it with LoadModelBytes")
+		}
+		var callback *[0]byte
+		var callbackData unsafe.Pointer
+		if release != nil {
+			callback, callbackData = (*[0]byte)(C.weftGoRelease), newCallback(release)
+		}
+		var model *C.weft_model
+		failure := C.weft_model_load_borrowed(context, memory, count(data), callback, callbackData, o, &model)
+		if failure != nil {
+			weftGoForget(callbackData)
+		}
+		c.check(failure)
 		return ownModel(model)
 	})
 }
@@ -194,7 +222,7 @@ func (m *Model) resultCount() int {
 	return m.outputCount
 }
 
-// ValueInfo describes an input or an output.
+// ValueInfo describes an input, an output or an inner value.
 type ValueInfo struct {
 	Name     string
 	DType    DType    // 0 if the model does not say
@@ -212,6 +240,7 @@ const (
 	RoleTokens   Role = C.WEFT_ROLE_TOKENS   // the input for new tokens, or their embeddings
 	RoleCache    Role = C.WEFT_ROLE_CACHE    // it is tied
 	RoleSupplied Role = C.WEFT_ROLE_SUPPLIED // an input that gets its usual value in place of nil
+	RoleWeight   Role = C.WEFT_ROLE_WEIGHT   // of Model.Values only: it is stored in the file
 )
 
 func (c *call) valueInfos(length C.size_t, get func(C.size_t, *C.weft_value_info) *C.weft_error) []ValueInfo {
@@ -249,6 +278,23 @@ func (m *Model) Outputs() []ValueInfo {
 			return C.weft_model_output_info(model, i, info)
 		})
 	})
+}
+
+// Values describes the named values inside a loaded model that its outputs need, for OutputNames
+// and for fine-tuning. Only constants have a known dtype and shape.
+func (m *Model) Values() []ValueInfo {
+	return peek(func(c *call) []ValueInfo {
+		model := c.model(m)
+		return c.valueInfos(C.weft_model_value_count(model), func(i C.size_t, info *C.weft_value_info) *C.weft_error {
+			return C.weft_model_value_info(model, i, info)
+		})
+	})
+}
+
+// Needs returns the ops and dtypes that a loaded model needs, one a line, as the library's build
+// option -Dmodels reads them. It is "" for a recorded model.
+func (m *Model) Needs() string {
+	return peek(func(c *call) string { return C.GoString(C.weft_model_needs(c.model(m))) })
 }
 
 // FindInput returns the position of an input. Its error lists the names that there are.

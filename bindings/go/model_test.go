@@ -1,9 +1,11 @@
 package weft_test
 
 import (
+	_ "embed"
 	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"weft.invalid/weft"
@@ -26,6 +28,40 @@ func TestAModelKeepsNoneOfItsBuffer(t *testing.T) {
 	want := must(must(weft.LoadModel(x, fashionPath, nil)).Run(background, image))
 	got := must(model.Run(background, image))
 	expect(t, must(got[0].Equal(image)) && must(got[1].Equal(want[0])), true)
+}
+
+func TestAModelListsItsValuesAndNeeds(t *testing.T) {
+	model := closing(t, must(weft.LoadModel(newCPU(t), fashionPath, nil)))
+	values := map[string]weft.ValueInfo{}
+	for _, value := range model.Values() {
+		values[value.Name] = value
+	}
+	expect(t, values["Relu_1"], weft.ValueInfo{Name: "Relu_1"})
+	expect(t, values["weight_7"].Role, weft.RoleWeight)
+	expect(t, strings.Contains(model.Needs(), "Conv"), true)
+}
+
+//go:embed go.mod
+var embedded []byte
+
+func TestABorrowedModelIsReleasedOnceByItsLastUser(t *testing.T) {
+	x, file := newCPU(t), closing(t, must(os.Open(fashionPath)))
+	data := must(syscall.Mmap(int(file.Fd()), 0, int(must(file.Stat()).Size()), syscall.PROT_READ, syscall.MAP_PRIVATE))
+	releases := 0
+	release := func() { releases++; check(syscall.Munmap(data)) }
+	expectError(t, errorOf(weft.LoadModelBorrowed(x, data[:999], release, nil)), weft.ErrInvalidModel)
+	expectError(t, errorOf(weft.LoadModelBorrowed(x, embedded, nil, nil)), weft.ErrInvalidModel)
+	expectError(t, errorOf(weft.LoadModelBorrowed(x, must(os.ReadFile(fashionPath)), release, nil)),
+		weft.ErrInvalidArgument, "LoadModelBytes")
+
+	model, image := must(weft.LoadModelBorrowed(x, data, release, nil)), ramp(x, 1, 1, 28, 28)
+	session := must(weft.NewSession(model))
+	model.Close()
+	want := must(must(weft.LoadModel(x, fashionPath, nil)).Run(background, image))
+	expect(t, must(must(session.Run(background, image))[0].Equal(want[0])), true)
+	expect(t, releases, 0)
+	session.Close()
+	expect(t, releases, 1)
 }
 
 func TestAnInitializerCanBeFed(t *testing.T) {
