@@ -19,6 +19,7 @@ endif
 python_module = shared_module(
   '_native',
   'native/arrays.cc',
+  'native/custom_ops.cc',
   'native/module.cc',
   'native/objects.cc',
   'native/run.cc',

@@ -73,14 +73,6 @@ Owned<weft_tensor> wrap_array(weft_context* context, PyObject* given, bool is_wr
   return Owned<weft_tensor>(tensor);
 }
 
-// From any thread, and perhaps after the interpreter has ended.
-void drop_keeper(void* keeper) {
-  if (Py_IsInitialized() == 0) return;
-  const PyGILState_STATE state = PyGILState_Ensure();
-  Py_DECREF(static_cast<PyObject*>(keeper));
-  PyGILState_Release(state);
-}
-
 // A mapped tensor, which becomes the base of an array.
 struct View {
   PyObject base;
@@ -166,6 +158,13 @@ void add_view_type() {
 Owned<weft_tensor> borrow_array(weft_context* context, PyObject* array, bool is_written,
                                 Reference& keeper) {
   return wrap_array(context, array, is_written, keeper, nullptr);
+}
+
+void* data_of(PyObject* array) {
+  const Reference capsule = own(PyObject_GetAttrString(array, "__array_struct__"));
+  const auto* found = static_cast<ArrayInterface*>(PyCapsule_GetPointer(capsule.get(), nullptr));
+  if (found == nullptr) throw Raised();
+  return found->data;
 }
 
 Reference array_of(Owned<weft_tensor> tensor, bool is_writable) {

@@ -12,6 +12,8 @@ void add_view_type();
 // array, or has a dtype or a layout that weft cannot take as it is.
 Owned<weft_tensor> borrow_array(weft_context* context, PyObject* array, bool is_written,
                                 Reference& keeper);
+// The first element of a numpy array.
+void* data_of(PyObject* array);
 // A numpy array that keeps the tensor alive. On the CPU nothing is copied.
 Reference array_of(Owned<weft_tensor> tensor, bool is_writable);
 

@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "calls.h"
+#include "custom_ops.h"
 #include "run.h"
 
 namespace native {
@@ -10,8 +11,27 @@ namespace {
 
 Reference set_hooks(Arguments arguments) {
   hooks = {Py_NewRef(arguments[0]), Py_NewRef(arguments[1]), Py_NewRef(arguments[2]),
-           PyLong_AsUnsignedLong(arguments[3])};
+           Py_NewRef(arguments[3]), PyLong_AsUnsignedLong(arguments[4])};
   return share(Py_None);
+}
+
+// context, an array of bytes, which the model keeps, its size, options
+Reference load_borrowed(Arguments arguments) {
+  weft_context* const context = object_of<weft_context>(arguments[0]);
+  Reference keeper = share(arguments[1]);
+  const void* const data = data_of(keeper.get());
+  size_t bytes = 0;
+  const weft_model_options* options = nullptr;
+  Reader reader;
+  reader.read(arguments[2], bytes);
+  reader.read(arguments[3], options);
+  weft_model* model = nullptr;
+  weft_error* const error =
+      (WithoutGil(),
+       weft_model_load_borrowed(context, data, bytes, drop_keeper, keeper.get(), options, &model));
+  check(error);
+  static_cast<void>(keeper.release());
+  return handle_for(Owned<weft_model>(model));
 }
 
 template <Reference (*kFunction)(Arguments), Py_ssize_t kCount>
@@ -24,7 +44,7 @@ PyMethodDef method(const char* name) {
 #define BIND(name) method<Call<name>::run, Call<name>::kArguments>(#name)
 
 PyMethodDef methods[] = {
-    OWN(set_hooks, 4),
+    OWN(set_hooks, 5),
     OWN(wrap, 2),
     OWN(to_array, 1),
     OWN(describe, 1),
@@ -33,6 +53,8 @@ PyMethodDef methods[] = {
     OWN(run, 5),
     OWN(run_into, 5),
     OWN(set_cancelled, 2),
+    OWN(load_borrowed, 4),
+    OWN(register_op, 5),
     BIND(weft_version),
     BIND(weft_device_count),
     BIND(weft_device_get_info),
@@ -74,13 +96,16 @@ PyMethodDef methods[] = {
     BIND(weft_resize),
     BIND(weft_frame_to_input),
     BIND(weft_frame_placement),
+    BIND(weft_call),
     BIND(weft_model_load),
-    BIND(weft_model_load_memory),
     BIND(weft_model_compile),
     BIND(weft_model_input_count),
     BIND(weft_model_output_count),
     BIND(weft_model_input_info),
     BIND(weft_model_output_info),
+    BIND(weft_model_value_count),
+    BIND(weft_model_value_info),
+    BIND(weft_model_needs),
     BIND(weft_model_metadata),
     BIND(weft_model_apply),
     BIND(weft_model_apply_variables),

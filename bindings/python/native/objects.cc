@@ -1,5 +1,7 @@
 #include "objects.h"
 
+#include <utility>
+
 namespace native {
 namespace {
 
@@ -10,6 +12,10 @@ void free_handle(PyObject* self) {
   handle->release(handle->object);
   PyObject_Free(self);
   Py_DECREF(handle_type);
+}
+
+void set_exception(PyObject* exception) {
+  PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(exception)), exception);
 }
 
 }  // namespace
@@ -31,8 +37,44 @@ void check(weft_error* error) {
   const std::unique_ptr<weft_error, decltype(&weft_error_release)> held(error, weft_error_release);
   const Reference exception = own(PyObject_CallFunction(
       hooks.make_error, "iy", weft_error_code(error), weft_error_message(error)));
-  PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(exception.get())), exception.get());
+  set_exception(exception.get());
   throw Raised();
+}
+
+void drop_keeper(void* keeper) {
+  with_gil([&] { Py_DECREF(static_cast<PyObject*>(keeper)); });
+}
+
+PyObject* take_exception() {
+  PyObject* type = nullptr;
+  PyObject* exception = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &exception, &traceback);
+  PyErr_NormalizeException(&type, &exception, &traceback);
+  if (traceback != nullptr) PyException_SetTraceback(exception, traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  return exception;
+}
+
+bool is_exit(PyObject* exception) {
+  return PyErr_GivenExceptionMatches(exception, PyExc_Exception) == 0;
+}
+
+PyObject* pass_on_callback_exception(PyObject* result) {
+  Reference raised(std::exchange(callback_exception, nullptr));
+  if (!raised) return result;
+  if (is_exit(raised.get())) {
+    Py_XDECREF(result);
+    set_exception(raised.get());
+    return nullptr;
+  }
+  if (result == nullptr) {
+    const Reference error(take_exception());
+    PyException_SetCause(error.get(), raised.release());
+    set_exception(error.get());
+  }
+  return result;
 }
 
 void add_handle_type() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Python.h>
+#include <unistd.h>
 #include <weft/dlpack.h>
 #include <weft/train.h>
 
@@ -29,36 +30,75 @@ void check(weft_error* error);
 // What the package's Python code lends the module.
 struct Hooks {
   PyObject* make_error = nullptr;  // of a status and a message
+  PyObject* to_status = nullptr;   // the reverse
   PyObject* as_array = nullptr;
   PyObject* widen_bf16 = nullptr;  // from the bits, which numpy has no dtype for
   unsigned long main_thread = 0;
 };
 inline Hooks hooks;
 
+// While the interpreter ends, it makes any other thread that wants the GIL exit. That would unwind
+// through weft's frames and abort the process, so the thread sleeps instead.
+template <class Body>
+auto or_sleep(const Body& body) {
+  try {
+    return body();
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
+// From any thread, and perhaps after the interpreter has ended. Then it does nothing.
+template <class Body>
+void with_gil(const Body& body) {
+  if (Py_IsInitialized() == 0) return;
+  or_sleep([&] {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    body();
+    PyGILState_Release(state);
+  });
+}
+
+// The release function for a reference that weft holds.
+void drop_keeper(void* keeper);
+
 class WithoutGil {
  public:
   WithoutGil() = default;
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil() { PyEval_RestoreThread(state_); }
+  ~WithoutGil() {
+    or_sleep([&] { PyEval_RestoreThread(state_); });
+  }
 
  private:
   PyThreadState* state_ = PyEval_SaveThread();
 };
+
+// Clears Python's error, and gives it as a new reference.
+PyObject* take_exception();
+// KeyboardInterrupt, SystemExit and their like.
+bool is_exit(PyObject* exception);
+// What an op in Python last raised during this thread's call of the module, or null.
+inline thread_local PyObject* callback_exception = nullptr;
+// Ends such a call. An exit replaces its result; anything else is the cause of its error, if any.
+PyObject* pass_on_callback_exception(PyObject* result);
 
 using Arguments = PyObject* const*;
 
 // A function of the module, with this many arguments.
 template <Reference (*kFunction)(Arguments), Py_ssize_t kCount>
 PyObject* entry(PyObject* /*module*/, Arguments arguments, Py_ssize_t count) {
+  PyObject* result = nullptr;
   try {
     if (count != kCount) raise(PyExc_TypeError, "wrong number of arguments");
-    return kFunction(arguments).release();
+    result = kFunction(arguments).release();
   } catch (const Raised&) {
-    return nullptr;
+    result = nullptr;
   } catch (const std::bad_alloc&) {
-    return PyErr_NoMemory();
+    result = PyErr_NoMemory();
   }
+  return pass_on_callback_exception(result);
 }
 
 // ---- Handles ----

@@ -33,7 +33,10 @@ class Interruption {
   // True if the signal came.
   bool end() {
     if (!std::exchange(is_watching_, false)) return false;
-    sigaction(SIGINT, &previous, nullptr);
+    struct sigaction current;
+    sigaction(SIGINT, &previous, &current);
+    // An op in Python may have set another meanwhile.
+    if (current.sa_handler != handle) sigaction(SIGINT, &current, nullptr);
     watched = nullptr;
     while (handlers > 0) {
       // One may still be at work on another thread.

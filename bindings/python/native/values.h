@@ -1,11 +1,13 @@
 // Numbers, text, lists and structs, between Python and C.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 #include <utility>
 #include <vector>
 
+#include "arrays.h"
 #include "structs.h"
 
 namespace native {
@@ -44,10 +46,26 @@ class Reader {
     objects_.push_back(std::move(bytes));
   }
 
-  // From bytes.
-  void read(PyObject* object, const void*& data) {
-    data = PyBytes_AsString(object);
-    if (data == nullptr) throw Raised();
+  // From (dtype, shape, a dense array or None). weft refuses a shape with too many axes.
+  void read(PyObject* object, weft_operand& operand) {
+    PyObject* shape = nullptr;
+    PyObject* array = nullptr;
+    if (PyArg_ParseTuple(object, "iOO", &operand.dtype, &shape, &array) == 0) throw Raised();
+    const int64_t* extents = nullptr;
+    read(shape, extents);
+    operand.rank = length_of<int32_t>(shape);
+    std::copy_n(extents, std::min(operand.rank, WEFT_MAX_RANK), operand.shape);
+    operand.data = array != Py_None ? data_of(array) : nullptr;
+  }
+
+  // From (name, type, a list of values).
+  void read(PyObject* object, weft_attribute& attribute) {
+    PyObject* name = nullptr;
+    PyObject* list = nullptr;
+    if (PyArg_ParseTuple(object, "OiO", &name, &attribute.type, &list) == 0) throw Raised();
+    read(name, attribute.name);
+    attribute.values = attribute_values(attribute.type, list);
+    attribute.count = length_of<uint32_t>(list);
   }
 
   template <class T>
@@ -62,7 +80,8 @@ class Reader {
 
   // From a sequence or None.
   template <class T>
-    requires std::is_scalar_v<T>
+    requires(std::is_scalar_v<T> || std::is_same_v<T, weft_operand> ||
+             std::is_same_v<T, weft_attribute>)
   void read(PyObject* object, const T*& first) {
     first = nullptr;
     if (object == Py_None) return;
@@ -87,6 +106,32 @@ class Reader {
   }
 
  private:
+  template <class T>
+  static T length_of(PyObject* sequence) {
+    const Py_ssize_t length = PySequence_Size(sequence);
+    if (length < 0) throw Raised();
+    if (!std::in_range<T>(length)) raise(PyExc_OverflowError, "a list is too long");
+    return static_cast<T>(length);
+  }
+
+  template <class T>
+  const void* items_of(PyObject* list) {
+    const T* first = nullptr;
+    read(list, first);
+    return static_cast<const void*>(first);
+  }
+
+  const void* attribute_values(weft_attribute_type type, PyObject* list) {
+    switch (type) {
+      case WEFT_ATTRIBUTE_FLOAT:
+      case WEFT_ATTRIBUTE_FLOATS: return items_of<float>(list);
+      case WEFT_ATTRIBUTE_INT:
+      case WEFT_ATTRIBUTE_INTS: return items_of<int64_t>(list);
+      case WEFT_ATTRIBUTE_TENSOR: return items_of<weft_operand>(list);
+      default: return items_of<const char*>(list);
+    }
+  }
+
   template <class T>
   T* keep(std::shared_ptr<T> value) {
     return static_cast<T*>(values_.emplace_back(std::move(value)).get());

@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _native, _types, errors, ops
 from ._tensor import Tensor, from_dlpack, tensor
+from .by_name import ArrayType, call, register_op
 from .context import Context, Device, devices
 from .errors import (
     CancelledError,
@@ -29,10 +30,17 @@ from .recording import Recording
 from .session import Session, SessionInfo, Step
 from .variables import Variables
 
-_native.set_hooks(errors.from_status, np.asarray, _types.widen_bf16, threading.main_thread().ident)
+_native.set_hooks(
+    errors.from_status,
+    errors.to_status,
+    np.asarray,
+    _types.widen_bf16,
+    threading.main_thread().ident,
+)
 
 __version__: str = _native.weft_version()
 __all__ = [
+    "ArrayType",
     "CancelledError",
     "Context",
     "Device",
@@ -52,8 +60,10 @@ __all__ = [
     "UnsupportedError",
     "ValueInfo",
     "Variables",
+    "call",
     "devices",
     "from_dlpack",
     "ops",
+    "register_op",
     "tensor",
 ]

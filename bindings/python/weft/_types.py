@@ -37,3 +37,9 @@ def widen_bf16(bits: Any) -> Array:
     wide = np.array(bits, np.uint32)
     wide <<= np.uint32(16)
     return wide.view(np.float32)
+
+
+def narrow_bf16(values: Array) -> Array:
+    """The bits for float32 values, rounded to nearest even."""
+    bits = np.where(np.isnan(values), np.float32("nan"), values).view(np.uint32).astype(np.int64)
+    return np.array((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, np.uint16)

@@ -47,7 +47,15 @@ _BY_STATUS: dict[int, type[Error]] = {
     7: DeviceError,
     8: CancelledError,
 }
+_INTERNAL = 9
 
 
 def from_status(status: int, message: bytes) -> Error:
     return _BY_STATUS.get(status, Error)(message.decode(errors="backslashreplace"))
+
+
+def to_status(error: BaseException) -> tuple[int, bytes]:
+    """For what an op of one's own has raised."""
+    status = next((n for n, kind in _BY_STATUS.items() if isinstance(error, kind)), _INTERNAL)
+    text = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+    return status, text.replace("\0", " ").encode(errors="backslashreplace")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import mmap
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
 
 from . import _native
 from ._tensor import Operand, Place, Tensor, wrap
@@ -19,13 +22,13 @@ if TYPE_CHECKING:
     from .variables import Variables
 
 Precision = Literal["default", "exact", "fast"]
-Role = Literal["plain", "tokens", "cache", "supplied"]
+Role = Literal["plain", "tokens", "cache", "supplied", "weight"]
 Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class ValueInfo:
-    """An input or an output. None stands for what the model does not say."""
+    """An input, an output or an inner value. None stands for what the model does not say."""
 
     name: str
     dtype: str | None
@@ -66,13 +69,14 @@ def compile_options(
 class Model:
     """An ONNX model, from a path or from bytes. Any number of threads may run one.
 
+    Bytes and other read-only buffers are used where they lie, and must not change meanwhile.
     `outputs` names any values of the graph in place of its own outputs, and `fed_initializers`
     weights that become inputs. docs/python.md has the other options.
     """
 
     def __init__(
         self,
-        source: Path | bytes,
+        source: Path | bytes | bytearray | memoryview | mmap.mmap,
         device: str | Context = "cpu",
         *,
         threads: int = 0,
@@ -100,11 +104,12 @@ class Model:
             "external_data_folder": external_data_folder and os.fsencode(external_data_folder),
             "max_cached_shapes": max_cached_shapes,
         }
-        if isinstance(source, bytes | bytearray | memoryview):
-            data = bytes(source)
-            handle = _native.weft_model_load_memory(context._handle, data, len(data), options)
-        else:
+        if isinstance(source, str | os.PathLike):
             handle = _native.weft_model_load(context._handle, os.fsencode(source), options)
+        else:
+            view = memoryview(source)
+            data = np.frombuffer(view if view.readonly and view.c_contiguous else bytes(view), "u1")
+            handle = _native.load_borrowed(context._handle, data, data.size, options)
         self._adopt(handle, context)
 
     def _adopt(self, handle: Handle, context: Context) -> Model:
@@ -164,6 +169,17 @@ class Model:
     @property
     def metadata(self) -> dict[str, str]:
         return dict(self._metadata())
+
+    @property
+    def values(self) -> tuple[ValueInfo, ...]:
+        """The named values inside a loaded model. Only constants have a known dtype and shape."""
+        indices = range(_native.weft_model_value_count(self._handle))
+        return tuple(_value_info(_native.weft_model_value_info(self._handle, i)) for i in indices)
+
+    @property
+    def needs(self) -> str:
+        """The ops and dtypes that a loaded model needs, as the build option -Dmodels reads them."""
+        return str(_native.weft_model_needs(self._handle))
 
     def _metadata(self) -> list[tuple[str, str]]:
         entries = (_native.weft_model_metadata(self._handle, i) for i in itertools.count())

@@ -1,6 +1,7 @@
 """Models and sessions."""
 
 import gc
+import mmap
 import os
 import signal
 import sys
@@ -11,13 +12,39 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import weft
-from support import Case, X, contexts, decoder, saved, slow_model, sum_and_product
+from support import FASHION, Case, X, contexts, decoder, saved, slow_model, sum_and_product
 
 
 class Models(Case):
     def setUp(self):
         self.path = sum_and_product()
         self.model = weft.Model(self.path)
+
+    def test_a_read_only_buffer_is_borrowed_and_any_other_copied(self):
+        recording = weft.Recording()
+        y = recording.input("x", "float32", [2, 3]) @ np.ones((3, 500), np.float32)
+        with saved(recording.compile(y), "weights.onnx").open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        data = bytes(mapped)
+        references, writable = sys.getrefcount(data), bytearray(data)
+        self.fails("no", weft.Model, data, outputs=["no"])
+        shifted = [memoryview(bytes(n) + data)[n:] for n in range(1, 5)]
+        sessions = [weft.Model(x).session() for x in (data, mapped, writable, *shifted)]
+        writable.clear()
+        self.fails("exported", mapped.close, kind=BufferError)
+        self.assertGreater(sys.getrefcount(data), references)
+        self.check([session(X)[:, 0] for session in sessions], [[3, 12]] * 7)
+        del sessions
+        gc.collect()
+        self.assertEqual(sys.getrefcount(data), references)
+        mapped.close()
+
+    def test_lists_inner_values_and_needs(self):
+        model = weft.Model(FASHION)
+        values = {value.name: value for value in model.values}
+        self.assertEqual(values["Relu_1"], weft.ValueInfo("Relu_1", None, None, "plain"))
+        self.assertEqual((values["weight_7"].role, values["weight_7"].dtype), ("weight", "float32"))
+        self.assertIn("Conv", model.needs)
 
     def test_inputs_go_by_position_or_by_name(self):
         for context in contexts():

@@ -16,8 +16,49 @@ FEED = {"a": X, "b:0": X + 1}
 
 
 def field(number, content):
-    """Of a protobuf message, for up to 127 bytes."""
-    return bytes([number << 3 | 2, len(content)]) + content
+    """Of a protobuf message, for less than 16 KiB."""
+    high, low = divmod(len(content), 128)
+    return bytes([number << 3 | 2, *([low | 128, high] if high else [low])]) + content
+
+
+def number(key, value):
+    return bytes([key << 3, value])
+
+
+def classifier(kind, labels):
+    """Its label is that of the largest of three inputs, and its map holds them all."""
+
+    def attribute(name, type_, values):
+        return field(5, field(1, name) + bytes([0xA0, 1, type_]) + values)
+
+    def node(op, inputs, outputs, attributes):
+        names = b"".join([*(field(1, x) for x in inputs), *(field(2, x) for x in outputs)])
+        return field(1, names + field(4, op) + field(7, b"ai.onnx.ml") + attributes)
+
+    def tensor(element, *dims):
+        shape = b"".join(field(1, number(1, n) if n else b"") for n in dims)
+        return field(1, number(1, element) + field(2, shape))
+
+    def listed(name_for_integers):
+        if kind == 8:
+            return attribute(
+                b"classlabels_strings", 8, b"".join(field(9, x.encode()) for x in labels)
+            )
+        return attribute(name_for_integers, 7, b"".join(number(8, x) for x in labels))
+
+    weights = attribute(b"coefficients", 6, field(7, np.eye(3, dtype="<f4").tobytes()))
+    weights += attribute(b"intercepts", 6, field(7, bytes(12)))
+    maps = field(4, field(1, field(5, number(1, kind) + field(2, field(1, number(1, 1))))))
+    graph = [
+        node(b"LinearClassifier", [b"x"], [b"label", b"s"], listed(b"classlabels_ints") + weights),
+        node(b"ZipMap", [b"s"], [b"map"], listed(b"classlabels_int64s")),
+        field(11, field(1, b"x") + field(2, tensor(1, None, 3))),
+        field(12, field(1, b"label") + field(2, tensor(kind, None))),
+        field(12, field(1, b"map") + field(2, maps)),
+    ]
+    opsets = field(8, number(2, 17)) + field(8, field(1, b"ai.onnx.ml") + number(2, 1))
+    own = field(14, field(1, b"labels.other") + field(2, b"string"))
+    return number(1, 8) + field(7, b"".join(graph)) + opsets + own
 
 
 class StandIn(Case):
@@ -41,6 +82,25 @@ class StandIn(Case):
         self.check(outputs, [2 * X + 1])
         self.assertEqual(rest, ["mine", ""])
         self.fails("'b:0' is missing", self.session.run, None, {"a": X})
+
+    def test_a_classifier_gives_its_labels(self):
+        feed = {"x": np.array([[3, 1, 2], [4, 5, 6]], np.float32)}
+        for kind, name, labels in [(7, "int64", [30, 4, 7]), (8, "string", ["\u00e9", "a", "b.1"])]:
+            session = ort.InferenceSession(classifier(kind, labels))
+            label, maps = session.run(None, feed)
+            self.assertEqual(label.tolist(), labels[::2])
+            self.assertEqual(label.dtype, object if name == "string" else np.int64)
+            self.assertEqual(maps, [dict(zip(labels, row, strict=True)) for row in feed["x"]])
+            self.assertEqual(list(maps[0]), sorted(labels))
+            self.assertEqual(session.run(["map", "map"], feed), [maps, maps])
+            self.assertEqual(session.run(["map"], {"x": feed["x"][:0]}), [[]])
+            self.assertEqual(
+                [(x.type, x.shape) for x in session.get_outputs()],
+                [(f"tensor({name})", [None]), (f"seq(map({name},tensor(float)))", [])],
+            )
+            self.assertEqual(
+                session.get_modelmeta().custom_metadata_map, {"labels.other": "string"}
+            )
 
     def test_describes_the_model(self):
         self.assertEqual(

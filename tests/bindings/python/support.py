@@ -10,6 +10,7 @@ import weft
 from weft import ops
 
 FOLDER = tempfile.TemporaryDirectory()
+FASHION = Path(__file__).parents[3] / "examples/fashion_mnist/model.onnx"
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 

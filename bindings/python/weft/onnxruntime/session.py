@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import _native
-from .._types import Array
 from ..errors import InvalidArgumentError, UnsupportedError
 from ..model import Model, ValueInfo
+from .labels import Labels
 from .options import EXTERNAL_DATA_FOLDER, RunOptions, SessionOptions
 from .values import IOBinding, OrtValue, type_name
 
@@ -90,6 +90,12 @@ class InferenceSession:
             if self._model_path is None
             else None,
         )
+        metadata = self._model.metadata
+        self._labels = {
+            info.name: Labels(metadata, info.name)
+            for info in self._model.outputs
+            if Labels.exist(metadata, info.name)
+        }
         self._initializers = dict(options._initializers)
         self._providers = {name: settings}
         self._providers.setdefault(CPU_PROVIDER, {})
@@ -99,7 +105,7 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
-    ) -> list[Array]:
+    ) -> list[Any]:
         model = self._model
         wanted = (
             tuple(map(model._output_ports.__getitem__, output_names))
@@ -109,8 +115,13 @@ class InferenceSession:
         if len(wanted) > 1 and len(set(wanted)) < len(wanted):
             unique = tuple(set(wanted))
             made = self._call(_native.run, input_feed, unique, run_options)
-            return [made[unique.index(index)].copy() for index in wanted]
-        outputs: list[Array] = self._call(_native.run, input_feed, wanted, run_options)
+            outputs: list[Any] = [made[unique.index(index)].copy() for index in wanted]
+        else:
+            outputs = self._call(_native.run, input_feed, wanted, run_options)
+        if self._labels:
+            for place, index in enumerate(wanted):
+                if labels := self._labels.get(model.outputs[index].name):
+                    outputs[place] = labels.attach(outputs[place])
         return outputs
 
     def _call(
@@ -144,7 +155,7 @@ class InferenceSession:
         self,
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
-        callback: Callable[[list[Array], Any, str], None],
+        callback: Callable[[list[Any], Any, str], None],
         user_data: Any,
         run_options: RunOptions | None = None,
     ) -> None:
@@ -166,6 +177,9 @@ class InferenceSession:
         bound = iobinding._outputs
         if not bound:
             raise InvalidArgumentError("no output is bound")
+        for name in self._labels:
+            if bound.get(name) is not None:
+                raise InvalidArgumentError(f"output {name!r} has labels, and so takes no buffer")
         targets = [bound.get(info.name) for info in self._model.outputs]
         if all(target is not None for target in targets):
             # It refuses buffers that overlap, as those of a past and its present may.
@@ -191,6 +205,8 @@ class InferenceSession:
         shape = [
             fixed.get(axis, axis) if isinstance(axis, str) else axis for axis in info.shape or ()
         ]
+        if labels := self._labels.get(info.name):
+            return NodeArg(info.name, labels.type, [] if labels.is_map else shape)
         return NodeArg(info.name, type_name(info.dtype), shape)
 
     def get_inputs(self) -> list[NodeArg]:
@@ -211,7 +227,8 @@ class InferenceSession:
         end = keys.index("ir_version") + 1
         end += keys[end : end + 1] == ["opset"]
         facts, custom = dict(entries[:end]), dict(entries[end:])
-        custom.pop("weft.narrowest_type", None)
+        for key in ["weft.narrowest_type", *(k for x in self._labels.values() for k in x.keys)]:
+            custom.pop(key, None)
         producer = facts.get("producer", "")
         return ModelMetadata(
             producer_name=producer.removesuffix(" " + facts.get("onnx.producer_version", "")),

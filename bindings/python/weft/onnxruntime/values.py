@@ -22,7 +22,7 @@ ELEMENT_TYPES = {
 
 
 def type_name(dtype: str | None) -> str:
-    names = {"float32": "float", "float64": "double", None: "undefined"}
+    names = {"float32": "float", "float64": "double", "object": "string", None: "undefined"}
     return f"tensor({names.get(dtype, dtype)})"
 
 
