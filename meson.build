@@ -57,9 +57,10 @@ threads_dep = dependency('threads')
 uses_system_headers = get_option('wrap_mode') != 'forcefallback'
 # Only Highway's headers are needed. They suit every architecture, so a cross compiler that sees the
 # build machine's may use those.
-if meson.is_cross_build() and uses_system_headers and cpp.has_header('hwy/highway.h')
+hwy_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system', required: false, allow_fallback: false)
+if not hwy_dep.found() and uses_system_headers and cpp.has_header('hwy/highway.h')
   hwy_dep = declare_dependency()
-else
+elif not hwy_dep.found() or not uses_system_headers
   hwy_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system', fallback: 'highway')
 endif
 if uses_system_headers and cpp.has_header('utf8/unchecked.h')
@@ -133,7 +134,7 @@ endforeach
 unit_sources += {'src_cpu_targets': weft_target_sources}
 
 # These spend their time in other folders' code. Optimising for size also builds them sooner.
-cold_units = ['src_passes', 'src_train', 'opencl']
+cold_units = ['src_ops', 'src_passes', 'src_train', 'opencl']
 # These run for each call, but have few loops. GCC's inlining of long functions and its padding
 # would make them a third larger.
 compact_units = [
@@ -141,7 +142,6 @@ compact_units = [
   'src_bind',
   'src_exec',
   'src_ir',
-  'src_ops',
   'src_plan',
   'src_runtime',
   'src_shape',
@@ -172,12 +172,16 @@ foreach unit, sources : unit_sources
   overrides = library_overrides
   if unit.startswith('src_cpu')
     args += highway_args
+  endif
+  if unit == 'src_cpu_targets'
     overrides += 'b_lto=false'
-    # A small build has the same vector loops as any other, and compact code around them.
+    # A small build has the same vector loops as any other.
     if optimization == 's'
       overrides += 'optimization=2'
-      args += unpadded_args + (unit == 'src_cpu_targets' ? [] : compact_args)
+      args += unpadded_args
     endif
+  elif unit.startswith('src_cpu') and optimization != 's'
+    overrides += 'b_lto=false'
   elif (unit in cold_units or unit.startswith('src_onnx')) and optimization == '2'
     overrides += 'optimization=s'
     args += few_calls_args

@@ -113,6 +113,7 @@ weft_error* weft_tensor_from_dlpack(weft_context* context, DLManagedTensorVersio
   return guard([&] {
     const char* op = "tensor_from_dlpack";
     weft_tensor*& result = output(op, "tensor", tensor);
+    require_part("dlpack");
     const ContextPtr& owner = require(op, "context", context).context;
     dl::Versioned& managed = require(op, "source", reinterpret_cast<dl::Versioned*>(source));
     if (managed.major_version != dl::kMajorVersion) {
@@ -128,6 +129,7 @@ weft_error* weft_tensor_from_dlpack_legacy(weft_context* context, DLManagedTenso
   return guard([&] {
     const char* op = "tensor_from_dlpack_legacy";
     weft_tensor*& result = output(op, "tensor", tensor);
+    require_part("dlpack");
     const ContextPtr& owner = require(op, "context", context).context;
     dl::Legacy& managed = require(op, "source", reinterpret_cast<dl::Legacy*>(source));
     result = import_view(op, owner, managed, false);
@@ -138,6 +140,7 @@ weft_error* weft_tensor_to_dlpack(weft_tensor* tensor, DLManagedTensorVersioned*
   return guard([&] {
     const char* op = "tensor_to_dlpack";
     DLManagedTensorVersioned*& exported = output(op, "result", result);
+    require_part("dlpack");
     const Tensor& source = data_of(op, "tensor", tensor);
     const bool copies = !source.buffer->on_host();
     auto& managed = export_view<dl::Versioned>(*tensor, source, copies);
@@ -152,6 +155,7 @@ weft_error* weft_tensor_to_dlpack_legacy(weft_tensor* tensor, DLManagedTensor** 
   return guard([&] {
     const char* op = "tensor_to_dlpack_legacy";
     DLManagedTensor*& exported = output(op, "result", result);
+    require_part("dlpack");
     const Tensor& source = data_of(op, "tensor", tensor);
     const bool copies = !source.buffer->on_host() || !tensor->is_writable;
     exported =

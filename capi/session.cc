@@ -95,6 +95,7 @@ void weft_session_set_cancelled(weft_session* session, int cancelled) {
 weft_error* weft_session_tie(weft_session* session, size_t output_index, size_t input_index,
                              const weft_tensor* initial) {
   return guard([&] {
+    require_part("state");
     const char* op = "session_tie";
     weft_session& target = require(op, "session", session);
     const Tensor& state = data_of(op, "initial", initial, target.model->context().get());
@@ -134,12 +135,14 @@ weft_error* weft_session_cache_length(const weft_session* session, int64_t* leng
 
 weft_error* weft_session_truncate_cache(weft_session* session, int64_t length) {
   return guard([&] {
+    require_part("attention");
     require("session_truncate_cache", "session", session).session.truncate_cache(length);
   });
 }
 
 weft_error* weft_session_copy_state(weft_session* target, const weft_session* source) {
   return guard([&] {
+    require_part("state");
     const char* op = "session_copy_state";
     Session& receiver = require(op, "target", target).session;
     receiver.copy_state_from(require(op, "source", source).session);
@@ -208,6 +211,7 @@ weft_error* weft_session_describe(const weft_session* session, weft_describe_for
   return guard([&] {
     const char* op = "session_describe";
     weft_string*& result = output(op, "text", text);
+    require_part("text");
     const std::vector<SegmentPtr>& segments = described(op, session).runner().segments();
     const bool as_dot = to_enum<weft_describe_format>(op, "format", format, WEFT_DESCRIBE_TEXT,
                                                       WEFT_DESCRIBE_DOT) == WEFT_DESCRIBE_DOT;

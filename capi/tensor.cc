@@ -243,6 +243,7 @@ weft_error* weft_tensor_format(const weft_tensor* tensor, uint32_t flags, weft_s
   return guard([&] {
     const char* op = "tensor_format";
     weft_string*& result = output(op, "text", text);
+    require_part("text");
     const Tensor& source = data_of(op, "tensor", tensor);
     if (flags > WEFT_FORMAT_LAYOUT) invalid(op, ": flags has the unknown value ", flags);
     const int64_t max_bytes = tensor->context->allocator()->limit_bytes();

@@ -8,11 +8,15 @@ if meson.is_subproject()
 endif
 
 executable('minimal', 'minimal.c', dependencies: weft_dep)
-foreach name : ['audio', 'camera', 'life', 'ragged_flip']
+foreach name : ['audio', 'camera', 'detect', 'life', 'own_op', 'ragged_flip']
   embedding_examples += executable(name, 'embedding' / name + '.c', dependencies: weft_dep)
 endforeach
 embedding_examples += executable('generate', 'generate.c', dependencies: weft_dep)
 
+# The others use POSIX.
+if is_windows
+  subdir_done()
+endif
 if_found = {'required': false, 'disabler': true}
 fashion_deps = [weft_dep, dependency('zlib', kwargs: if_found)]
 fashion_classify = executable('classify', 'fashion_mnist/classify.c', dependencies: fashion_deps)

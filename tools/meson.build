@@ -1,5 +1,8 @@
 weft_command = disabler()
-cli_option = get_option('cli').disable_auto_if(meson.is_subproject()).require(
+cli_option = get_option('cli').disable_auto_if(meson.is_subproject() or is_trimmed).require(
+  not is_windows,
+  error_message: 'the weft command is not built for Windows',
+).require(
   has_onnx,
   error_message: 'the weft command needs -Donnx=enabled',
 )

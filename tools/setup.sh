@@ -120,3 +120,19 @@ install_wheel() {
   build_wheel &&
     "$1/bin/pip" install --quiet --disable-pip-version-check --no-deps --force-reinstall .cache/wheel/*.whl
 }
+
+# For a toolchain that does not look in /usr/include: shows it the libraries that are only headers.
+share_headers() {
+  local name
+  mkdir -p .cache/headers
+  for name in CL doctest hwy nlohmann protozero utf8 utf8.h xxhash.h; do
+    ln -sfn "/usr/include/$name" ".cache/headers/$name"
+  done
+  export CPLUS_INCLUDE_PATH=$PWD/.cache/headers
+}
+
+# Puts Zig's toolchain on the PATH, with a Meson that knows it.
+use_zig() {
+  make_venv .cache/zig tools/cross/requirements.txt && share_headers &&
+    export PATH=$PWD/.cache/zig/bin:$PATH
+}

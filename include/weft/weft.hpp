@@ -11,6 +11,7 @@
 #include "cpp/array.hpp"
 #include "cpp/context.hpp"
 #include "cpp/model.hpp"
+#include "cpp/ops.hpp"
 #include "cpp/tensor.hpp"
 #include "cpp/train.hpp"
 #include "weft.h"

@@ -48,7 +48,8 @@ constexpr Part part_with() {
   if (kIsAmong<Op, MatMul>) return "matmul";
   if (kIsAmong<Op, QuantizedConv, ByteTable>) return "bytes";
   if (kIsAmong<Op, Pool>) return "pool";
-  if (kIsAmong<Op, Reduce, ArgReduce, Softmax>) return "rows";
+  if (kIsAmong<Op, Reduce>) return "rows";
+  if (kIsAmong<Op, ArgReduce, Softmax>) return "softmax";
   if (kIsAmong<Op, Norm, Rotary>) return "layers";
   if (kIsAmong<Op, Attention, WriteRows, CheckRange>) return "attention";
   if (kIsAmong<Op, Gather>) return "gather";
@@ -56,9 +57,8 @@ constexpr Part part_with() {
   if (kIsAmong<Op, Frame>) return "camera";
   if (kIsAmong<Op, Custom>) return "custom";
   if (kIsAmong<Op, Trees>) return "trees";
-  if (kIsAmong<Op, ConvBackpropFilter, PoolGrad, LrnGrad, Moments, BatchNorm, BatchNormGrad>) {
-    return "gradients";
-  }
+  if (kIsAmong<Op, Moments, BatchNorm>) return "moments";
+  if (kIsAmong<Op, ConvBackpropFilter, PoolGrad, LrnGrad, BatchNormGrad>) return "gradients";
   return "others";
 }
 

@@ -37,8 +37,8 @@ std::vector<Value> decompose(Builder& b, const Primitive& primitive, std::span<c
   if (const auto* op = get_within<Frame>("camera", primitive)) {
     return {plain_frame(b, *op, in, type)};
   }
-  if (get_within<Moments>("gradients", primitive)) return plain_moments(b, in[0]);
-  if (const auto* op = get_within<BatchNorm>("gradients", primitive)) {
+  if (get_within<Moments>("moments", primitive)) return plain_moments(b, in[0]);
+  if (const auto* op = get_within<BatchNorm>("moments", primitive)) {
     return {plain_batch_norm(b, in, op->epsilon)};
   }
   if (const auto* op = get_within<BatchNormGrad>("gradients", primitive)) {

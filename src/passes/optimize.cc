@@ -67,7 +67,7 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
     }
     if (builds("matrices")) graph = keep_weights_narrow(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights, engine.device.extends_convolutions());
-    if (builds("conv") && engine.device.extends_convolutions()) fuse_prologues(graph, engine);
+    if (builds("prologues") && engine.device.extends_convolutions()) fuse_prologues(graph, engine);
     if (builds("gradients")) fuse_batch_norm(graph, engine);
     fuse_elementwise(graph);
     hoist_updates(graph);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/core/parts.h"
 #include "src/ops/batch_statistics.h"
 #include "src/ops/elementwise.h"
 #include "src/ops/standardize.h"
@@ -202,10 +203,12 @@ Value match_instance_norm(const Rewriter& p, ValueId y) {
 // A rule may match part of a layer before a later node completes it; that work is then dead.
 Graph recognize_layers(const Graph& graph, const Engine& engine) {
   // Even decomposed, attention gains by not repeating its keys and values.
-  std::vector rules = {match_gelu, match_attention};
+  std::vector rules = {match_gelu};
+  if (builds("attention")) rules.push_back(match_attention);
   const ValueType row{DType::kF32, {2}};
   if (engine.device.supports(Norm{axis_bit(0)}, row)) rules.push_back(match_norm);
-  if (engine.device.supports(Moments{}, row)) rules.push_back(match_instance_norm);
+  if (builds("moments") && engine.device.supports(Moments{}, row))
+    rules.push_back(match_instance_norm);
   if (engine.device.supports(Rotary{}, row)) rules.push_back(match_rotary);
   return rewrite_graph(graph, engine, [&](const Rewriter& p, const Node& node) {
     if (p.dtype(node.outputs[0]) != DType::kF32) return Value();

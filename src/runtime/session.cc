@@ -1,5 +1,7 @@
 #include "src/runtime/session.h"
 
+#include "src/core/parts.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -42,7 +44,8 @@ class SharedMemory {
 
 Session::Lease::Lease(Session& session) : session_(session) {
   const VariableUses& uses = session.model_.variables();
-  if (!uses.read.empty()) read_at_ = uses.set->read(uses.read, session.variable_values_);
+  if (builds("scopes") && !uses.read.empty())
+    read_at_ = uses.set->read(uses.read, session.variable_values_);
 }
 
 Session::Lease::~Lease() {
@@ -110,12 +113,12 @@ void Session::run_and_commit(Arguments inputs, FunctionRef<void()> work) {
   trim_now_and_then();
   std::optional<VariableSet::Turn> turn;
   for (int losses = 0;; ++losses) {
-    if (losses == kLossesBeforeTurn) turn.emplace(*uses.set);
+    if (builds("scopes") && losses == kLossesBeforeTurn) turn.emplace(*uses.set);
     const Lease lease(*this);
     gather_inputs(inputs);
     try {
       finish_after(work);
-      if (uses.assigned.empty()) break;
+      if (!builds("scopes") || uses.assigned.empty()) break;
       if (uses.set->commit(uses.assigned, variable_updates_, lease.read_at(), turn)) break;
     } catch (...) {
       runner_.undo_overwrites();
@@ -184,7 +187,7 @@ void Session::launch_whole() {
     if (!engine.reaches(*targets_[i]) && shared.bind(*targets_[i], true, outputs[i])) continue;
     outputs[i] = stage(*targets_[i], staging_[inputs_.size() + i]);
   }
-  if (whole_->stepping) prologues_.launch(inputs);
+  if (builds("attention") && whole_->stepping) prologues_.launch(inputs);
   runner_.launch_segment(whole_, inputs, outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& target = *targets_[i];
@@ -236,7 +239,7 @@ void Session::prepare(Arguments inputs) {
 }
 
 void Session::prepare_whole() {
-  if (whole_->stepping) prologues_.prepare();
+  if (builds("attention") && whole_->stepping) prologues_.prepare();
   runner_.prepare(whole_);
   target_ties();
   target_variables();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/core/error.h"
+#include "src/core/parts.h"
 #include "src/runtime/session.h"
 
 namespace weft {
@@ -74,7 +75,7 @@ bool Session::try_adopt(const SegmentPtr& whole) {
   if (!whole || !whole->matches(runner_.engine(), tensor_at, make_room, formula_values_)) {
     return false;
   }
-  if (whole->stepping) prologues_.select(*whole, tensor_at, formula_values_);
+  if (builds("attention") && whole->stepping) prologues_.select(*whole, tensor_at, formula_values_);
   adopt(whole);
   return true;
 }
@@ -92,7 +93,7 @@ void Session::adopt(const SegmentPtr& whole) {
   }
   has_outputs_ = true;
   allocates_ = whole->stepping || !whole->contents.empty();
-  if (whole->stepping) {
+  if (builds("attention") && whole->stepping) {
     for (const Growth& growth : whole->growths) {
       TensorDesc& desc = output_descs_[growth.output];
       desc.dims[growth.axis] = Formulas::value_of(growth.extent, formula_values_);

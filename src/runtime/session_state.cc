@@ -131,13 +131,13 @@ void SessionState::copy_from(const SessionState& source) {
 }
 
 void SessionState::complete(const Engine& engine, std::span<const Tensor*> inputs) {
-  for (const TiedState& tie : ties_) {
+  for (const TiedState& tie : ties()) {
     if (inputs[tie.input()] != nullptr) {
       invalid("input ", Quoted{model_.inputs()[tie.input()].name}, " is tied, and so must be NULL");
     }
     inputs[tie.input()] = &tie.current();
   }
-  if (!supplied_) return;
+  if (!builds("attention") || !supplied_) return;
   const int64_t batch = supplied_->step_shape(inputs).first;
   bool has_past = false;
   for (TiedState& tie : ties_) {

@@ -1,6 +1,7 @@
 // All of a session's tied state, and what a decoder's caller can do with its cache.
 #pragma once
 
+#include "src/core/parts.h"
 #include "src/runtime/model.h"
 #include "src/runtime/supplied_inputs.h"
 #include "src/runtime/tied_state.h"
@@ -25,13 +26,14 @@ class SessionState {
   void truncate_cache(int64_t length);
   void copy_from(const SessionState& source);
 
-  std::span<TiedState> ties() { return ties_; }
+  std::span<TiedState> ties() { return builds("state") ? ties_ : std::span<TiedState>(); }
   bool is_tied(size_t input) const {
     return input < is_input_tied_.size() && is_input_tied_[input];
   }
   // Null unless the output is tied.
   TiedState* tie_of(size_t output) {
-    const bool is_tied = output < tie_of_output_.size() && tie_of_output_[output] >= 0;
+    const bool is_tied =
+        builds("state") && output < tie_of_output_.size() && tie_of_output_[output] >= 0;
     return is_tied ? &ties_[tie_of_output_[output]] : nullptr;
   }
   // Fills in the inputs that are tied or supplied.

@@ -201,7 +201,9 @@ class Structs(Edited):
     def test_each_struct_is_passed_at_its_older_sizes(self):
         tests = (abi.HERE / "struct_size_test.cc").read_text()
         tested = re.findall(r"check_(?:option|info)_sizes<(\w+)>", tests)
-        self.assertEqual(set(self.struct_names()) - set(tested), set())
+        # The first two never grow, and a caller never makes the third.
+        others = {"weft_attribute", "weft_operand", "weft_op_call"}
+        self.assertEqual(set(self.struct_names()) - set(tested), others)
 
 
 if __name__ == "__main__":

@@ -242,6 +242,20 @@ TEST_CASE("frame options of every size") {
       });
 }
 
+TEST_CASE("custom ops of every size") {
+  check_option_sizes<weft_custom_op>(
+      weft_custom_op_init,
+      [](auto& op) {
+        op.name = "Mine";
+        op.compute = [](void*, weft_op_call*) -> weft_status { return WEFT_OK; };
+      },
+      [](const auto* op) {
+        const weft::Context own = weft::Context::create();
+        weft::check(weft_context_register_op(own, op));
+        return "registered";
+      });
+}
+
 TEST_CASE("model options of every size") {
   int compilations = 0;
   weft_context_options logging = weft::context_options();

@@ -383,8 +383,41 @@ TEST_CASE_FIXTURE(Table, "arguments: models") {
   TRY(weft_model_load(a.context(), a.text("model"), model_options(a, true), model(a)));
   TRY(weft_model_load_memory(a.context(), a.bytes(file), a.room(file.size()),
                              model_options(a, true), model(a)));
+  TRY(weft_model_load_borrowed(a.context(), a.bytes(file), a.room(file.size()), nullptr, nullptr,
+                               model_options(a, true), model(a)));
+  TRY_GETTER(weft_model_value_count(a.model()));
+  TRY(weft_model_value_info(a.model(), a.index(0, 2), a.info<weft_value_info>()));
+  TRY_GETTER(weft_model_needs(a.model()));
   TRY_GETTER(weft_model_metadata(a.model(), a.index(0, 100), a.place<const char*>(1, kOptional),
                                  a.place<const char*>(1, kOptional)));
+}
+
+const weft_attribute* slope_attribute(Arguments& a) {
+  const weft_attribute attribute{a.text("alpha"), WEFT_ATTRIBUTE_FLOAT, 1, a.reals({0.5})};
+  return static_cast<const weft_attribute*>(
+      a.bytes({reinterpret_cast<const char*>(&attribute), sizeof attribute}));
+}
+
+const weft_custom_op* custom_op(Arguments& a) {
+  static int count = 0;
+  weft_custom_op op;
+  weft_custom_op_init(&op, sizeof op);
+  op.domain = a.text("domain" + std::to_string(++count), kOptional);
+  op.name = "Name";
+  op.compute = [](void*, weft_op_call*) -> weft_status { return WEFT_OK; };
+  return static_cast<const weft_custom_op*>(
+      a.bytes({reinterpret_cast<const char*>(&op), sizeof op}));
+}
+
+TEST_CASE_FIXTURE(Table, "arguments: ops by name, and of one's own") {
+  TRY(weft_call(a.scope(), a.text("Elu"), a.tensors({a.operand(pair)}), a.exact(1),
+                slope_attribute(a), 1, a.scope_tensor(), a.exact(1)));
+  TRY(weft_context_register_op(a.context(), custom_op(a)));
+  TRY_VOID(weft_custom_op_init(a.place<weft_custom_op>(), a.count(sizeof(weft_custom_op))));
+  const weft_attribute attribute{"n", WEFT_ATTRIBUTE_INT, 1, &calls};
+  const weft_op_call call{.attributes = &attribute, .attribute_count = 1};
+  TRY_GETTER(weft_op_attribute(a.pointer(&call), a.text("n"), WEFT_ATTRIBUTE_INT,
+                               a.place<size_t>(1, kOptional)));
 }
 
 TEST_CASE_FIXTURE(Table, "arguments: sessions") {

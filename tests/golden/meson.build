@@ -1,4 +1,8 @@
-json_dep = dependency('nlohmann_json', include_type: 'system', fallback: 'nlohmann_json')
+if uses_system_headers and cpp.has_header('nlohmann/json.hpp')
+  json_dep = declare_dependency()
+else
+  json_dep = dependency('nlohmann_json', include_type: 'system', fallback: 'nlohmann_json')
+endif
 
 test_programs += {
   'golden': {

@@ -14,6 +14,17 @@ test_programs += {
     ),
     'dependencies': [api_fixture_dep],
   },
+  'by_name': {
+    'sources': files(
+      'borrowed_test.cc',
+      'call_test.cc',
+      'custom_test.cc',
+      'ml_test.cc',
+      'onnx_file.cc',
+      'trees_test.cc',
+    ),
+    'dependencies': [api_fixture_dep],
+  },
   'layers': {
     'sources': files('attention_cache_test.cc', 'layers_test.cc', 'onnx_file.cc'),
     'dependencies': [api_fixture_dep],
@@ -64,6 +75,8 @@ onnx_scripts = [
   ['onnx_fused_opencl', onnx_packages, 'fused_ops_test.py', 'opencl', 'slow'],
   ['onnx_narrow_peer', onnx_packages, 'narrow_peer_test.py', 'cpu', 'slow'],
   ['onnx_narrow_peer_opencl', onnx_packages, 'narrow_peer_test.py', 'opencl', 'slow'],
+  ['onnx_classical', onnx_packages, 'classical_test.py', 'cpu', 'slow'],
+  ['onnx_classical_opencl', onnx_packages, 'classical_test.py', 'opencl', 'slow'],
   ['onnx_downloads', onnx_packages, 'downloads_test.py', 'cpu', 'slow'],
   ['onnx_language', onnx_packages, 'language_test.py', 'cpu', 'slow'],
 ]

@@ -1,7 +1,7 @@
 #include "tests/onnx/onnx_writer.h"
 
-#include <cstdlib>
 #include <fstream>
+#include <random>
 
 namespace weft_test {
 namespace {
@@ -88,6 +88,9 @@ Attribute::Attribute(const std::string& name, const Floats& values) : bytes(head
 Attribute::Attribute(const std::string& name, const Ints& values)
     : bytes(header_of(name, 7) + repeated(8, values)) {}
 
+Attribute::Attribute(const std::string& name, const Names& values)
+    : bytes(header_of(name, 8) + repeated(9, values)) {}
+
 Attribute Attribute::reference(const std::string& name, const std::string& outer_name) {
   Attribute attribute(name, 0);
   attribute.bytes = field(1, name) + field(21, outer_name);
@@ -150,9 +153,10 @@ std::string one_node(int opset, const std::string& op, const Attributes& attribu
 }
 
 TemporaryFolder::TemporaryFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "weft XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
-  root_ = pattern;
+  std::random_device random;
+  do {
+    root_ = std::filesystem::temp_directory_path() / ("weft " + std::to_string(random()));
+  } while (!std::filesystem::create_directory(root_));
 }
 
 TemporaryFolder::~TemporaryFolder() {
@@ -162,7 +166,7 @@ TemporaryFolder::~TemporaryFolder() {
 
 std::string TemporaryFolder::write(const std::string& name, const std::string& bytes) const {
   std::filesystem::create_directories((root_ / name).parent_path());
-  std::ofstream(path(name), std::ios::binary) << bytes;
+  std::ofstream(root_ / name, std::ios::binary) << bytes;
   return path(name);
 }
 

@@ -35,6 +35,7 @@ struct Attribute {
   Attribute(const std::string& name, const char* value);
   Attribute(const std::string& name, const Ints& values);
   Attribute(const std::string& name, const Floats& values);
+  Attribute(const std::string& name, const Names& values);
   Attribute(const std::string& name, const Data& value);
   Attribute(const std::string& name, const Graph& value);
   // Inside a function: the value of one of its own attributes.
@@ -83,7 +84,7 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
-  std::string path(const std::string& name) const { return root_ / name; }
+  std::string path(const std::string& name) const { return (root_ / name).string(); }
   // These give the new file's path.
   std::string write(const std::string& name, const std::string& bytes) const;
   std::string link(const std::string& name, const std::string& target) const;

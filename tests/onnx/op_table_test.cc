@@ -19,7 +19,7 @@ std::string family_table(const RuleFamily& family) {
     const std::string range = rule.first_opset == kNewestOpset
                                   ? cat(kNewestOpset)
                                   : cat(rule.first_opset, " to ", kNewestOpset);
-    text += cat("| `", rule.op, "` | ", is_foreign ? "1" : range, " | ", rule.note, " |\n");
+    text += cat("| `", rule.op, "` | ", is_foreign ? "all" : range, " | ", rule.note, " |\n");
   }
   return text;
 }

@@ -65,21 +65,22 @@ if (
   )
 endif
 
-# The limits are for GCC: with the default options on x86, and with those of the cross file on Arm.
+# The limits are for Debian's GCC: with the default options on x86, and those of the cross file on Arm.
 limit_bytes = 0
-if cpu_family == 'x86_64' and optimization == '2'
+is_usual_gcc = cpp.get_id() == 'gcc' and not is_windows and 'conda' not in cpp.cmd_array()[-1]
+if is_usual_gcc and cpu_family == 'x86_64' and optimization == '2'
   limit_bytes = 4000000
-elif cpu_family == 'aarch64' and meson.is_cross_build() and not has_opencl
+elif is_usual_gcc and cpu_family == 'aarch64' and meson.is_cross_build() and not has_opencl
   limit_bytes = 2000000
 endif
-if limit_bytes > 0 and cpp.get_id() == 'gcc' and is_plain_build and library_kind != 'static'
+if is_plain_build and library_kind != 'static'
   test(
     'library',
     python,
     args: files('library_test.py'),
     env: {
       'LIBRARY': libweft.full_path(),
-      'STRIP': find_program('strip').full_path(),
+      'STRIP': limit_bytes > 0 ? find_program('strip').full_path() : '',
       'LINKS_OPENCL': (has_opencl and get_option('link_opencl')).to_string(),
       'LIMIT_BYTES': limit_bytes.to_string(),
     },

@@ -14,6 +14,7 @@ from formats import decoder_choice, decoder_model
 
 MODEL = Path(__file__).resolve().parents[2] / "examples/fashion_mnist/model.onnx"
 DATA = Path(os.environ.get("FASHION_MNIST_DIR", "/usr/share/datasets/fashion-mnist"))
+MODELS = os.environ.get("WEFT_TEST_MODELS")
 FOLDER, CACHE = sys.argv[1:]
 
 
@@ -42,6 +43,19 @@ class Examples(unittest.TestCase):
         rows = (images[at : at + 28] for at in range(0, len(images), 28))
         large = b"".join(bytes(pixel for pixel in row for _ in range(3)) * 2 for row in rows)
         self.assertEqual(self.output("camera", MODEL, 84, 56, given=large).split(), plain)
+
+    def test_the_op_of_ones_own_removes_spikes(self):
+        self.assertEqual(self.output("own_op"), b"f32[5] {2, 3, 4, 3, 4}\n")
+
+    @unittest.skipUnless(MODELS, "WEFT_TEST_MODELS is not set")
+    def test_the_detector_finds_the_astronaut_and_no_face_in_a_blank_frame(self):
+        pixels = Path(MODELS, "data/astronaut.ppm").read_bytes()[-512 * 512 * 3 :]
+        model = Path(MODELS, "ultraface_rfb_320/model.onnx")
+        frames = pixels + bytes(len(pixels)) + pixels
+        first, blank, again = self.output("detect", model, 512, 512, given=frames).splitlines()
+        for found, wanted in zip(first.split(), (179, 63, 269, 173), strict=True):
+            self.assertAlmostEqual(int(found), wanted, delta=1)
+        self.assertEqual((blank, again), (b"", first))
 
     def test_the_audio_callback_carries_its_state_from_block_to_block(self):
         generator = random.Random(1)

@@ -1,8 +1,12 @@
 // Memory that ends at a page which may not be touched.
 #pragma once
 
+#ifdef _WIN32
+#include <memoryapi.h>
+#else
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <cstddef>
 #include <cstring>
@@ -14,26 +18,44 @@ namespace weft_test {
 class GuardedMemory {
  public:
   explicit GuardedMemory(size_t bytes) {
-    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t page = page_bytes();
     const size_t usable = (bytes + page - 1) / page * page;
     mapped_bytes_ = usable + 2 * page;
-    void* mapped = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) throw std::bad_alloc();
-    mapped_ = static_cast<std::byte*>(mapped);
+    mapped_ = static_cast<std::byte*>(reserve(mapped_bytes_));
     // qemu refuses an empty range.
-    if (usable > 0 && mprotect(mapped_ + page, usable, PROT_READ | PROT_WRITE) != 0) {
+    if (mapped_ == nullptr || (usable > 0 && !allow(mapped_ + page, usable)))
       throw std::bad_alloc();
-    }
     std::memset(mapped_ + page, 0xff, usable);
     data_ = mapped_ + page + usable - bytes;
   }
   GuardedMemory(const GuardedMemory&) = delete;
   GuardedMemory& operator=(const GuardedMemory&) = delete;
-  ~GuardedMemory() { munmap(mapped_, mapped_bytes_); }
+  ~GuardedMemory() { give_back(); }
 
   std::byte* data() const { return data_; }
 
  private:
+#ifdef _WIN32
+  static size_t page_bytes() { return 4096; }
+  static void* reserve(size_t bytes) {
+    return VirtualAlloc(nullptr, bytes, MEM_RESERVE, PAGE_NOACCESS);
+  }
+  static bool allow(void* first, size_t bytes) {
+    return VirtualAlloc(first, bytes, MEM_COMMIT, PAGE_READWRITE) != nullptr;
+  }
+  void give_back() const { VirtualFree(mapped_, 0, MEM_RELEASE); }
+#else
+  static size_t page_bytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+  static void* reserve(size_t bytes) {
+    void* mapped = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapped == MAP_FAILED ? nullptr : mapped;
+  }
+  static bool allow(void* first, size_t bytes) {
+    return mprotect(first, bytes, PROT_READ | PROT_WRITE) == 0;
+  }
+  void give_back() const { munmap(mapped_, mapped_bytes_); }
+#endif
+
   std::byte* mapped_;
   size_t mapped_bytes_;
   std::byte* data_;

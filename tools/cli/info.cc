@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <set>
 #include <utility>
 
 #include "inputs.h"
@@ -19,6 +20,9 @@ struct Facts {
   std::vector<weft_value_info> inputs;
   std::vector<weft_value_info> outputs;
   std::optional<weft_session_info> compiled;
+  // With --values.
+  std::vector<weft_value_info> weights;
+  std::vector<weft_value_info> values;
 };
 
 Facts declared_facts(const Model& model) {
@@ -71,6 +75,8 @@ std::string model_as_text(const Facts& facts) {
   };
   add_values("input", facts.inputs);
   add_values("output", facts.outputs);
+  add_values("weight", facts.weights);
+  add_values("value", facts.values);
   if (facts.compiled) {
     add_line("steps", format("%" PRIu64, facts.compiled->step_count));
     if (facts.compiled->launch_count > 0)
@@ -96,18 +102,24 @@ Json values_json(const std::vector<weft_value_info>& infos) {
         {"shape", info.rank < 0 ? Json(nullptr) : Json(shape)},
     };
     constexpr const char* kRoles[] = {"plain", "tokens", "cache", "supplied"};
-    if (info.role != WEFT_ROLE_PLAIN) members.emplace_back("role", kRoles[info.role]);
+    if (info.role != WEFT_ROLE_PLAIN && info.role != WEFT_ROLE_WEIGHT) {
+      members.emplace_back("role", kRoles[info.role]);
+    }
     values.push_back(Json::object(members));
   }
   return values;
 }
 
-std::string model_as_json(const Facts& facts) {
+std::string model_as_json(const Facts& facts, bool with_values) {
   std::vector<Json::Member> members = {
       {"metadata", Json::object({facts.metadata.begin(), facts.metadata.end()})},
       {"inputs", values_json(facts.inputs)},
       {"outputs", values_json(facts.outputs)},
   };
+  if (with_values) {
+    members.emplace_back("weights", values_json(facts.weights));
+    members.emplace_back("values", values_json(facts.values));
+  }
   if (facts.compiled) {
     members.emplace_back("steps", facts.compiled->step_count);
     members.emplace_back("launches", facts.compiled->launch_count);
@@ -127,10 +139,13 @@ class InfoCommand : public Command {
                      "With --steps, --dot, --shape or -i, the model is compiled as well.\n\n"
                      "Examples:\n"
                      "  weft info model.onnx\n"
+                     "  weft info model.onnx --values\n"
                      "  weft info model.onnx --shape 1x3x224x224 --dot | dot -Tsvg > graph.svg");
     options.argument("MODEL", model_path_, "An .onnx file");
     inputs_.declare_files(options);
     inputs_.declare_shapes(options);
+    options.flag("--values", values_, "List its weights and inner values too, with their shapes");
+    options.flag("--needs", needs_, "List its ops and dtypes, for the build option -Dmodels");
     options.flag("--steps", steps_, "List the compiled model's kernels");
     options.flag("--dot", dot_, "Print the compiled graph for Graphviz");
     options.flag("--json", json_, "Print one JSON object");
@@ -139,9 +154,17 @@ class InfoCommand : public Command {
   }
 
   void run() override {
-    if (steps_ + dot_ + json_ > 1) throw UsageError("choose one of --steps, --dot and --json");
+    if (steps_ + dot_ + json_ + needs_ > 1) {
+      throw UsageError("choose one of --steps, --dot, --json and --needs");
+    }
+    if (values_ && (dot_ || needs_))
+      throw UsageError("--values goes with neither --dot nor --needs");
     const Context context = runtime_.create_context();
     const Model model = inputs_.load_model(runtime_, context, model_path_);
+    if (needs_) {
+      std::fputs(weft_model_needs(model), stdout);
+      return;
+    }
     Session session(model);
     Facts facts = declared_facts(model);
     if (steps_ || dot_ || !inputs_.files.empty() || !inputs_.shapes.empty()) {
@@ -149,16 +172,53 @@ class InfoCommand : public Command {
       session.prepare(inputs);
       add_compiled_facts(session, inputs, facts);
     }
+    if (values_) add_inner_values(context, model, facts);
     std::string report = dot_    ? printable_lines(session.describe(WEFT_DESCRIBE_DOT))
-                         : json_ ? model_as_json(facts)
+                         : json_ ? model_as_json(facts, values_)
                                  : model_as_text(facts);
     if (steps_) report += '\n' + printable_lines(session.describe());
     std::fputs(report.c_str(), stdout);
   }
 
  private:
+  void add_inner_values(const Context& context, const Model& model, Facts& facts) const {
+    std::set<std::string> outputs;
+    std::vector<std::string> names;
+    for (const weft_value_info& output : facts.outputs)
+      outputs.insert(names.emplace_back(output.name));
+    for (const weft_value_info& info : model.values()) {
+      if (info.role == WEFT_ROLE_WEIGHT) {
+        facts.weights.push_back(info);
+      } else if (!outputs.contains(info.name)) {
+        facts.values.push_back(info);
+        if (info.rank < 0) names.emplace_back(info.name);
+      }
+    }
+    // The shapes are those of a second model, which has each computed value as an output.
+    try {
+      RuntimeSettings plain = runtime_;
+      plain.no_optimize = true;
+      const Model opened = inputs_.load_model(plain, context, model_path_, names);
+      Session session(opened);
+      session.prepare(inputs_.read_or_make_up(context, opened, session));
+      size_t next = facts.outputs.size();
+      for (weft_value_info& info : facts.values) {
+        if (info.rank >= 0) continue;
+        const weft_value_info found = session.output_info(next++);
+        info.dtype = found.dtype;
+        info.rank = found.rank;
+        std::ranges::copy(found.shape, info.shape);
+      }
+    } catch (const std::runtime_error& failure) {
+      std::fprintf(stderr, "weft: the values' shapes are not known: %s\n",
+                   printable_lines(failure.what()).c_str());
+    }
+  }
+
   std::string model_path_;
   InputSettings inputs_;
+  bool values_ = false;
+  bool needs_ = false;
   bool steps_ = false;
   bool dot_ = false;
   bool json_ = false;

@@ -68,11 +68,24 @@ def dtypes(numbers: list[int]) -> set[str]:
     return {DTYPES[number] for number in numbers if number < len(DTYPES)} - {"-"}
 
 
+def parts_for_conv(attributes: dict[str, list[int]]) -> set[str]:
+    """Those with the special kernels that a convolution may take."""
+    kernel = attributes.get("kernel_shape")
+    strides, dilations, group = (attributes.get(n, [1, 1]) for n in ("strides", "dilations", "group"))
+    if group[0] == 1:
+        return set() if kernel == [1, 1] or strides == [2, 2] else {"winograd"}
+    is_usual = kernel == [3, 3] and dilations == [1, 1] and strides in ([1, 1], [2, 2])
+    return {"depthwise3x3" if is_usual and group[0] >= 4 else "depthwise"}
+
+
 def needs_of_node(node: Message) -> set[str]:
     op = op_name(node.text(7), node.text(4))
-    found = {op, "winograd"} if op == "Conv" else {op}
+    found = {op}
+    numbers = {}
     for attribute in node.messages(5):
         name, values = attribute.text(1), attribute.integers(3) + attribute.integers(8)
+        if values:
+            numbers[name] = values
         for graph in attribute.messages(6):
             found |= needs_of_graph(graph)
         sparse = (tensor for each in attribute.messages(22) for tensor in each.messages(1))
@@ -82,11 +95,7 @@ def needs_of_node(node: Message) -> set[str]:
             found |= dtypes(values)
         if name == "training_mode" and any(values):
             found.add("gradients")
-        is_pointwise = name == "kernel_shape" and set(values) == {1}
-        is_spread = name in ("group", "strides") and min(values, default=1) > 1
-        if op == "Conv" and (is_pointwise or is_spread):
-            found.discard("winograd")
-    return found
+    return found | parts_for_conv(numbers) if op == "Conv" else found
 
 
 def needs_of_graph(graph: Message) -> set[str]:
@@ -111,7 +120,12 @@ def needs_of_model(path: Path) -> set[str]:
     functions = list(model.messages(25))
     for function in functions:
         found = found.union(*map(needs_of_node, function.messages(7)))
-    return found - {op_name(function.text(10), function.text(1)) for function in functions}
+    own = found & {op_name(function.text(10), function.text(1)) for function in functions}
+    if own:
+        found.add("local_functions")
+    if sum(field == 12 for graph in graphs for field, _ in graph.fields) > 1:
+        found.add("state")  # an output might be tied
+    return found - own
 
 
 def read_table() -> dict[str, set[str]]:

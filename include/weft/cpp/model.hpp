@@ -35,6 +35,21 @@ class Model : public Handle<Model, weft_model, weft_model_retain, weft_model_rel
     check(weft_model_load_memory(context, data, bytes, &options, model.put()));
     return model;
   }
+  // Without a copy. `owner` is kept for as long as the bytes are needed.
+  static Model load_borrowed(const Context& context, const void* data, size_t bytes,
+                             std::shared_ptr<const void> owner = nullptr,
+                             const weft_model_options& options = model_options()) {
+    using Owner = std::shared_ptr<const void>;
+    auto kept = std::make_unique<Owner>(std::move(owner));
+    const auto release = [](void* held) {
+      std::default_delete<Owner>()(static_cast<Owner*>(held));
+    };
+    Model model;
+    check(
+        weft_model_load_borrowed(context, data, bytes, release, kept.get(), &options, model.put()));
+    static_cast<void>(kept.release());  // NOLINT(bugprone-unused-return-value)
+    return model;
+  }
   // `names` is empty, or has one entry for each output.
   static Model compile(const Scope& scope, const std::vector<Tensor>& outputs,
                        const std::vector<const char*>& names = {},
@@ -57,6 +72,14 @@ class Model : public Handle<Model, weft_model, weft_model_retain, weft_model_rel
   }
   weft_value_info output_info(size_t index) const {
     return detail::query<weft_value_info>(weft_model_output_info, get(), index);
+  }
+  // The weights and other values inside a loaded model.
+  std::vector<weft_value_info> values() const {
+    std::vector<weft_value_info> infos(weft_model_value_count(get()));
+    for (size_t i = 0; i < infos.size(); ++i) {
+      infos[i] = detail::query<weft_value_info>(weft_model_value_info, get(), i);
+    }
+    return infos;
   }
   size_t find_input(const std::string& name) const {
     size_t index = 0;

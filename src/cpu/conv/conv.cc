@@ -9,6 +9,7 @@
 #include "src/cpu/conv/narrow_backprop.h"
 #include "src/cpu/conv/winograd.h"
 #include "src/cpu/product/direct.h"
+#include "src/cpu/product/scaled.h"
 #include "src/cpu/product/staged_product.h"
 
 namespace weft::cpu::dense {
@@ -30,7 +31,7 @@ DirectProblem image_problem(const ConvGeometry& op, const KernelSpec& spec, cons
   const TensorDesc& input = spec.inputs[0];
   const TensorDesc& output = spec.outputs[0];
   DirectProblem problem;
-  problem.is_depthwise = is_depthwise(op, input, output);
+  problem.is_depthwise = builds("depthwise") && is_depthwise(op, input, output);
   const int64_t groups = problem.is_depthwise ? 1 : op.groups;
   problem.channels = input.dims[3] / op.groups;
   problem.columns = output.dims[3] / groups;
@@ -61,8 +62,8 @@ KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& targ
   const StagedProblem staged{op.window, Images(spec.inputs[0]), Images(spec.outputs[0]),
                              op.epilogue, op.prologue};
   const auto locate_filter = [](const TensorDesc& w) { return filter_layout(w, false); };
-  const bool may_scale =
-      op.is_fast && op.groups == 1 && spec.is_constant(1) && spec.inputs[0].dtype == DType::kF32;
+  const bool may_scale = kHasScaledTiles && op.is_fast && op.groups == 1 && spec.is_constant(1) &&
+                         spec.inputs[0].dtype == DType::kF32;
   const auto cycles = may_scale ? scaled_cycles(staged, target, table) : std::nullopt;
   if (KernelPtr winograd = builds("winograd")
                                ? prepare_winograd(op, spec, target, cycles.value_or(INFINITY))
@@ -71,8 +72,12 @@ KernelPtr prepare_for(const Conv& op, const KernelSpec& spec, const Target& targ
   }
   KernelPtr scaled = cycles ? prepare_scaled(staged, locate_filter, spec, target, table) : nullptr;
   if (scaled) return scaled;
-  if (op.prologue) return prepare_staged(staged, locate_filter, spec, target);
-  if (KernelPtr patches = prepare_depthwise3x3(op, spec, target)) return patches;
+  if (op.prologue) {
+    require_part("prologues");
+    return prepare_staged(staged, locate_filter, spec, target);
+  }
+  KernelPtr patches = builds("depthwise3x3") ? prepare_depthwise3x3(op, spec, target) : nullptr;
+  if (patches) return patches;
   const Dims& x = spec.inputs[0].dims;
   const Dims& y = spec.outputs[0].dims;
   DirectProblem problem = image_problem(op, spec, target);

@@ -1,4 +1,5 @@
 // The hot loops of depthwise3x3.h. Every loop over a tile is unrolled, and its tests fold away.
+#include "src/core/parts.h"
 #include "src/cpu/conv/depthwise3x3.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -298,6 +299,7 @@ constexpr PatchFunctions kFunctions = {
 
 const PatchFunctions& functions(PatchKind kind, bool for_filter) {
   using enum PatchKind;
+  if (for_filter || kind == kTransposed) require_part("gradients");
   if (for_filter) return kind == kStride1 ? kFunctions<kStride1, true> : kFunctions<kStride2, true>;
   if (kind == kTransposed) return kFunctions<kTransposed, false>;
   return kind == kStride1 ? kFunctions<kStride1, false> : kFunctions<kStride2, false>;

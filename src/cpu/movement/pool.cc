@@ -2,6 +2,7 @@
 // pool's output pixels, and a gradient's input rows; pool_loops.cc does the arithmetic.
 #include <algorithm>
 
+#include "src/core/parts.h"
 #include "src/cpu/kernels.h"
 #include "src/cpu/movement/pool_loops.h"
 
@@ -57,6 +58,7 @@ KernelPtr prepare_pool(const PoolGeometry& op, const TensorDesc& x, const Tensor
 }  // namespace
 
 KernelPtr prepare(const Pool& op, const KernelSpec& spec, const Machine& machine) {
+  require_part("pool");  // a chain of convolutions asks too
   return prepare_pool(op, spec.inputs[0], spec.outputs[0], false, machine);
 }
 

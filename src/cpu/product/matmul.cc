@@ -7,6 +7,7 @@
 
 #include "src/core/parts.h"
 #include "src/cpu/product/matrix_product.h"
+#include "src/cpu/product/scaled.h"
 #include "src/cpu/product/staged_product.h"
 
 namespace weft::cpu::dense {
@@ -155,7 +156,8 @@ KernelPtr prepare_fast(const MatMul& op, const Shapes& shapes, const KernelSpec&
 KernelPtr prepare_for(const MatMul& op, const KernelSpec& spec, const Target& target) {
   const Shapes shapes(spec);
   const TileTable table(target.machine.simd);
-  if (KernelPtr fast = op.is_fast ? prepare_fast(op, shapes, spec, target, table) : nullptr) {
+  if (KernelPtr fast =
+          kHasScaledTiles && op.is_fast ? prepare_fast(op, shapes, spec, target, table) : nullptr) {
     return fast;
   }
   if (std::optional<PackedMatrix> weights =

@@ -28,8 +28,11 @@ struct OneLane {
   static T at_most(T value, T high) { return value > high ? high : value; }
 };
 
+// Two rows share their weights' loads, which only f64 products are common enough to pay for.
 template <class T, bool kDepthwise>
-constexpr TileSet kTiles = HWY_NAMESPACE::make_tile_set<OneLane<T>, kDepthwise, 2, 4>();
+constexpr TileSet kTiles =
+    HWY_NAMESPACE::make_tile_set<OneLane<T>, kDepthwise,
+                                 std::is_same_v<T, double> && !kDepthwise ? 2 : 1, 4>();
 
 constexpr Routines kF32 = {{}, kTiles<float, true>};
 constexpr Routines kF64 = {kTiles<double, false>, kTiles<double, true>};
@@ -40,7 +43,7 @@ constexpr Routines kI64 = {kTiles<uint64_t, false>, {}};
 
 const Routines* plain_routines(DType dtype) {
   switch (dtype) {
-    case DType::kF32: require_part("conv"); return &kF32;
+    case DType::kF32: require_part("depthwise"); return &kF32;
     case DType::kF64: require_part("f64"); return &kF64;
     case DType::kI32: require_part("integer_products"); return &kI32;
     case DType::kI64: require_part("integer_products"); return &kI64;

@@ -10,6 +10,12 @@
 
 namespace weft::cpu::dense {
 
+#if defined(__x86_64__) || defined(__i386__)
+inline constexpr bool kHasScaledTiles = true;
+#else
+inline constexpr bool kHasScaledTiles = false;
+#endif
+
 // More channels would leave fewer bits for each.
 inline constexpr int64_t kMaxScaledSlice = 1024;
 // Slices start at multiples of this, and a scaled row has room up to the next.

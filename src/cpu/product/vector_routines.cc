@@ -224,8 +224,8 @@ constexpr TileSet kDotTiles = {sizeof(float),
 const Routines& routines() {
   static constexpr Routines kRoutines = {
       make_tile_set<Floats, false, kTileRows, kPanelVectors>(),
-      is_listed("conv") ? make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>()
-                        : TileSet(),
+      is_listed("depthwise") ? make_tile_set<Floats, true, kTileRows, Floats::kLanes == 1 ? 4 : 2>()
+                             : TileSet(),
       is_listed("conv") ? kDotTiles : TileSet(),
       activate,
       prelu,

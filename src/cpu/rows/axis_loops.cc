@@ -2,6 +2,8 @@
 // side, one in each lane.
 #include "src/cpu/rows/axis_loops.h"
 
+#include "src/core/parts.h"
+
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
@@ -192,10 +194,18 @@ void softmax(const Strip& strip, const void* input, void* output) {
   }
 }
 
+template <auto kLoop>
+constexpr decltype(kLoop) kIfSoftmax = is_listed("softmax") ? kLoop : nullptr;
+
 const AxisLoops& loops() {
-  static constexpr AxisLoops kLoops = {
-      reduce<Sum>,      reduce<Product>,   reduce<Extreme<true>>, reduce<Extreme<false>>,
-      arg_reduce<true>, arg_reduce<false>, softmax<false>,        softmax<true>};
+  static constexpr AxisLoops kLoops = {reduce<Sum>,
+                                       reduce<Product>,
+                                       reduce<Extreme<true>>,
+                                       reduce<Extreme<false>>,
+                                       kIfSoftmax<arg_reduce<true>>,
+                                       kIfSoftmax<arg_reduce<false>>,
+                                       kIfSoftmax<softmax<false>>,
+                                       kIfSoftmax<softmax<true>>};
   return kLoops;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "src/core/parts.h"
 #include "src/cpu/kernels.h"
 #include "src/cpu/rows/axis_loops.h"
 
@@ -71,7 +72,7 @@ ReduceLoop find_reduce_loop(ReduceOp op, DType dtype, const AxisSplit& split, Si
   switch (dtype) {
     case DType::kF32:
       return is_short ? plain_loop<float, float>(op) : f32_loop(op, axis_loops(simd));
-    case DType::kF64: return plain_loop<double, double>(op);
+    case DType::kF64: require_part("f64"); return plain_loop<double, double>(op);
     case DType::kI32: return plain_loop<int32_t, uint32_t>(op);
     case DType::kI64: return plain_loop<int64_t, uint64_t>(op);
     default: return nullptr;

@@ -23,11 +23,6 @@ std::optional<int64_t> take_opset(std::string& op) {
   return opset;
 }
 
-int64_t usual_opset(const std::string& op) {
-  const Rule* rule = find_rule(op).rule;
-  return std::max<int64_t>(kCallOpset, rule != nullptr ? rule->first_opset : 0);
-}
-
 }  // namespace
 
 Program import_call(OpCall call, const ImportOptions& options) {
@@ -38,7 +33,8 @@ Program import_call(OpCall call, const ImportOptions& options) {
   ModelProto model;
   const bool is_custom = options.custom_ops->find(call.op) != nullptr;
   const std::optional<int64_t> opset = is_custom ? std::nullopt : take_opset(call.op);
-  model.opsets[""] = opset ? *opset : usual_opset(call.op);
+  const Rule* rule = is_custom ? nullptr : find_rule(call.op).rule;
+  model.opsets[""] = opset.value_or(std::max<int64_t>(kCallOpset, rule ? rule->first_opset : 0));
   NodeProto& node = model.graph.nodes.emplace_back();
   node.is_anonymous = true;
   const size_t dot = call.op.rfind('.');
@@ -48,6 +44,9 @@ Program import_call(OpCall call, const ImportOptions& options) {
   if (node.domain == "ai.onnx.ml")
     model.opsets[node.domain] = node.op_type == "TreeEnsemble" ? 5 : 4;
   for (const bool is_given : call.has_input) {
+    if (!is_given && rule != nullptr && node.inputs.size() < rule->min_inputs) {
+      invalid(call.op, ": input ", node.inputs.size(), " is NULL");
+    }
     node.inputs.push_back(is_given ? cat("input ", node.inputs.size()) : "");
     if (is_given) model.graph.inputs.push_back({node.inputs.back()});
   }

@@ -59,7 +59,7 @@ struct Frame {
 // Each step that the node becomes gets a copy, so a long name is cut.
 std::string label_of(const NodeProto& node) {
   constexpr size_t kMaxNameBytes = 200;
-  if (node.is_anonymous) return printable(node.op_type);
+  if (node.is_anonymous) return printable(node.full_op());
   const bool is_named = !node.name.empty() || node.outputs.empty();
   const std::string_view name = is_named ? node.name : node.outputs[0];
   return cat(printable(node.op_type), " ", Quoted{name.substr(0, kMaxNameBytes)},
@@ -303,6 +303,7 @@ void Scope::import_outputs(const GraphProto& graph, std::span<const ValueInfoPro
 }
 
 Subgraph Scope::import_subgraph(const GraphProto& graph, std::vector<Slot>& inputs) {
+  require_part("subgraphs");
   Frame frame;
   Scope inner(*this, frame);
   inner.outer_ = this;
@@ -345,7 +346,7 @@ void Scope::define_placeholders(const NodeProto& proto) {
 }
 
 void Scope::import_node(const NodeProto& proto, const std::vector<bool>& wanted) {
-  std::string name = proto.domain.empty() ? proto.op_type : cat(proto.domain, ".", proto.op_type);
+  std::string name = proto.full_op();
   if (const CustomOps::Rule* custom =
           builds("custom") && state_.custom_ops ? state_.custom_ops->find(name) : nullptr) {
     static constexpr Rule kAnyOperands{"", 1, 0, kMany, kMany, nullptr};
@@ -353,6 +354,7 @@ void Scope::import_node(const NodeProto& proto, const std::vector<bool>& wanted)
     return apply_rule({&kAnyOperands, Takes::kAnything}, import, proto, wanted);
   }
   if (const FunctionProto* function = state_.model.function_of(proto)) {
+    require_part("local_functions");
     return inline_function(*function, proto, wanted);
   }
   const FoundRule found = find_rule(name);

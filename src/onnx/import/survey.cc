@@ -23,21 +23,29 @@ bool is_16_bit_integer(int64_t data_type) {
   return dtype == DType::kI16 || dtype == DType::kU16;
 }
 
-// False only where the attributes rule it out.
-bool may_suit_winograd(const NodeProto& conv) {
-  return std::ranges::none_of(conv.attributes, [](const AttributeProto& attribute) {
-    const auto all = [&](auto test) {
-      return !attribute.ints.empty() && std::ranges::all_of(attribute.ints, test);
-    };
-    if (attribute.name == "kernel_shape") return all([](int64_t size) { return size == 1; });
-    return (attribute.name == "group" || attribute.name == "strides") &&
-           all([](int64_t value) { return value > 1; });
-  });
+// The part with the special kernels that a convolution may take; null if its attributes rule all
+// out.
+const char* part_for_conv(const NodeProto& conv) {
+  using Ints = std::vector<int64_t>;
+  const auto ints = [&](std::string_view name, const Ints& fallback) {
+    const auto found = std::ranges::find(conv.attributes, name, &AttributeProto::name);
+    return found == conv.attributes.end() || found->ints.empty() ? fallback : found->ints;
+  };
+  const Ints ones = {1, 1};
+  const Ints kernel = ints("kernel_shape", {});
+  const Ints strides = ints("strides", ones);
+  const int64_t groups = ints("group", ones)[0];
+  if (groups == 1) return kernel == ones || strides == Ints{2, 2} ? nullptr : "winograd";
+  const bool is_usual = kernel == Ints{3, 3} && ints("dilations", ones) == ones &&
+                        (strides == ones || strides == Ints{2, 2}) && groups >= 4;
+  return is_usual ? "depthwise3x3" : "depthwise";
 }
 
 class TypeSurvey {
  public:
-  explicit TypeSurvey(const ModelProto& model) : model_(model) {}
+  explicit TypeSurvey(const ModelProto& model) : model_(model) {
+    if (model.graph.outputs.size() > 1) needs_.insert("state");  // which might be tied
+  }
 
   void add_graph(const GraphProto& graph) {
     for (const ValueInfoProto& input : graph.inputs) add_value(input.name, input.data_type);
@@ -47,10 +55,9 @@ class TypeSurvey {
 
   void add_node(const NodeProto& node) {
     if (node.outputs.empty()) return;
-    if (model_.function_of(node) == nullptr) {
-      needs_.insert(node.domain.empty() ? node.op_type : cat(node.domain, ".", node.op_type));
-    }
-    if (node.op_type == "Conv" && may_suit_winograd(node)) needs_.insert("winograd");
+    needs_.insert(model_.function_of(node) != nullptr ? "local_functions" : node.full_op());
+    if (const char* part = node.op_type == "Conv" ? part_for_conv(node) : nullptr)
+      needs_.insert(part);
     for (const AttributeProto& attribute : node.attributes) {
       if (attribute.graph) add_graph(*attribute.graph);
       if (attribute.tensor) add_value(node.outputs[0], attribute.tensor->data_type);

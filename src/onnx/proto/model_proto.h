@@ -38,6 +38,9 @@ struct NodeProto {
   std::vector<std::string> outputs;
   std::vector<AttributeProto> attributes;
   bool is_anonymous = false;  // it comes from a call, so its names would tell a user nothing
+
+  // DOMAIN.OP outside the default domain.
+  std::string full_op() const { return domain.empty() ? op_type : domain + '.' + op_type; }
 };
 
 struct ValueInfoProto {

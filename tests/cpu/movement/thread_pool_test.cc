@@ -2,10 +2,12 @@
 #include "src/cpu/thread_pool.h"
 
 #include <doctest/doctest.h>
+#ifdef __linux__
 #include <pthread.h>
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -57,6 +59,7 @@ bool on_every_thread(ThreadPool& pool, FunctionRef<void(int slot)> task) {
   return all_met;
 }
 
+#ifdef __linux__
 bool true_in_forked_child(FunctionRef<bool()> body) {
   const pid_t child = fork();
   if (child == 0) {
@@ -78,6 +81,7 @@ std::string thread_states() {
   }
   return states;
 }
+#endif
 
 float half_of_smallest_normal() {
   const volatile float smallest = std::numeric_limits<float>::min();
@@ -138,6 +142,23 @@ TEST_CASE("pool: the caller outwaits a slow worker") {
   CHECK(worker_done);
 }
 
+TEST_CASE(
+    "pool: on uneven cores, a thread that is held up leaves most of its share to the others") {
+  CHECK_EQ(ThreadPool(2).pieces(), 2);
+  ThreadPool pool(2, {}, true);
+  std::atomic<int> done = 0;
+  std::atomic<int> by_slow_core = 0;
+  pool.for_each(pool.pieces(), [&](int64_t /*index*/, int slot) {
+    if (slot == 1) {
+      ++by_slow_core;
+      eventually([&] { return done == pool.pieces() - 1; });
+    }
+    ++done;
+  });
+  CHECK_LE(3 * by_slow_core, done / 2);
+}
+
+#ifdef __linux__
 TEST_CASE("pitfall 16: workers fall asleep and wake again; one thread starts none") {
   ThreadPool pool(4);
   for (int round = 0; round < 2; ++round) {
@@ -222,6 +243,8 @@ TEST_CASE("pool: workers block signals and use the caller's float mode") {
   CHECK(on_every_thread(pool, [&](int slot) { halves[slot] = half_of_smallest_normal(); }));
   CHECK(halves == std::vector(3, flushed));
 }
+
+#endif
 
 TEST_CASE("pool: the host's hook replaces the workers") {
   const float flushed = (FlushingMode(), half_of_smallest_normal());

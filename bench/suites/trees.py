@@ -1,0 +1,30 @@
+"""Tree ensembles from scikit-learn, LightGBM and XGBoost, beside ONNX Runtime."""
+
+from dataclasses import replace
+
+from compare import Case, compare_models
+from harness import Bench
+from models.classical import export, make_data
+
+FEATURES = 32
+
+
+def run(bench: Bench) -> None:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+    from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+    from xgboost import XGBClassifier
+
+    cases = []
+    for name, classes, estimator in (
+        ("forest", 4, RandomForestClassifier(100, random_state=0)),
+        ("boosting", 0, GradientBoostingRegressor(n_estimators=100, max_features=4, random_state=0)),
+        ("lightgbm", 0, LGBMRegressor(n_estimators=500, verbose=-1)),
+        ("lightgbm2", 2, LGBMClassifier(n_estimators=100, num_leaves=127, verbose=-1)),
+        ("xgboost", 5, XGBClassifier(n_estimators=100)),
+    ):
+        x, y = make_data(6000, FEATURES, classes)
+        path = bench.models_folder() / f"trees_{name}.onnx"
+        if not path.exists():
+            path.write_bytes(export(estimator.fit(x[1000:], y[1000:]), FEATURES, zipmap=False))
+        cases += [Case(f"{name} x {rows}", path, [x[:rows]]) for rows in (1, 1000)]
+    compare_models(replace(bench, peers=["onnxruntime"]), cases)

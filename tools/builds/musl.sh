@@ -1,0 +1,8 @@
+# shellcheck shell=bash disable=SC2034
+# Fully static programs on musl, with Clang and libc++.
+groups=(build zig)
+read -ra options <<<"$(documented_options musl)"
+export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-25}
+tests=(core cores dense narrow movement golden files by_name onnx)
+
+prepare() { use_zig; }

@@ -1,0 +1,9 @@
+# shellcheck shell=bash disable=SC2034
+# Windows under Wine.
+groups=(build windows)
+read -ra options <<<"$(documented_options windows)"
+export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-25}
+export WINEPREFIX=$PWD/.cache/wine WINEDEBUG=-all LC_ALL=C.UTF-8
+tests=(core dense narrow attention integer movement golden files by_name library)
+
+prepare() { share_headers && mkdir -p .cache && wineboot --init; }
