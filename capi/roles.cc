@@ -1,10 +1,12 @@
 #include "capi/roles.h"
 
+#include "src/core/parts.h"
 #include "src/runtime/decoder_ports.h"
 
 namespace weft::capi {
 
 Roles::Roles(const Model& model) : inputs(model.inputs().size()), outputs(model.outputs().size()) {
+  if (!builds("attention")) return;
   const DecoderInputs named = find_decoder_inputs(model.inputs());
   if (!named.tokens) return;
   const auto pairs = find_cache_pairs(model.inputs(), model.outputs());

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+OPSETS = {"": 18, "ai.onnx.ml": 3}
 Rows = npt.NDArray[np.float32]
 
 
@@ -31,5 +32,5 @@ def export(estimator: Any, features: int, zipmap: bool = True) -> bytes:
     else:
         options = {"zipmap": False} if is_classifier(estimator) and not zipmap else None
         example = np.zeros((1, features), np.float32)
-        model = skl2onnx.to_onnx(estimator, example, options=options)
+        model = skl2onnx.to_onnx(estimator, example, options=options, target_opset=OPSETS)
     return bytes(model.SerializeToString())

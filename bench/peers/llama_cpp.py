@@ -15,18 +15,18 @@ SOURCE = FOLDER / f"{PACKAGE}-{VERSION}/vendor/llama.cpp"
 BUILD = FOLDER / "build"
 
 
-def build_library() -> None:
+def build_library(build: Path = BUILD, machine: tuple[str, ...] = ("GGML_NATIVE=ON",)) -> None:
     if not SOURCE.exists():
         options = ["--quiet", "--no-deps", "--no-binary", PACKAGE, "--dest", FOLDER]
         execute(sys.executable, "-m", "pip", "download", *options, f"{PACKAGE}=={VERSION}")
         with tarfile.open(FOLDER / f"{PACKAGE}-{VERSION}.tar.gz") as archive:
             archive.extractall(FOLDER)
-    if not (BUILD / "bin/libllama.so").exists():
+    if not (build / "bin/libllama.so").exists():
         set_up("require_groups", "llama")
-        settings = ["CMAKE_BUILD_TYPE=Release", "GGML_NATIVE=ON", "BUILD_SHARED_LIBS=ON"]
+        settings = ["CMAKE_BUILD_TYPE=Release", *machine, "BUILD_SHARED_LIBS=ON"]
         settings += ["LLAMA_BUILD_COMMON=OFF", "LLAMA_BUILD_APP=OFF"]
-        execute("cmake", "-S", SOURCE, "-B", BUILD, "-G", "Ninja", *(f"-D{s}" for s in settings))
-        execute("cmake", "--build", BUILD, "--target", "llama")
+        execute("cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", *(f"-D{s}" for s in settings))
+        execute("cmake", "--build", build, "--target", "llama")
 
 
 def program() -> Path:

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "src/core/error.h"
+#include "src/core/parts.h"
 #include "src/os/system.h"
 #include "src/runtime/decoder_ports.h"
 
@@ -35,6 +36,7 @@ int64_t weight_bytes(std::span<const SegmentPtr> segments) {
 SegmentCache::SegmentCache(const Context& context, const Program& top_level,
                            const CompileOptions& options, size_t capacity)
     : context_(context), top_level_(top_level), options_(options), capacity_(capacity) {
+  if (!builds("attention")) return;
   if (const std::optional<size_t> mask = find_decoder_inputs(top_level.inputs).mask) {
     own_mask_ = top_level.inputs[*mask].slot;
   }

@@ -49,7 +49,7 @@ class Classical(unittest.TestCase):
         with self.subTest(estimator=estimator, labels=np.unique(y)[:5]):
             self.path.write_bytes(export(estimator.fit(x[:300], y[:300], **fitting), FEATURES))
             info = json.loads(subprocess.check_output([WEFT, "info", "--json", self.path]))
-            inputs = {info["inputs"][0]["name"]: x[200:]}
+            inputs = {info["inputs"][0]["name"]: x[300:]}
             results = run_weft(self.path, inputs), run_peer(self.path, inputs)
             for port, actual, expected in zip(info["outputs"], *results, strict=True):
                 wanted = as_tensor(expected, port["name"], info["metadata"])

@@ -35,6 +35,40 @@ else
 endif
 test_programs += {'absent': {'sources': files('absent_test.cc'), 'dependencies': [absent_dep]}}
 
+run_cases = executable(
+  'run_cases',
+  '../api/data.cc',
+  'run_cases.cc',
+  include_directories: root_include,
+  dependencies: weft_dep,
+  override_options: test_options,
+  build_by_default: false,
+)
+no_bytecode = {'PYTHONDONTWRITEBYTECODE': '1'}
+if 'parts_at_run_time.h' in ' '.join(get_option('cpp_args'))
+  test('parts', python, args: [files('parts_test.py'), run_cases], env: no_bytecode, timeout: 900)
+endif
+if not is_disabler(weft_command) and is_plain_build and not meson.is_cross_build()
+  test(
+    'needs',
+    python,
+    args: files('needs_test.py'),
+    env: no_bytecode + {'WEFT': weft_command.full_path()},
+    depends: weft_command,
+    suite: 'port',
+    timeout: 300,
+  )
+  test(
+    'trimmed',
+    find_program('../onnx/with_packages.sh'),
+    args: files('trimmed_test.py'),
+    env: no_bytecode,
+    suite: 'slow',
+    is_parallel: false,
+    timeout: 3600,
+  )
+endif
+
 recorded = executable('recorded', 'recorded.c', dependencies: weft_dep, build_by_default: false)
 uses_neon = has_neon and 'neon' in get_option('simd')
 if uses_neon

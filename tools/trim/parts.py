@@ -68,6 +68,16 @@ def dtypes(numbers: list[int]) -> set[str]:
     return {DTYPES[number] for number in numbers if number < len(DTYPES)} - {"-"}
 
 
+def needs_of_tensors(dense: Iterator[Message], sparse: Iterator[Message]) -> set[str]:
+    values = [tensor for each in sparse for tensor in each.messages(1)]
+    found = {"sparse"} if values else set()
+    for tensor in (*dense, *values):
+        found |= dtypes(tensor.integers(2))
+        if tensor.integers(14) == [1]:
+            found.add("external_data")
+    return found
+
+
 def parts_for_conv(attributes: dict[str, list[int]]) -> set[str]:
     """Those with the special kernels that a convolution may take."""
     kernel = attributes.get("kernel_shape")
@@ -88,9 +98,7 @@ def needs_of_node(node: Message) -> set[str]:
             numbers[name] = values
         for graph in attribute.messages(6):
             found |= needs_of_graph(graph)
-        sparse = (tensor for each in attribute.messages(22) for tensor in each.messages(1))
-        for tensor in (*attribute.messages(5), *sparse):
-            found |= dtypes(tensor.integers(2))
+        found |= needs_of_tensors(attribute.messages(5), attribute.messages(22))
         if name in ("to", "dtype", "output_dtype"):
             found |= dtypes(values)
         if name == "training_mode" and any(values):
@@ -100,9 +108,7 @@ def needs_of_node(node: Message) -> set[str]:
 
 def needs_of_graph(graph: Message) -> set[str]:
     found = set().union(*map(needs_of_node, graph.messages(1)))
-    sparse = (tensor for each in graph.messages(15) for tensor in each.messages(1))
-    for tensor in (*graph.messages(5), *sparse):
-        found |= dtypes(tensor.integers(2))
+    found |= needs_of_tensors(graph.messages(5), graph.messages(15))
     for kind in (kind for info in graph.messages(11) for kind in info.messages(2)):
         for tensor in kind.messages(1):
             found |= dtypes(tensor.integers(1))

@@ -94,7 +94,8 @@ void fit_inputs(const FoundRule& found, std::vector<Slot>& inputs) {
 ReplayFn for_tensors_only(ReplayFn replay, const Rule& rule, bool broadcasts) {
   const size_t required = rule.max_inputs == kMany ? SIZE_MAX : rule.min_inputs;
   return [replay = std::move(replay), required, broadcasts](Builder& b, Inputs in, Outputs out) {
-    const bool merges = broadcasts && std::ranges::any_of(in, has_high_rank);
+    const bool merges =
+        builds("high_ranks") && broadcasts && std::ranges::any_of(in, has_high_rank);
     for (size_t i = 0; i < in.size(); ++i) {
       if (merges && has_high_rank(in[i])) continue;
       if (in[i] || i < required) require_tensor(in[i], "each input");

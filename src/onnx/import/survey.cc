@@ -49,7 +49,7 @@ class TypeSurvey {
 
   void add_graph(const GraphProto& graph) {
     for (const ValueInfoProto& input : graph.inputs) add_value(input.name, input.data_type);
-    for (const TensorProto& tensor : graph.initializers) add_value(tensor.name, tensor.data_type);
+    for (const TensorProto& tensor : graph.initializers) add_tensor(tensor.name, tensor);
     for (const NodeProto& node : graph.nodes) add_node(node);
   }
 
@@ -60,7 +60,7 @@ class TypeSurvey {
       needs_.insert(part);
     for (const AttributeProto& attribute : node.attributes) {
       if (attribute.graph) add_graph(*attribute.graph);
-      if (attribute.tensor) add_value(node.outputs[0], attribute.tensor->data_type);
+      if (attribute.tensor) add_tensor(node.outputs[0], *attribute.tensor);
       const std::string& name = attribute.name;
       if (attribute.ints.empty()) continue;
       if (name == "to" || name == "dtype" || name == "output_dtype") {
@@ -90,6 +90,13 @@ class TypeSurvey {
   }
 
  private:
+  void add_tensor(std::string_view name, const TensorProto& tensor) {
+    add_value(name, tensor.data_type);
+    if (tensor.sparse) needs_.insert("sparse");
+    if ((tensor.sparse ? tensor.sparse->values : tensor).is_external)
+      needs_.insert("external_data");
+  }
+
   void add_value(std::string_view name, int64_t data_type) {
     if (const std::optional<DType> dtype = find_dtype(data_type)) needs_.insert(cat(*dtype));
     has_f16_ |= find_dtype(data_type) == DType::kF16;

@@ -6,6 +6,7 @@
 
 #include "src/core/bools.h"
 #include "src/core/error.h"
+#include "src/core/parts.h"
 
 namespace weft::onnx {
 namespace {
@@ -278,6 +279,7 @@ std::shared_ptr<const TensorProto> TensorStore::adopt(Tensor values) {
 }
 
 ConstantPtr TensorStore::sparse_constant(const TensorProto& proto) {
+  require_part("sparse");
   const TensorDesc desc = desc_of(proto);
   const ConstantPtr values = constant(proto.sparse->values);
   const int64_t count = values->desc.count();
@@ -310,6 +312,7 @@ ConstantPtr TensorStore::embedded_constant(const TensorProto& proto) {
 }
 
 ConstantPtr TensorStore::external_constant(const TensorProto& proto) {
+  require_part("external_data");
   const TensorDesc desc = desc_of(proto);
   const int64_t bytes = desc.bytes();
   if (proto.external_bytes != 0 && proto.external_bytes != bytes)
