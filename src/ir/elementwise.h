@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cfloat>
 #include <cstdint>
 
 #include "src/core/dtype.h"

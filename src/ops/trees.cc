@@ -78,7 +78,7 @@ class Planter {
 
   // The first vote is that of every leaf without one. The others go by their leaves.
   void place_votes() {
-    const auto targets = static_cast<int32_t>(list_.bases.size());
+    const auto targets = static_cast<int32_t>(list_.targets);
     std::vector<int32_t> ends(list_.leaf_count);
     for (const TreeList::Vote& vote : list_.votes) {
       require_index("leaf", vote.leaf, list_.leaf_count);
@@ -175,7 +175,16 @@ class Planter {
 }  // namespace
 
 std::shared_ptr<const Forest> make_forest(TreeList list) {
+  if (list.targets < 1 || list.targets > kMaxForks) {
+    fail(Code::kInvalidModel, "it has ", list.targets, " targets, but must have from 1 to ",
+         kMaxForks);
+  }
+  if (!list.bases.empty() && std::ssize(list.bases) != list.targets) {
+    fail(Code::kInvalidModel, "it has ", list.bases.size(), " base values for ", list.targets,
+         " targets");
+  }
   auto forest = std::make_shared<Forest>();
+  forest->targets = list.targets;
   forest->features = 1;  // a leaf reads the first
   Planter(list, *forest).plant();
   forest->bases = std::move(list.bases);
@@ -189,7 +198,7 @@ Value run_forest(Builder& b, const std::shared_ptr<const Forest>& forest, const 
     invalid("trees: they read ", forest->features, " features, but X is ", x.type());
   }
   const Value rows = x.dtype() == DType::kF64 ? x : cast(b, x, DType::kF32);
-  return b.emit(Trees{forest}, {&rows}, rows.dtype(), {x.dim(0), std::ssize(forest->bases)});
+  return b.emit(Trees{forest}, {&rows}, rows.dtype(), {x.dim(0), forest->targets});
 }
 
 }  // namespace weft::ops

@@ -31,7 +31,8 @@ struct TreeList {
   std::vector<Branch> branches;
   int64_t leaf_count = 0;
   std::vector<Vote> votes;
-  std::vector<double> bases;  // one for each target
+  int64_t targets = 0;
+  std::vector<double> bases;  // none, or one for each target
   Forest::Tally tally = Forest::Tally::kSum;
 };
 

@@ -136,7 +136,13 @@ int64_t File::write_some(const void* data, size_t bytes) const {
   return uninterrupted([&] { return write(descriptor(handle_), data, bytes); });
 }
 
-bool File::sync() const { return fsync(descriptor(handle_)) == 0; }
+bool File::sync() const {
+#ifdef __APPLE__
+  // There fsync leaves the data in the drive's cache. Not every file system can do more.
+  if (fcntl(descriptor(handle_), F_FULLFSYNC) == 0) return true;
+#endif
+  return fsync(descriptor(handle_)) == 0;
+}
 
 bool File::close() { return handle_ < 0 || ::close(descriptor(std::exchange(handle_, -1))) == 0; }
 

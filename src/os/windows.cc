@@ -109,7 +109,8 @@ std::vector<int> core_speeds() {
   visit_processors(RelationProcessorCore, [&](const ProcessorInfo& info) {
     const GROUP_AFFINITY& threads = info.Processor.GroupMask[0];
     if (allowed == all || (threads.Group == 0 && (threads.Mask & allowed) != 0)) {
-      speeds.push_back(2 + info.Processor.EfficiencyClass);
+      // The second byte is EfficiencyClass, which older headers do not name.
+      speeds.push_back(2 + reinterpret_cast<const BYTE*>(&info.Processor)[1]);
     }
   });
   return speeds;
@@ -136,6 +137,11 @@ std::string cpu_name() {
   RegGetValueW(HKEY_LOCAL_MACHINE, LR"(HARDWARE\DESCRIPTION\System\CentralProcessor\0)",
                L"ProcessorNameString", RRF_RT_REG_SZ, nullptr, name, &bytes);
   return to_utf8(name);
+}
+
+ArmExtensions arm_extensions() {
+  constexpr DWORD kDotProducts = 43;  // PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE
+  return {.dot = IsProcessorFeaturePresent(kDotProducts) != 0};
 }
 
 int64_t now_ns() {

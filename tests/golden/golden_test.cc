@@ -7,6 +7,7 @@
 #include <set>
 
 #include "tests/api/fixture.h"
+#include "tests/onnx/onnx_writer.h"
 
 namespace weft_test {
 namespace {
@@ -263,12 +264,10 @@ Report run_folder(const fs::path& folder) {
 
 // The failures of a folder whose one file holds `lines`; without lines it has no file.
 std::string failures_of(const std::string& lines) {
-  std::string folder = fs::temp_directory_path() / "weft-golden-XXXXXX";
-  REQUIRE(mkdtemp(folder.data()) != nullptr);
-  if (!lines.empty()) std::ofstream(folder + "/case.jsonl") << lines;
+  const TemporaryFolder folder;
+  if (!lines.empty()) folder.write("case.jsonl", lines);
   std::string all;
-  for (const std::string& failure : run_folder(folder).failures) all += failure + "\n";
-  fs::remove_all(folder);
+  for (const std::string& failure : run_folder(folder.path("")).failures) all += failure + "\n";
   return all;
 }
 

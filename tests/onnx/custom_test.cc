@@ -126,6 +126,17 @@ TEST_CASE("custom: it sees a node's attributes, and takes the place of weft's ow
   CHECK_EQ(seen, "5b");
 }
 
+TEST_CASE("custom: an op with a name of ONNX's is saved as it is, whatever its opset") {
+  const weft::Context context = weft::Context::create();
+  weft::register_op(context, "", "Softmax", [](weft_op_call& call) {
+    std::ranges::fill(floats_of(call.outputs[0]), static_cast<float>(call.inputs[0].rank));
+  });
+  const TemporaryFolder folder;
+  weft::save(load(one_node(11, "Softmax"), context), folder.path("m.onnx"));
+  const weft::Model saved = load(read_file(folder.path("m.onnx")), context);
+  CHECK_EQ(run_model(saved, {Data(WEFT_F32, {1, 1, 1})}, context)[0].at(0), 3);
+}
+
 TEST_CASE("custom: two nodes with other attributes are not merged") {
   const weft::Context context = weft::Context::create();
   weft::register_op(context, "my.ops", "Scale", scale);

@@ -39,6 +39,13 @@ TEST_CASE("ml: scalers, imputers and normalisers") {
                {"scale has 3 entries"});
 }
 
+TEST_CASE("ml: what runtimes disagree on is refused") {
+  const Data cube(WEFT_F32, {1, 2, 2});
+  check_throws([&] { check_ml("Scaler", {{"scale", Floats{1, 2}}}, cube, cube); }, {"f32[1,2,2]"});
+  check_refusal(ml_node("OneHotEncoder", {{"cats_int64s", Ints{1, 2, 1}}}), {"category 1 twice"},
+                WEFT_ERROR_INVALID_MODEL);
+}
+
 TEST_CASE("ml: encoders") {
   const Attribute categories("cats_int64s", Ints{4, 0});
   check_ml("OneHotEncoder", {categories}, f32({3}, {0, 5, kNan}), f32({3, 2}, {0, 1, 0, 0, 0, 0}));

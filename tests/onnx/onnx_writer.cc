@@ -165,8 +165,9 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 std::string TemporaryFolder::write(const std::string& name, const std::string& bytes) const {
-  std::filesystem::create_directories((root_ / name).parent_path());
-  std::ofstream(root_ / name, std::ios::binary) << bytes;
+  const std::filesystem::path file = root_ / to_path(name);
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << bytes;
   return path(name);
 }
 

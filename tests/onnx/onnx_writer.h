@@ -76,6 +76,11 @@ class Graph {
 std::string one_node(int opset, const std::string& op, const Attributes& attributes = {},
                      const std::vector<Data>& constants = {}, weft_dtype dtype = WEFT_F32);
 
+// From UTF-8, on any system.
+inline std::filesystem::path to_path(const std::string& text) {
+  return std::u8string(text.begin(), text.end());
+}
+
 // A folder that is removed with all that it holds.
 class TemporaryFolder {
  public:
@@ -84,7 +89,10 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
-  std::string path(const std::string& name) const { return (root_ / name).string(); }
+  std::string path(const std::string& name) const {
+    const std::u8string text = (root_ / to_path(name)).u8string();
+    return {text.begin(), text.end()};
+  }
   // These give the new file's path.
   std::string write(const std::string& name, const std::string& bytes) const;
   std::string link(const std::string& name, const std::string& target) const;

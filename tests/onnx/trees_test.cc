@@ -186,9 +186,39 @@ TEST_CASE("trees: text labels and a ZipMap go into the metadata, and are saved t
     CHECK_EQ(metadata["label.0.name"], "cat");
     CHECK_EQ(metadata["label.1.map"], "d\"og");
   }
+  CHECK(std::string(weft_model_needs(load(file).get())).find("ZipMap") != std::string::npos);
   // An index must not pass for the text.
   check_refusal(graph.node("Cast", {"label"}, {"n"}, {{"to", 7}}).output("n").model(), {"strings"},
                 WEFT_ERROR_UNSUPPORTED);
+}
+
+TEST_CASE("trees: a small file can make the load neither hang nor fill the memory") {
+  Graph circle = tree_classifier({});
+  CHECK_THROWS_AS(load(circle.node("Identity", {""}, {""}).output("").model()), weft::Error);
+
+  const std::string name(20'000, 'n');
+  Graph labelled;
+  labelled.input("x").node("ai.onnx.ml.ZipMap", {"x"}, {name},
+                           {{"classlabels_int64s", Ints(20'000)}});
+  check_refusal(labelled.output(name).model(), {"class labels"}, WEFT_ERROR_LIMIT);
+
+  Graph wide;
+  wide.input("x");
+  for (int i = 0; i < 1000; ++i) {
+    const std::string output = std::to_string(i);
+    wide.node("ai.onnx.ml.TreeEnsembleRegressor", {"x"}, {output}, {{"n_targets", 1 << 30}})
+        .output(output);
+  }
+  CHECK_EQ(load(wide.model()).output_count(), 1000);
+
+  Graph body;
+  body.input("x").node("ai.onnx.ml.TreeEnsemble", {"x"}, {"y"},
+                       {{"leaf_weights", Data(WEFT_U8, {1 << 17})}});
+  Graph calls;
+  calls.input("0");
+  for (int i = 0; i < 300; ++i) calls.node("local.F", {std::to_string(i)}, {std::to_string(i + 1)});
+  check_refusal(calls.output("300").model() + body.output("y").function("F"), {"functions expand"},
+                WEFT_ERROR_LIMIT);
 }
 
 TEST_CASE("trees: a damaged one is refused, and so are too few features") {

@@ -37,7 +37,7 @@ void check_adds(const Model& model) {
 }
 
 int64_t entries_in(const std::string& folder) {
-  return std::distance(fs::directory_iterator(folder), fs::directory_iterator());
+  return std::distance(fs::directory_iterator(to_path(folder)), fs::directory_iterator());
 }
 
 TEST_CASE("files: paths are UTF-8") {
@@ -48,7 +48,7 @@ TEST_CASE("files: paths are UTF-8") {
       Model::load(context(), folder.write(name + "/ü.onnx", with_external_weight("веса.bin")));
   check_adds(model);
   weft::save(model, folder.path(name + "/保存.onnx"));
-  CHECK(fs::exists(folder.path(name + "/保存.onnx")));
+  CHECK(fs::exists(to_path(folder.path(name + "/保存.onnx"))));
   check_adds(Model::load(context(), folder.path(name + "/保存.onnx")));
   CHECK_EQ(entries_in(folder.path(name)), 3);
   check_throws([&] { Model::load(context(), folder.path("没有.onnx")); },

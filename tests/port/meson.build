@@ -69,6 +69,11 @@ if not is_disabler(weft_command) and is_plain_build and not meson.is_cross_build
   )
 endif
 
+if is_windows
+  header_arguments = [meson.project_source_root() / 'include', cpp.cmd_array()[-1]]
+  test('msvc_headers', find_program('msvc_headers.sh'), args: header_arguments, suite: 'port')
+endif
+
 recorded = executable('recorded', 'recorded.c', dependencies: weft_dep, build_by_default: false)
 uses_neon = has_neon and 'neon' in get_option('simd')
 if uses_neon

@@ -1,9 +1,11 @@
 # shellcheck shell=bash disable=SC2034
 # Windows under Wine.
-groups=(build windows)
+groups=(build windows clang)
 read -ra options <<<"$(documented_options windows)"
 export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-25}
 export WINEPREFIX=$PWD/.cache/wine WINEDEBUG=-all LC_ALL=C.UTF-8
-tests=(core dense narrow attention integer movement golden files by_name library)
+# Wine would pass on this machine's OpenCL drivers, and they would find the wrong linker.
+export OCL_ICD_VENDORS=none
+tests=(core dense narrow attention integer movement golden files by_name library msvc_headers)
 
 prepare() { share_headers && mkdir -p .cache && wineboot --init; }

@@ -51,7 +51,8 @@ void RuntimeSettings::declare(Options& options) {
   options.group("Device options");
   options.text("--device", "D", device,
                "cpu (the default), opencl or opencl:N; see 'weft devices'");
-  options.count("--threads", "N", 0, threads, "CPU threads (default: 0, for all usable cores)");
+  options.count("--threads", "N", 0, threads,
+                "CPU threads (default: 0, for one on each fast core)");
   options.choice("--simd", simd_names(), simd, "The highest instruction set to use");
   options.count("--memory-limit", "MIB", 1, memory_limit_mib,
                 "Fail rather than take more than this for tensors and weights");

@@ -109,10 +109,10 @@ class TreeKernel final : public Kernel {
     const bool averages = forest_->tally == Forest::Tally::kAverage && !roots.empty();
     const double divisor = averages ? static_cast<double>(roots.size()) : 1;
     for (int64_t row = 0; row < rows; ++row) {
-      const double* total = totals + row * stride_;
-      for (const double base : forest_->bases) {
-        *y++ = static_cast<T>((sums || !std::isnan(*total) ? *total / divisor : 0) + base);
-        ++total;
+      for (int64_t target = 0; target < forest_->targets; ++target) {
+        const double total = totals[row * stride_ + target];
+        const double base = forest_->bases.empty() ? 0 : forest_->bases[target];
+        *y++ = static_cast<T>((sums || !std::isnan(total) ? total / divisor : 0) + base);
       }
     }
   }

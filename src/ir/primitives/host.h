@@ -63,7 +63,8 @@ struct Forest {
   std::vector<Fork<double>> f64;
   std::vector<int32_t> roots;
   std::vector<Vote> votes;
-  std::vector<double> bases;  // added to each target's tally, which is 0 without a vote
+  int64_t targets = 0;
+  std::vector<double> bases;  // if any: added to each target's tally, which is 0 without a vote
   Tally tally = Tally::kSum;
   int64_t features = 0;
 };

@@ -34,6 +34,7 @@ class NodeCopy {
       w_.import_domain(source_.domain, source_.opset);
       return write_node();
     }
+    if (source_.is_custom) return write_node();
     check_opset();
     move_attributes_to_inputs();
     if (is_before(13, {"Softmax", "LogSoftmax", "Hardmax"})) return write_flattened();
@@ -52,7 +53,7 @@ class NodeCopy {
     }
     if (is_before(18, {"Split"}) && !has_input(1)) {
       inputs_.resize(1);
-      added_.emplace_back("num_outputs", std::ssize(source_.named));
+      added_.emplace_back("num_outputs", int64_t{std::ssize(source_.named)});
     }
     return write_node();
   }
@@ -287,7 +288,8 @@ std::vector<Ref> write_source_nodes(Writer& writer, const Engine& engine, const 
   };
   for (const Call& call : program.calls) {
     // Until opset 13, an empty tensor stands for an input of Resize that is left out.
-    const bool skips_empty = origin_as<SourceNode>(call)->op_type == "Resize";
+    const bool skips_empty =
+        origin_as<SourceNode>(call)->op_type == "Resize" && !origin_as<SourceNode>(call)->is_custom;
     std::vector<Ref> operands;
     for (const Slot slot : call.inputs) {
       const bool is_absent =

@@ -1,5 +1,6 @@
 #include "src/onnx/import/expansion.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "src/core/error.h"
@@ -41,6 +42,13 @@ class ExpansionMeter {
     for (const std::string& name : names) add_bytes(bytes_each + name.size());
   }
 
+  // Trees and encoders make tables of their tensors.
+  void add_numbers(std::span<const int64_t> dims) {
+    double bytes = sizeof(double);
+    for (const int64_t extent : dims) bytes *= static_cast<double>(std::max<int64_t>(extent, 1));
+    add_bytes(static_cast<uint64_t>(std::min(bytes, 2.0 * kMaxInlinedBytes)));
+  }
+
   void add_copy(const NodeProto& node, const Given& given) {
     add_bytes(node.name.size() + node.op_type.size() + node.domain.size() + node.overload.size());
     add_names(node.inputs);
@@ -52,6 +60,7 @@ class ExpansionMeter {
       add_bytes(std::span(value->ints).size_bytes() + std::span(value->floats).size_bytes());
       add_names(value->strings);
       if (value->graph) add_copy(*value->graph);
+      if (value->tensor && node.domain == "ai.onnx.ml") add_numbers(value->tensor->dims);
     }
   }
 

@@ -10,7 +10,6 @@
 #include "src/onnx/import/rules.h"
 #include "src/onnx/import/schedule.h"
 #include "src/onnx/import/source_node.h"
-#include "src/onnx/import/survey.h"
 
 namespace weft::onnx {
 namespace {
@@ -419,6 +418,8 @@ void Scope::apply_rule(const FoundRule& found, FunctionRef<ReplayFn(Node&)> impo
 std::shared_ptr<const std::any> Scope::origin_of(const NodeProto& proto, size_t input_count,
                                                  size_t output_count) {
   SourceNode source{proto.op_type, proto.domain, opset_, input_count};
+  source.is_custom =
+      state_.custom_ops != nullptr && state_.custom_ops->find(proto.full_op()) != nullptr;
   if (!proto.domain.empty()) {
     const auto found = state_.model.opsets.find(proto.domain);
     source.opset = found != state_.model.opsets.end() ? found->second : 1;
@@ -556,11 +557,6 @@ Program import_graph(const ModelProto& model, TensorStore& tensors, const Import
   check_ports(model.graph.inputs, frame.program.inputs, "input");
   check_ports(outputs, frame.program.outputs, "output");
   frame.program.metadata = model.metadata;
-  std::erase_if(frame.program.metadata,
-                [](const auto& entry) { return entry.first == kNarrowestTypeKey; });
-  auto [narrowest_type, needs] = survey_of(model);
-  if (narrowest_type) frame.program.metadata.emplace_back(kNarrowestTypeKey, narrowest_type);
-  frame.program.needs = std::move(needs);
   if (builds("saving")) frame.program.weights = frame.weights.weights();
   mark_weights(frame.program);
   remove_unused_calls(frame.program);

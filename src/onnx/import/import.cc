@@ -5,6 +5,7 @@
 #include "src/onnx/import/graph_importer.h"
 #include "src/onnx/import/labels.h"
 #include "src/onnx/import/last_logits.h"
+#include "src/onnx/import/survey.h"
 
 namespace weft::onnx {
 namespace {
@@ -15,9 +16,14 @@ Program import_source(const SourcePtr& source, const std::string& name, External
   Program program;
   try {
     ModelProto model = read_model(*source);
+    auto [narrowest_type, needs] = survey_of(model);
     if (builds("labels")) move_labels_to_metadata(model);
+    std::erase_if(model.metadata,
+                  [](const auto& entry) { return entry.first == kNarrowestTypeKey; });
+    if (narrowest_type != nullptr) model.metadata.emplace_back(kNarrowestTypeKey, narrowest_type);
     TensorStore tensors(source, std::move(files), options.allocator);
     program = import_graph(model, tensors, options);
+    program.needs = std::move(needs);
     source->check_unchanged();
   } catch (const Error& error) {
     fail(error.code(), "cannot load ", name, ": ", error.what());

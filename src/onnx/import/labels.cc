@@ -11,6 +11,9 @@ namespace {
 
 constexpr int64_t kFloatType = 1;
 constexpr int64_t kInt64Type = 7;
+// Each label's key repeats the name of its output.
+constexpr uint64_t kMaxKeyBytes = uint64_t{32} << 20;
+constexpr uint64_t kEntryBytes = 64;
 
 bool is_ml(const NodeProto& node) { return node.domain == "ai.onnx.ml"; }
 
@@ -47,11 +50,12 @@ void move_labels_to_metadata(ModelProto& model) {
   if (std::ranges::none_of(graph.nodes, is_ml)) return;
   Usages usages;
   for (NodeProto& node : graph.nodes) {
-    if (!node.outputs.empty()) usages[node.outputs[0]].writer = &node;
+    if (!node.outputs.empty() && !node.outputs[0].empty()) usages[node.outputs[0]].writer = &node;
     for_each_read(node, [&](const std::string& name) { ++usages[name].readers; });
   }
   for (const ValueInfoProto& output : graph.outputs) ++usages[output.name].readers;
 
+  uint64_t key_bytes = 0;
   for (ValueInfoProto& output : graph.outputs) {
     NodeProto* node = sole_source(usages, output.name);
     AttributeProto* labels = node != nullptr && is_ml(*node) ? labels_of(*node) : nullptr;
@@ -60,6 +64,11 @@ void move_labels_to_metadata(ModelProto& model) {
     const bool has_text = !labels->strings.empty();
     if (!is_map && !has_text) continue;
     const size_t count = has_text ? labels->strings.size() : labels->ints.size();
+    key_bytes += uint64_t{count} * (kEntryBytes + output.name.size());
+    if (key_bytes > kMaxKeyBytes) {
+      fail(Code::kLimit, "its class labels take more metadata than the limit of ", kMaxKeyBytes,
+           " bytes");
+    }
     model.metadata.emplace_back(cat("labels.", output.name), !is_map    ? "string"
                                                              : has_text ? "map of string"
                                                                         : "map of int64");

@@ -135,7 +135,13 @@ std::vector<double> Node::numbers(std::string_view name) {
   const auto found = std::ranges::find(attributes_, name, &BoundAttribute::name);
   const AttributeType type =
       found != attributes_.end() ? found->value->type : AttributeType::kOther;
-  if (type == AttributeType::kTensor) return to_doubles(values_of(*tensor(name)));
+  if (type == AttributeType::kTensor) {
+    // A few bytes of a sparse one could stand for any number of values.
+    const ConstantPtr stored = tensor(name);
+    if (found->value->tensor->sparse)
+      bad_model("the attribute ", Quoted{name}, " cannot be sparse");
+    return to_doubles(values_of(*stored));
+  }
   if (type == AttributeType::kInts) {
     const Ints values = ints(name);
     return {values.begin(), values.end()};

@@ -20,6 +20,7 @@ struct SourceNode {
   size_t input_count = 0;   // the call's other inputs are padding, and captures of subgraphs
   std::vector<bool> named;  // for each output that the file lists: is it more than a gap?
   std::vector<Attribute> attributes;
+  bool is_custom = false;  // the host's own op, whatever its name
 };
 
 }  // namespace weft::onnx

@@ -21,11 +21,10 @@ using enum ElementOp;
 Value per_feature(Builder& b, const Value& x, const ConstantPtr& values, const char* name) {
   const int64_t count = values->desc.count();
   if (count == 1) return reshape(b, numbers_as(b, values, x.dtype()), {});
-  const int axis = x.rank() > 1 ? 1 : 0;
-  if (x.rank() == 0 || x.dim(axis) != count) {
+  if (x.rank() == 0 || x.rank() > 2 || x.dim(x.rank() - 1) != count) {
     invalid(name, " has ", count, " entries, but X is ", x.type());
   }
-  return along_axis(b, numbers_as(b, values, x.dtype()), axis, x.rank());
+  return numbers_as(b, values, x.dtype());
 }
 
 // Is x the value, where one NaN is like another?
@@ -88,6 +87,10 @@ ReplayFn one_hot_encoder_rule(Node& node) {
   refuse_strings(node, "cats_strings");
   const Ints listed = node.ints("cats_int64s");
   if (listed.empty()) bad_model("it has no categories");
+  std::map<int64_t, int64_t> seen;
+  for (const int64_t category : listed) {
+    if (seen[category]++ > 0) bad_model("it has the category ", category, " twice");
+  }
   return [categories = to_constant(node, listed), allows_unknown = node.flag("zeros", true)](
              Builder& b, Inputs in, Outputs out) {
     const int axis = in[0].rank();

@@ -13,8 +13,6 @@ namespace {
 
 using namespace ops;
 
-constexpr int64_t kMaxTargets = 1 << 20;
-
 template <class List>
 List with_length(List list, size_t length, std::string_view name) {
   if (list.size() != length) {
@@ -39,13 +37,6 @@ Numbers numbers_of(Node& node, const std::string& name) {
   const Numbers listed = node.numbers(name);
   const Numbers exact = node.numbers(name + "_as_tensor");
   return exact.empty() ? listed : exact;
-}
-
-Numbers zero_bases(int64_t targets) {
-  if (targets < 1 || targets > kMaxTargets) {
-    bad_model("it has ", targets, " targets, but must have from 1 to ", kMaxTargets);
-  }
-  return Numbers(static_cast<size_t>(targets));
 }
 
 // The older ops name each node by its tree and an id, and leaves are nodes too. `votes` starts the
@@ -128,10 +119,8 @@ ReplayFn tree_regressor_rule(Node& node) {
   TreeList list = read_numbered_trees(node, "target");
   list.tally = node.choice("aggregate_function", {"SUM", "AVERAGE", "MIN", "MAX"},
                            {kSum, kAverage, kMin, kMax});
-  list.bases = zero_bases(node.integer("n_targets"));
-  if (Numbers bases = numbers_of(node, "base_values"); !bases.empty()) {
-    list.bases = with_length(std::move(bases), list.bases.size(), "base_values");
-  }
+  list.targets = node.integer("n_targets");
+  list.bases = numbers_of(node, "base_values");
   return [forest = make_forest(std::move(list)), transform = transform_of(node)](
              Builder& b, Inputs in, Outputs out) {
     const Value scores = run_forest(b, forest, as_rows(b, in[0]));
@@ -157,8 +146,8 @@ ReplayFn tree_classifier_rule(Node& node) {
     for (TreeList::Vote& vote : list.votes) vote.target = 0;
     if (bases.size() == 2) bases = {bases[first]};
   }
-  list.bases = zero_bases(is_binary ? 1 : labels->desc.count());
-  if (!bases.empty()) list.bases = with_length(bases, list.bases.size(), "base_values");
+  list.targets = is_binary ? 1 : labels->desc.count();
+  list.bases = std::move(bases);
   return [=, forest = make_forest(std::move(list))](Builder& b, Inputs in, Outputs out) {
     Value scores = run_forest(b, forest, as_rows(b, in[0]));
     if (is_binary) scores = both_classes(b, scores, is_probability ? 1 : 0);
@@ -205,7 +194,7 @@ ReplayFn tree_ensemble_rule(Node& node) {
     list.votes.push_back({list.leaf_count, target, weights[list.leaf_count]});
     ++list.leaf_count;
   }
-  list.bases = zero_bases(node.integer("n_targets"));
+  list.targets = node.integer("n_targets");
   const auto read_enum = [&](const char* name, int64_t fallback, auto last) {
     return enum_of(name, static_cast<double>(node.integer(name, fallback)), last);
   };
