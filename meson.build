@@ -126,9 +126,14 @@ endif
 fs = import('fs')
 subproject_folder = fs.parent(files('meson.build')[0])
 unit_sources = {}
+# Small eager calls spend a good part of their time in these files.
+frequent_ops = ['common', 'elementwise', 'matmul', 'reduce', 'views']
 foreach source : weft_sources
   unit = fs.parent(source)
   unit = (meson.is_subproject() ? unit.split(subproject_folder + '/')[1] : unit).underscorify()
+  if unit == 'src_ops' and fs.stem(source) in frequent_ops
+    unit = 'frequent_ops'
+  endif
   unit_sources += {unit: unit_sources.get(unit, []) + [source]}
 endforeach
 unit_sources += {'src_cpu_targets': weft_target_sources}
@@ -139,6 +144,7 @@ cold_units = ['src_ops', 'src_passes', 'src_train', 'opencl']
 # would make them a third larger.
 compact_units = [
   'capi',
+  'frequent_ops',
   'src_bind',
   'src_exec',
   'src_ir',

@@ -62,14 +62,21 @@ def print_llama_cpp() -> None:
     """It publishes no build for aarch64 in a registry, so this is its default one for ARMv8.0."""
     build = llama_cpp.FOLDER / "build-aarch64"
     machine = ("GGML_NATIVE=OFF", "CMAKE_SYSTEM_NAME=Linux", "CMAKE_SYSTEM_PROCESSOR=aarch64")
-    compilers = ("CMAKE_C_COMPILER=aarch64-linux-gnu-gcc", "CMAKE_CXX_COMPILER=aarch64-linux-gnu-g++")
+    compilers = (
+        "CMAKE_C_COMPILER=aarch64-linux-gnu-gcc",
+        "CMAKE_CXX_COMPILER=aarch64-linux-gnu-g++",
+    )
     llama_cpp.build_library(build, machine + compilers)
     size = sum(map(stripped_bytes, build.glob("bin/*.so")))
     print(f"{'llama.cpp':32} {size:12,}")
 
 
 def run(_bench: Bench) -> None:
-    for name, model in (("every op", None), ("MobileNetV2", mobilenet_v2()), ("decoder", decoder())):
+    for name, model in (
+        ("every op", None),
+        ("MobileNetV2", mobilenet_v2()),
+        ("decoder", decoder()),
+    ):
         print(f"{'weft, ' + name:32} {stripped_bytes(build_for(model) / 'libweft.so'):12,}")
     for requirement, pattern in PEERS.items():
         print_peer(requirement, pattern)

@@ -16,8 +16,13 @@ def run(bench: Bench) -> None:
 
     cases = []
     for name, classes, estimator in (
-        ("forest", 4, RandomForestClassifier(100, random_state=0)),
-        ("boosting", 0, GradientBoostingRegressor(n_estimators=100, max_features=4, random_state=0)),
+        # Leaves of one sample would give tied votes, which rounding decides.
+        ("forest", 4, RandomForestClassifier(100, min_samples_leaf=3, random_state=0)),
+        (
+            "boosting",
+            0,
+            GradientBoostingRegressor(n_estimators=100, max_features=4, random_state=0),
+        ),
         ("lightgbm", 0, LGBMRegressor(n_estimators=500, verbose=-1)),
         ("lightgbm2", 2, LGBMClassifier(n_estimators=100, num_leaves=127, verbose=-1)),
         ("xgboost", 5, XGBClassifier(n_estimators=100)),

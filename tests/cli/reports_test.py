@@ -7,7 +7,7 @@ import re
 import select
 import unittest
 
-from formats import field, model, node, npy, subtract_model, value
+from formats import field, model, node, npy, subtract_model, tensor_proto, value
 from harness import CommandTest
 
 AWKWARD = 'a"b\\c\x1b[31m\n\x9bé'
@@ -137,6 +137,22 @@ class Bench(CommandTest):
 
 
 class Info(CommandTest):
+    def test_values_are_listed_with_their_shapes(self):
+        nodes = [node("MatMul", ["x", "w\n"], "product"), node("Relu", ["product"], "y")]
+        weight = tensor_proto("f32", (2, 3), range(6), "w\n")
+        inputs = [value("x", shape=(1, "rows", 2))]
+        path = self.write("m.onnx", model(nodes, inputs, [value("y")], [weight]))
+        report = json.loads(self.weft("info", path, "--values", "--json", "--shape", "1x5x2"))
+        self.assertEqual(report["weights"], [{"name": "w\n", "dtype": "f32", "shape": [2, 3]}])
+        self.assertEqual(
+            report["values"], [{"name": "product", "dtype": "f32", "shape": [1, 5, 3]}]
+        )
+        # Without the input's shape, the names still show.
+        text, errors = self.finish(["info", path, "--values"], 0)
+        self.assertRegex(text, r"weight +'w\\\w+' f32\[2,3\]\nvalue +'product' \?\[\.\.\.\]")
+        self.assertIn("--shape", errors)
+        self.assertEqual(self.weft("info", path, "--needs"), "MatMul\nRelu\nf32\n")
+
     def setUp(self):
         super().setUp()
         self.write("m.onnx", subtract_model(["batch", 2]))

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SCRIPT = ROOT / "tools/trim/parts.py"
 MODEL = ROOT / "examples/fashion_mnist/model.onnx"
 sys.path.insert(0, str(SCRIPT.parent))
-from parts import needs_of_model, read_table
+from parts import needs_of_model, read_table  # noqa: E402
 
 
 def run(*command):
@@ -25,7 +25,10 @@ def listed_by_weft(model):
 
 class Needs(unittest.TestCase):
     def test_the_script_finds_what_weft_info_lists(self):
-        models = [MODEL, *sorted(Path("/usr/share/libonnx-testdata/data").glob("*/*/model.onnx"))[::5]]
+        models = [
+            MODEL,
+            *sorted(Path("/usr/share/libonnx-testdata/data").glob("*/*/model.onnx"))[::5],
+        ]
         if folder := os.environ.get("WEFT_TEST_MODELS"):
             models += Path(folder).glob("*/model.onnx")
         for model in models:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tools/trim"))
-from parts import needs_of_model, with_all_needs
+from parts import needs_of_model, with_all_needs  # noqa: E402
 
 FOLDERS = [*Path("/usr/share/libonnx-testdata/data").glob("*")]
 if models := os.environ.get("WEFT_TEST_MODELS"):

@@ -13,7 +13,7 @@ from onnx import numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "bench"))
-from suites.sizes import FOLDER, build_for, decoder, mobilenet_v2, stripped_bytes
+from suites.sizes import FOLDER, build_for, decoder, mobilenet_v2, stripped_bytes  # noqa: E402
 
 QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 DATA = Path(os.environ.get("FASHION_MNIST_DIR", "/usr/share/datasets/fashion-mnist"))

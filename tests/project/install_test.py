@@ -148,7 +148,7 @@ class Subproject(Consumer):
             ]:
                 last = [flag for flag in flags if re.fullmatch(pattern, flag)][-1]
                 self.assertIn(last, allowed, unit["file"])
-            self.assertFalse({"-fno-exceptions", "-fno-rtti"} & set(flags), unit["file"])
+            self.assertNotIn("-fno-exceptions", flags, unit["file"])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ namespace {
 std::vector<Backend> make_backends() {
   std::vector<Backend> all;
   const auto add_cpu = [&](std::string name, cpu::Simd simd, int threads) {
-    const cpu::CpuOptions options{.threads = threads, .max_simd = simd, .has_uneven_cores = threads == 2};
+    const cpu::CpuOptions options{
+        .threads = threads, .max_simd = simd, .has_uneven_cores = threads == 2};
     const bool is_neon32 = simd == cpu::Simd::kNeon && sizeof(void*) == 4;
     all.push_back(
         {std::move(name), std::make_shared<cpu::CpuDevice>(allocator(), options), !is_neon32});

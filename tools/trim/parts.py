@@ -14,7 +14,8 @@ from pathlib import Path
 
 TABLE = Path(__file__).with_name("parts.txt")
 # By ONNX's number for them.
-DTYPES = "- f32 u8 i8 u16 i16 i32 i64 - bool f16 f64 u32 u64 - - bf16".split()
+DTYPES = {1: "f32", 2: "u8", 3: "i8", 4: "u16", 5: "i16", 6: "i32", 7: "i64", 9: "bool"}
+DTYPES |= {10: "f16", 11: "f64", 12: "u32", 13: "u64", 16: "bf16"}
 WORD = re.compile(r"[\w.]+", re.ASCII)
 
 
@@ -65,7 +66,7 @@ def op_name(domain: str, op: str) -> str:
 
 
 def dtypes(numbers: list[int]) -> set[str]:
-    return {DTYPES[number] for number in numbers if number < len(DTYPES)} - {"-"}
+    return {DTYPES[number] for number in numbers if number in DTYPES}
 
 
 def needs_of_tensors(dense: Iterator[Message], sparse: Iterator[Message]) -> set[str]:
@@ -81,7 +82,9 @@ def needs_of_tensors(dense: Iterator[Message], sparse: Iterator[Message]) -> set
 def parts_for_conv(attributes: dict[str, list[int]]) -> set[str]:
     """Those with the special kernels that a convolution may take."""
     kernel = attributes.get("kernel_shape")
-    strides, dilations, group = (attributes.get(n, [1, 1]) for n in ("strides", "dilations", "group"))
+    strides, dilations, group = (
+        attributes.get(n, [1, 1]) for n in ("strides", "dilations", "group")
+    )
     if group[0] == 1:
         return set() if kernel == [1, 1] or strides == [2, 2] else {"winograd"}
     is_usual = kernel == [3, 3] and dilations == [1, 1] and strides in ([1, 1], [2, 2])

@@ -2,6 +2,7 @@
 #include "src/onnx/proto/model_proto.h"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_set>
 
 #include "src/core/error.h"
@@ -134,7 +135,12 @@ AttributeType ModelReader::read_attribute_value(const Message& message, Attribut
       const ByteRange values = message.fixed_values(sizeof(float));
       const size_t first = attribute.floats.size();
       attribute.floats.resize(first + static_cast<size_t>(values.bytes) / sizeof(float));
-      window_.source().read(values, attribute.floats.data() + first);
+      // Unpacked lists have a field for each value, which must not cost a read of the file.
+      if (values.bytes == sizeof(float)) {
+        std::memcpy(&attribute.floats[first], window_.view(values).data(), sizeof(float));
+      } else {
+        window_.source().read(values, attribute.floats.data() + first);
+      }
       return AttributeType::kFloats;
     }
     case 8:
