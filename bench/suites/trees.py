@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import onnx
 from compare import Case, compare_models
 from harness import Bench
 from models.classical import export, make_data
@@ -30,6 +31,11 @@ def run(bench: Bench) -> None:
         x, y = make_data(6000, FEATURES, classes)
         path = bench.models_folder() / f"trees_{name}.onnx"
         if not path.exists():
-            path.write_bytes(export(estimator.fit(x[1000:], y[1000:]), FEATURES, zipmap=False))
+            model = onnx.load_from_string(
+                export(estimator.fit(x[1000:], y[1000:]), FEATURES, False)
+            )
+            # LightGBM's converter declares one label, and the peer holds bound outputs to that.
+            model.graph.output[0].type.tensor_type.ClearField("shape")
+            onnx.save(model, path)
         cases += [Case(f"{name} x {rows}", path, [x[:rows]]) for rows in (1, 1000)]
     compare_models(replace(bench, peers=["onnxruntime"]), cases)

@@ -1,9 +1,9 @@
 #include "src/ops/trees.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "src/ops/elementwise.h"
 
@@ -27,12 +27,20 @@ float narrow_bound(double bound, float inward) {
   return is_outside ? std::nextafter(near, inward) : near;
 }
 
+template <class Key, class T>
+Forest::Fork<Key> fork_between(T low, T high, uint32_t feature, uint32_t next) {
+  if (!(low <= high)) return {0, 0, feature, next};
+  const Key first = key_of_feature<Key>(low);
+  return {first, key_of_feature<Key>(high) - first, feature, next};
+}
+
 class Planter {
  public:
   Planter(const TreeList& list, Forest& forest)
       : list_(list), forest_(forest), first_votes_(list.leaf_count, -1) {}
 
   void plant() {
+    feature_of(0);  // a leaf reads one too
     place_votes();
     for (const Link link : list_.roots) require_link(link);
     for (const Branch& branch : list_.branches) add_tests(branch);
@@ -41,7 +49,7 @@ class Planter {
     std::vector<int32_t> children(tests_.size(), -1);
     std::vector<Link> placed;
     for (const Link root : list_.roots) {
-      forest_.roots.push_back(static_cast<int32_t>(placed.size()));
+      forest_.roots.push_back(static_cast<uint32_t>(placed.size()));
       placed.push_back(root);
       while (forest_.f64.size() < placed.size()) {
         const Link link = placed[forest_.f64.size()];
@@ -104,7 +112,7 @@ class Planter {
     require_link(yes);
     require_link(no);
     require_index("feature", feature, INT32_MAX);
-    forest_.features = std::max(forest_.features, feature + 1);
+    forest_.min_columns = std::max(forest_.min_columns, feature + 1);
     tests_.resize(std::max(tests_.size(), list_.branches.size()));
     const auto further = [&](const Test& test) {
       tests_.push_back(test);
@@ -153,23 +161,30 @@ class Planter {
     if (taken.size() < tests_.size()) fail(Code::kInvalidModel, "a tree has a cycle");
   }
 
-  void add_fork(const Test& test, int32_t next) {
-    const auto feature = static_cast<int32_t>(test.feature);
-    forest_.f64.push_back({test.low, test.high, feature, next});
-    forest_.f32.push_back(
-        {narrow_bound(test.low, INFINITY), narrow_bound(test.high, -INFINITY), feature, next});
+  uint32_t feature_of(int64_t column) {
+    const auto [entry, is_new] = features_.try_emplace(column, std::ssize(forest_.columns));
+    if (is_new) forest_.columns.push_back(static_cast<int32_t>(column));
+    return static_cast<uint32_t>(entry->second);
   }
 
-  void add_leaf(int32_t vote) {
-    const int32_t next = static_cast<int32_t>(forest_.f64.size()) - 1;
-    forest_.f64.push_back({kNoNumber, std::bit_cast<double>(int64_t{vote}), 0, next});
-    forest_.f32.push_back({NAN, std::bit_cast<float>(vote), 0, next});
+  void add_fork(const Test& test, uint32_t next) {
+    const uint32_t feature = feature_of(test.feature);
+    forest_.f64.push_back(fork_between<uint64_t>(test.low, test.high, feature, next));
+    forest_.f32.push_back(fork_between<uint32_t>(
+        narrow_bound(test.low, INFINITY), narrow_bound(test.high, -INFINITY), feature, next));
+  }
+
+  void add_leaf(uint32_t vote) {
+    const auto self = static_cast<uint32_t>(forest_.f64.size());
+    forest_.f64.push_back({vote, UINT64_MAX, 0, self});
+    forest_.f32.push_back({vote, UINT32_MAX, 0, self});
   }
 
   const TreeList& list_;
   Forest& forest_;
   std::vector<int32_t> first_votes_;
   std::vector<Test> tests_;
+  std::map<int64_t, int64_t> features_;  // by column
 };
 
 }  // namespace
@@ -185,7 +200,6 @@ std::shared_ptr<const Forest> make_forest(TreeList list) {
   }
   auto forest = std::make_shared<Forest>();
   forest->targets = list.targets;
-  forest->features = 1;  // a leaf reads the first
   Planter(list, *forest).plant();
   forest->bases = std::move(list.bases);
   forest->tally = list.tally;
@@ -194,8 +208,8 @@ std::shared_ptr<const Forest> make_forest(TreeList list) {
 
 Value run_forest(Builder& b, const std::shared_ptr<const Forest>& forest, const Value& x) {
   require_rank("trees", "X", x.dims(), 2);
-  if (x.dim(1) < forest->features) {
-    invalid("trees: they read ", forest->features, " features, but X is ", x.type());
+  if (x.dim(1) < forest->min_columns) {
+    invalid("trees: they read ", forest->min_columns, " features, but X is ", x.type());
   }
   const Value rows = x.dtype() == DType::kF64 ? x : cast(b, x, DType::kF32);
   return b.emit(Trees{forest}, {&rows}, rows.dtype(), {x.dim(0), forest->targets});

@@ -1,6 +1,7 @@
 // Ensembles of decision trees.
 #pragma once
 
+#include "src/ir/forest.h"
 #include "src/ops/common.h"
 
 namespace weft::ops {

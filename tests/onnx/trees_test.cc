@@ -20,7 +20,7 @@ struct RandomTrees {
   static constexpr int64_t kTargets = 3;
 
   explicit RandomTrees(Random& random) {
-    for (int64_t count = random.integer(1, 20); count > 0; --count) {
+    for (int64_t count = random.integer(1, random.coin() ? 20 : 300); count > 0; --count) {
       roots.push_back(grow(random, random.integer(0, 5)));
     }
   }

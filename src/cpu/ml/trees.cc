@@ -4,31 +4,36 @@
 // in several trees.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "src/cpu/kernels.h"
+#include "src/ir/forest.h"
 
 namespace weft::cpu {
 namespace {
 
-constexpr int64_t kWalks = 8;
-constexpr int64_t kBlockRows = 16 * kWalks;
+constexpr int64_t kWalks = 16;
+constexpr int64_t kBlockRows = 8 * kWalks;
 constexpr int64_t kWalksPerTask = 1024;
+// Fewer rows than kWalks share out their trees in tasks of this many.
+constexpr int64_t kTreesPerTask = 8 * kWalks;
 
-template <class T>
+template <class T, class Key>
 class TreeKernel final : public Kernel {
  public:
-  using Fork = Forest::Fork<T>;
+  using Fork = Forest::Fork<Key>;
 
   TreeKernel(std::shared_ptr<const Forest> forest, const Fork* forks, const KernelSpec& spec,
              ThreadPool& pool)
       : forest_(std::move(forest)),
         forks_(forks),
         rows_(spec.inputs[0].dims[0]),
-        features_(spec.inputs[0].dims[1]),
-        stride_(spec.outputs[0].dims[1] + 1),
-        slot_values_(round_up(std::min(rows_, kBlockRows) * stride_, 16)),
+        columns_(spec.inputs[0].dims[1]),
+        features_(std::ssize(forest_->columns)),
+        trees_(std::ssize(forest_->roots)),
+        stride_(forest_->targets + 1),
+        block_rows_(std::min(rows_, kBlockRows)),
+        slot_values_(round_up(block_rows_ * (stride_ + features_) + trees_ + kWalks, 16)),
         pool_(pool) {}
 
   int64_t scratch_bytes() const override {
@@ -36,44 +41,42 @@ class TreeKernel final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
-    const int64_t grain = ceil_div(kWalksPerTask, kWalks * (std::ssize(forest_->roots) + 1));
+    const int64_t grain = ceil_div(kWalksPerTask, kWalks * (trees_ + 1));
     pool_.for_ranges(ceil_div(rows_, kWalks), grain, [&](int64_t begin, int64_t end, int slot) {
       const int64_t last = std::min(end * kWalks, rows_);
       for (int64_t row = begin * kWalks; row < last; row += kBlockRows) {
-        run_block(launch.inputs[0].as<T>() + row * features_, std::min(kBlockRows, last - row),
+        run_block(launch.inputs[0].as<T>() + row * columns_, std::min(kBlockRows, last - row),
                   launch.scratch.as<double>() + slot * slot_values_,
-                  launch.outputs[0].as<T>() + row * (stride_ - 1));
+                  launch.outputs[0].as<T>() + row * forest_->targets);
       }
     });
   }
 
  private:
-  using Places = std::array<int32_t, kWalks>;
-
-  // Walk i reads the row at x + i * step.
-  [[gnu::noinline]] void walk(Places& places, const T* x, int64_t step) const {
+  // Takes each place to a leaf. With kOwnRows, the walks' keys lie side by side for each feature.
+  template <bool kOwnRows>
+  [[gnu::noinline]] void walk(uint32_t* places, const Key* keys) const {
     const Fork* const forks = forks_;
-    Places at = places;
-    for (int32_t moved = 1; moved != 0;) {
+    uint64_t at[kWalks];
+#pragma GCC unroll 16
+    for (int i = 0; i < kWalks; ++i) at[i] = places[i];
+    for (uint64_t moved = 1; moved != 0;) {
       moved = 0;
-      const T* row = x;
-#pragma GCC unroll 8
-      for (int32_t& place : at) {
-        const Fork& fork = forks[place];
-        const T value = row[fork.feature];
-        const int32_t next =
-            fork.next + 1 - (int32_t{value >= fork.low} & int32_t{value <= fork.high});
-        moved |= next ^ place;
-        place = next;
-        row += step;
+#pragma GCC unroll 16
+      for (int i = 0; i < kWalks; ++i) {
+        const Fork& fork = forks[at[i]];
+        const Key key = kOwnRows ? keys[size_t{fork.feature} * kWalks + i] : keys[fork.feature];
+        const uint32_t next = fork.next + (key - fork.low > fork.width ? 1 : 0);
+        moved |= next ^ at[i];
+        at[i] = next;
       }
     }
-    places = at;
+#pragma GCC unroll 16
+    for (int i = 0; i < kWalks; ++i) places[i] = static_cast<uint32_t>(at[i]);
   }
 
-  void tally(int32_t leaf, double* totals) const {
-    using Bits = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
-    const Forest::Vote* vote = &forest_->votes[std::bit_cast<Bits>(forks_[leaf].high)];
+  [[gnu::always_inline]] void tally(uint32_t leaf, double* totals) const {
+    const Forest::Vote* vote = &forest_->votes[static_cast<size_t>(forks_[leaf].low)];
     do {
       double& total = totals[vote->target];
       if (forest_->tally <= Forest::Tally::kSum) {
@@ -85,29 +88,60 @@ class TreeKernel final : public Kernel {
     } while (!(vote++)->is_last);
   }
 
-  void run_block(const T* x, int64_t rows, double* totals, T* y) const {
-    const std::vector<int32_t>& roots = forest_->roots;
-    const bool sums = forest_->tally <= Forest::Tally::kSum;
-    std::fill_n(totals, rows * stride_, sums ? 0 : NAN);
-    const int64_t whole = rows - rows % kWalks;
-    Places places;
-    for (size_t tree = 0; whole > 0 && tree < roots.size(); ++tree) {
-      for (int64_t row = 0; row < whole; row += kWalks) {
-        places.fill(roots[tree]);
-        walk(places, x + row * features_, features_);
+  void write_keys(const T* row, Key* keys, int64_t step) const {
+    for (const int32_t column : forest_->columns) {
+      *keys = key_of_feature<Key>(row[column]);
+      keys += step;
+    }
+  }
+
+  void walk_rows(const T* x, int64_t rows, Key* keys, double* totals) const {
+    for (int64_t row = 0; row < rows; ++row) {
+      write_keys(x + row * columns_, keys + (row - row % kWalks) * features_ + row % kWalks,
+                 kWalks);
+    }
+    std::array<uint32_t, kWalks> places;
+    for (const uint32_t root : forest_->roots) {
+      for (int64_t row = 0; row < rows; row += kWalks) {
+        places.fill(root);
+        walk<true>(places.data(), keys + row * features_);
         for (int64_t i = 0; i < kWalks; ++i) tally(places[i], totals + (row + i) * stride_);
       }
     }
-    for (int64_t row = whole; row < rows; ++row) {
-      for (int64_t tree = 0; tree < std::ssize(roots); tree += kWalks) {
-        const int64_t count = std::min<int64_t>(kWalks, std::ssize(roots) - tree);
-        for (int64_t i = 0; i < kWalks; ++i) places[i] = roots[tree + std::min(i, count - 1)];
-        walk(places, x + row * features_, 0);
-        for (int64_t i = 0; i < count; ++i) tally(places[i], totals + row * stride_);
+  }
+
+  void walk_trees(const T* row, Key* keys, uint32_t* places, double* totals) const {
+    write_keys(row, keys, 1);
+    const auto walk_task = [&](int64_t task, int /*slot*/) {
+      const int64_t end = std::min((task + 1) * kTreesPerTask, trees_);
+      for (int64_t tree = task * kTreesPerTask; tree < end; tree += kWalks) {
+        for (int64_t i = tree; i < tree + kWalks; ++i) {
+          places[i] = forest_->roots[std::min(i, end - 1)];
+        }
+        walk<false>(places + tree, keys);
       }
+    };
+    const int64_t tasks = ceil_div(trees_, kTreesPerTask);
+    if (rows_ <= kWalks) {
+      pool_.for_each(tasks, walk_task);
+    } else {
+      for (int64_t task = 0; task < tasks; ++task) walk_task(task, 0);
     }
-    const bool averages = forest_->tally == Forest::Tally::kAverage && !roots.empty();
-    const double divisor = averages ? static_cast<double>(roots.size()) : 1;
+    for (int64_t tree = 0; tree < trees_; ++tree) tally(places[tree], totals);
+  }
+
+  void run_block(const T* x, int64_t rows, double* totals, T* y) const {
+    auto* const keys = reinterpret_cast<Key*>(totals + block_rows_ * stride_);
+    auto* const places = reinterpret_cast<uint32_t*>(keys + block_rows_ * features_);
+    const bool sums = forest_->tally <= Forest::Tally::kSum;
+    std::fill_n(totals, rows * stride_, sums ? 0 : NAN);
+    const int64_t whole = rows - rows % kWalks;
+    if (whole > 0) walk_rows(x, whole, keys, totals);
+    for (int64_t row = whole; row < rows; ++row) {
+      walk_trees(x + row * columns_, keys, places, totals + row * stride_);
+    }
+    const bool averages = forest_->tally == Forest::Tally::kAverage && trees_ > 0;
+    const double divisor = averages ? static_cast<double>(trees_) : 1;
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t target = 0; target < forest_->targets; ++target) {
         const double total = totals[row * stride_ + target];
@@ -120,20 +154,25 @@ class TreeKernel final : public Kernel {
   std::shared_ptr<const Forest> forest_;
   const Fork* forks_;
   int64_t rows_;
+  int64_t columns_;
   int64_t features_;
+  int64_t trees_;
   int64_t stride_;  // of a row's totals, of which the last takes the votes for no target
-  int64_t slot_values_;
+  int64_t block_rows_;
+  int64_t slot_values_;  // for a block's totals and keys, and a row's leaves
   ThreadPool& pool_;
 };
 
 }  // namespace
 
 KernelPtr prepare(const Trees& op, const KernelSpec& spec, const Machine& machine) {
+  const auto& [forest] = op;
   if (spec.inputs[0].dtype == DType::kF64) {
-    return std::make_unique<TreeKernel<double>>(op.forest, op.forest->f64.data(), spec,
-                                                machine.pool);
+    return std::make_unique<TreeKernel<double, uint64_t>>(forest, forest->f64.data(), spec,
+                                                          machine.pool);
   }
-  return std::make_unique<TreeKernel<float>>(op.forest, op.forest->f32.data(), spec, machine.pool);
+  return std::make_unique<TreeKernel<float, uint32_t>>(forest, forest->f32.data(), spec,
+                                                       machine.pool);
 }
 
 }  // namespace weft::cpu

@@ -11,6 +11,7 @@ namespace weft {
 
 class Kernel;
 struct Custom;
+struct Forest;
 
 // One node's use of an op that the host program has registered.
 class HostFunction {
@@ -39,37 +40,7 @@ struct Custom {
   }
 };
 
-// Decision trees, in a form that is walked without branches.
-struct Forest {
-  // From a fork, a row goes on to `next` if its feature lies within the bounds, and otherwise, as
-  // with a NaN, to the fork after that. So a leaf is a fork whose `low` is NaN and whose `next` is
-  // the one before it. The bits of its `high` hold the index of its first vote.
-  template <class T>
-  struct Fork {
-    T low;
-    T high;
-    int32_t feature;
-    int32_t next;
-  };
-  struct Vote {
-    double weight;
-    int32_t target;  // or the number of targets, for none
-    bool is_last;    // of its leaf
-  };
-  enum class Tally : uint8_t { kAverage, kSum, kMin, kMax };
-
-  // The same forks, for rows of each dtype.
-  std::vector<Fork<float>> f32;
-  std::vector<Fork<double>> f64;
-  std::vector<int32_t> roots;
-  std::vector<Vote> votes;
-  int64_t targets = 0;
-  std::vector<double> bases;  // if any: added to each target's tally, which is 0 without a vote
-  Tally tally = Tally::kSum;
-  int64_t features = 0;
-};
-
-// Row-major [N, at least the forest's features] of f32 or f64 -> [N, targets]. It tallies in f64,
+// Row-major [N, at least the forest's columns] of f32 or f64 -> [N, targets]. It tallies in f64,
 // in the order of the trees.
 struct Trees {
   static constexpr const char* kName = "trees";
