@@ -40,7 +40,8 @@ class Graph:
     def conv(self, x: str, *shape: int, **attributes: Any) -> str:
         weights = self.noise(*shape, deviation=np.sqrt(2 / np.prod(shape[1:])))
         bias = self.noise(shape[0], deviation=0.1)
-        return self("Conv", x, weights, bias, pads=[shape[2] // 2] * 4, **attributes)
+        window = {"kernel_shape": shape[2:], "pads": [shape[2] // 2] * 4}
+        return self("Conv", x, weights, bias, **window, **attributes)
 
     def finish(self, inputs: list[Any], outputs: list[Any]) -> Any:
         return helper.make_graph(self.nodes, self.prefix, inputs, outputs, self.initializers)

@@ -43,10 +43,10 @@ class CustomOps {
   ~CustomOps() { mutex_.forget_if_abandoned(rules_); }
 
   // An op outside the default domain is named DOMAIN.OP. False if the name is taken.
-  bool add(const std::string& name, Rule rule) {
+  bool add(const std::string& name, const Rule& rule) {
     const std::lock_guard lock(mutex_);
     is_empty_ = false;
-    return rules_.try_emplace(name, std::move(rule)).second;
+    return rules_.try_emplace(name, rule).second;
   }
   // Null if there is none. It lives as long as this object.
   const Rule* find(const std::string& name) {

@@ -20,11 +20,11 @@ Program import_memory(std::span<const std::byte> /*data*/, const ImportOptions& 
   absent("model_load_memory");
 }
 
-Program import_borrowed(BufferPtr /*data*/, const ImportOptions& /*options*/) {
+Program import_borrowed(const BufferPtr& /*data*/, const ImportOptions& /*options*/) {
   absent("model_load_borrowed");
 }
 
-Program import_call(OpCall /*call*/, const ImportOptions& /*options*/) { absent("call"); }
+Program import_call(OpCall&& /*call*/, const ImportOptions& /*options*/) { absent("call"); }
 
 NamedTensor parse_tensor(std::span<const std::byte> /*data*/, Allocator& /*allocator*/) {
   absent("tensor_parse_onnx");

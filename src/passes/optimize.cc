@@ -52,7 +52,7 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
   remove_dead_nodes(graph);
   if (builds("attention")) narrow_caches(graph, engine);
   if (options.optimize) {
-    if (builds("layers")) graph = recognize_layers(graph, engine);
+    if (builds("patterns")) graph = recognize_layers(graph, engine);
     if (builds("bytes")) graph = recognize_dynamic_quantization(std::move(graph), engine);
   }
   decompose_unsupported(graph, engine);
@@ -67,7 +67,8 @@ Graph optimize(Graph graph, const Engine& engine, const CompileOptions& options,
     }
     if (builds("matrices")) graph = keep_weights_narrow(std::move(graph), engine);
     fuse_epilogues(graph, engine, weights, engine.device.extends_convolutions());
-    if (builds("prologues") && engine.device.extends_convolutions()) fuse_prologues(graph, engine);
+    if (builds("conv") && builds("prologues") && engine.device.extends_convolutions())
+      fuse_prologues(graph, engine);
     if (builds("gradients")) fuse_batch_norm(graph, engine);
     fuse_elementwise(graph);
     hoist_updates(graph);

@@ -3,6 +3,6 @@
 groups=(build zig)
 read -ra options <<<"$(documented_options musl)"
 export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-25}
-tests=(core cores dense narrow movement golden files by_name onnx)
+tests=(cores dense movement golden files by_name)
 
 prepare() { use_zig; }

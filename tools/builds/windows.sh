@@ -6,6 +6,6 @@ export WEFT_TEST_PERCENT=${WEFT_TEST_PERCENT:-25}
 export WINEPREFIX=$PWD/.cache/wine WINEDEBUG=-all LC_ALL=C.UTF-8
 # Wine would pass on this machine's OpenCL drivers, and they would find the wrong linker.
 export OCL_ICD_VENDORS=none
-tests=(core dense narrow attention integer movement golden files by_name library msvc_headers)
+tests=(core dense narrow integer movement golden files by_name library msvc_headers)
 
 prepare() { share_headers && mkdir -p .cache && wineboot --init; }

@@ -104,6 +104,8 @@ def needs_of_node(node: Message) -> set[str]:
         found |= needs_of_tensors(attribute.messages(5), attribute.messages(22))
         if name in ("to", "dtype", "output_dtype"):
             found |= dtypes(values)
+        if name == "bits" and values and values[0] != 4:
+            found.add("other_bits")
         if name == "training_mode" and any(values):
             found.add("gradients")
     return found | parts_for_conv(numbers) if op == "Conv" else found

@@ -23,7 +23,7 @@ struct Halves {
 template <class Format>
 constexpr TileSet half_tiles() {
   TileSet set{sizeof(float), kLanes, kPanelVectors};
-  if constexpr (!simd::kIsFallbackTarget) {
+  if constexpr (!simd::kIsFallbackTarget && is_listed("float_weights")) {
     add_tiles<Floats, false, kPanelVectors, kTileRows, Halves<Format>>(set);
   }
   return set;
@@ -90,6 +90,9 @@ void decode(const WeightForm& form, const std::byte* blocks, int64_t width, int6
 template <CodeTiles kTiles>
 constexpr CodeTiles kIfCodes = is_listed("codes") ? kTiles : nullptr;
 
+template <CodeTiles kTiles>
+constexpr CodeTiles kIfOtherBits = is_listed("other_bits") ? kTiles : nullptr;
+
 const NarrowRoutines& all_narrow_routines() {
   static constexpr NarrowRoutines kRoutines = {
       .f16 = half_tiles<casts::F16>(),
@@ -99,14 +102,14 @@ const NarrowRoutines& all_narrow_routines() {
       .steps = kIfCodes<multiply_codes<TableSteps>>,
 #endif
 #if WEFT_HAS_QUADS
-      .rounded_dot = {kIfCodes<multiply_rounded<DotWords, 2>>,
+      .rounded_dot = {kIfOtherBits<multiply_rounded<DotWords, 2>>,
                       kIfCodes<multiply_rounded<DotWords, 4>>,
-                      kIfCodes<multiply_rounded<DotWords, 8>>},
+                      kIfOtherBits<multiply_rounded<DotWords, 8>>},
 #endif
 #if WEFT_ROUNDS_ROWS
-      .rounded_paired = {kIfCodes<multiply_rounded<PairedWords, 2>>,
+      .rounded_paired = {kIfOtherBits<multiply_rounded<PairedWords, 2>>,
                          kIfCodes<multiply_rounded<PairedWords, 4>>,
-                         kIfCodes<multiply_rounded<PairedWords, 8>>},
+                         kIfOtherBits<multiply_rounded<PairedWords, 8>>},
 #endif
       .holds = holds,
       .narrow = narrow,

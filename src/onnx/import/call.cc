@@ -25,7 +25,7 @@ std::optional<int64_t> take_opset(std::string& op) {
 
 }  // namespace
 
-Program import_call(OpCall call, const ImportOptions& options) {
+Program import_call(OpCall&& call, const ImportOptions& options) {
   if (call.output_count == 0 || call.output_count > kMaxCallOutputs) {
     invalid("call: output_count is ", call.output_count, ", but must be from 1 to ",
             kMaxCallOutputs);

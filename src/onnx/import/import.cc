@@ -50,8 +50,8 @@ Program import_memory(std::span<const std::byte> data, const ImportOptions& opti
   return import_unnamed(std::make_shared<Source>(data), options);
 }
 
-Program import_borrowed(BufferPtr data, const ImportOptions& options) {
-  return import_unnamed(std::make_shared<Source>(std::move(data)), options);
+Program import_borrowed(const BufferPtr& data, const ImportOptions& options) {
+  return import_unnamed(std::make_shared<Source>(data), options);
 }
 
 NamedTensor parse_tensor(std::span<const std::byte> data, Allocator& allocator) {

@@ -28,7 +28,7 @@ Program import_file(const std::string& path, const ImportOptions& options);
 // Copies what it keeps.
 Program import_memory(std::span<const std::byte> data, const ImportOptions& options);
 // Reads weights from the buffer when they are needed, and uses them in place where it can.
-Program import_borrowed(BufferPtr data, const ImportOptions& options);
+Program import_borrowed(const BufferPtr& data, const ImportOptions& options);
 
 struct OpCall {
   std::string op;  // as weft_call takes it
@@ -37,7 +37,7 @@ struct OpCall {
   size_t output_count = 0;
 };
 // Its inputs are those that the call has.
-Program import_call(OpCall call, const ImportOptions& options);
+Program import_call(OpCall&& call, const ImportOptions& options);
 
 // A serialised TensorProto, as a row-major host tensor.
 struct NamedTensor {

@@ -66,6 +66,7 @@ class TypeSurvey {
       if (name == "to" || name == "dtype" || name == "output_dtype") {
         add_value(node.outputs[0], attribute.ints[0]);
       }
+      if (name == "bits" && attribute.ints[0] != 4) needs_.insert("other_bits");
       if (name == "training_mode" && attribute.ints[0] != 0) needs_.insert("gradients");
       has_int8_ |= name == "accuracy_level" && attribute.ints[0] == kInt8AccuracyLevel;
     }
