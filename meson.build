@@ -133,6 +133,9 @@ foreach source : weft_sources
   unit = (meson.is_subproject() ? unit.split(subproject_folder + '/')[1] : unit).underscorify()
   if unit == 'src_ops' and fs.stem(source) in frequent_ops
     unit = 'frequent_ops'
+  elif optimization == 's' and fs.stem(source) in ['plain_routines', 'scalar_loops']
+    # Linked apart, their hundreds of functions, which cannot throw, need no unwind tables.
+    unit = 'src_cpu_leaves'
   endif
   unit_sources += {unit: unit_sources.get(unit, []) + [source]}
 endforeach
@@ -186,7 +189,7 @@ foreach unit, sources : unit_sources
       overrides += 'optimization=2'
       args += unpadded_args
     endif
-  elif unit.startswith('src_cpu') and optimization != 's'
+  elif unit == 'src_cpu_leaves' or (unit.startswith('src_cpu') and optimization != 's')
     overrides += 'b_lto=false'
   elif (unit in cold_units or unit.startswith('src_onnx')) and optimization == '2'
     overrides += 'optimization=s'
@@ -194,7 +197,7 @@ foreach unit, sources : unit_sources
   elif unit in compact_units and optimization == '2'
     args += compact_args
   elif optimization == 's'
-    args += few_calls_args
+    args += few_calls_args + '-DWEFT_IS_SMALL'
   endif
   unit_objects += static_library(
     unit,

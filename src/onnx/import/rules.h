@@ -28,7 +28,7 @@ struct Rule {
   uint8_t max_outputs;
   // Returns no function if the output is the first input, or after Node::become_constant.
   ReplayFn (*import)(Node& node);
-  const char* note = "";  // for the manual
+  const char* note = "";  // for the manual; a small build has none
 };
 
 // What a family's rules can be given.
@@ -50,6 +50,9 @@ inline constexpr auto kBuiltRules = [] {
   constexpr auto kIsBuilt = [](const Rule& rule) { return is_listed(rule.op); };
   std::array<Rule, std::ranges::count_if(kRules, kIsBuilt)> built{};
   std::ranges::copy_if(kRules, built.begin(), kIsBuilt);
+#ifdef WEFT_IS_SMALL
+  for (Rule& rule : built) rule.note = nullptr;
+#endif
   return built;
 }();
 
