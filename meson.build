@@ -169,6 +169,18 @@ unpadded_args = cpp.get_id() != 'gcc' ? [] : [
 ]
 # A function that is not inlined also costs its unwind table, which GCC does not count.
 few_calls_args = cpp.get_id() != 'gcc' ? [] : ['--param=uninlined-function-insns=8']
+# More of that for a small build, which also does without the passes that copy code.
+smallest_args = cpp.get_id() != 'gcc' ? [] : [
+  '--param=uninlined-function-insns=18',
+  '--param=early-inlining-insns=12',
+  '--param=max-early-inliner-iterations=3',
+  '-fno-move-loop-invariants',
+  '-fno-ivopts',
+  '-fno-caller-saves',
+  '-fno-thread-jumps',
+  '-fno-tree-dominator-opts',
+  '-fno-tree-loop-im',
+]
 # Only the units that read a macro get it, so that changing an option rebuilds little.
 unit_args = {
   'capi': feature_args,
@@ -197,7 +209,7 @@ foreach unit, sources : unit_sources
   elif unit in compact_units and optimization == '2'
     args += compact_args
   elif optimization == 's'
-    args += few_calls_args + '-DWEFT_IS_SMALL'
+    args += smallest_args + '-DWEFT_IS_SMALL'
   endif
   unit_objects += static_library(
     unit,

@@ -5,5 +5,6 @@ weft_sources += files(
   'hash.cc',
   'parts.cc',
   'shape.cc',
+  'shared_function.cc',
   'tensor.cc',
 )

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/core/shared_function.h"
 #include "src/ir/builder.h"
 
 namespace weft {
@@ -25,7 +26,7 @@ inline constexpr Slot kNoSlot = -1;  // an absent input, or an output that nobod
 // Sets the outputs by calling ops. It keeps no state: it runs many times, on many threads, and may
 // be abandoned halfway by an exception.
 using ReplayFn =
-    std::function<void(Builder& b, std::span<const Value> inputs, std::span<Value> outputs)>;
+    SharedFunction<void(Builder& b, std::span<const Value> inputs, std::span<Value> outputs)>;
 
 struct Call {
   std::string label;  // printable; names the call in profiles

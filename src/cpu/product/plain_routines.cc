@@ -28,16 +28,21 @@ struct OneLane {
   static T at_most(T value, T high) { return value > high ? high : value; }
 };
 
-// Two rows share their weights' loads, which only f64 products are common enough to pay for.
-template <class T, bool kDepthwise>
-constexpr TileSet kTiles =
-    HWY_NAMESPACE::make_tile_set<OneLane<T>, kDepthwise,
-                                 std::is_same_v<T, double> && !kDepthwise ? 2 : 1, 4>();
+template <class T, bool kDepthwise, int kRows>
+constexpr TileSet kTiles = HWY_NAMESPACE::make_tile_set<OneLane<T>, kDepthwise, kRows, 4>();
 
-constexpr Routines kF32 = {{}, kTiles<float, true>};
-constexpr Routines kF64 = {kTiles<double, false>, kTiles<double, true>};
-constexpr Routines kI32 = {kTiles<uint32_t, false>, kTiles<uint32_t, true>};
-constexpr Routines kI64 = {kTiles<uint64_t, false>, {}};
+// One column at a time, for products that are too rare to pay for more code.
+template <class T, bool kDepthwise>
+constexpr TileSet kColumnTiles = [] {
+  TileSet set{sizeof(T), 1, 1};
+  HWY_NAMESPACE::add_tiles<OneLane<T>, kDepthwise, 1, 2>(set);
+  return set;
+}();
+
+constexpr Routines kF32 = {{}, kTiles<float, true, 1>};
+constexpr Routines kF64 = {kTiles<double, false, 2>, kColumnTiles<double, true>};
+constexpr Routines kI32 = {kTiles<uint32_t, false, 1>, kColumnTiles<uint32_t, true>};
+constexpr Routines kI64 = {kColumnTiles<uint64_t, false>, {}};
 
 }  // namespace
 
