@@ -185,6 +185,7 @@ smallest_args = cpp.get_id() != 'gcc' ? [] : [
 unit_args = {
   'capi': feature_args,
   'opencl': ['-DWEFT_LINKS_OPENCL=@0@'.format(get_option('link_opencl').to_int())],
+  'src_onnx_export': ['-DNDEBUG'], # protozero's assertions would abort the host
   'src_runtime': opencl_args,
 }
 unit_objects = []
