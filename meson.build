@@ -201,6 +201,8 @@ foreach unit, sources : unit_sources
     if optimization == 's'
       overrides += 'optimization=2'
       args += unpadded_args
+      # GNU ld spends 4 KiB on each section that it guards from an erratum of the Cortex-A53.
+      args += is_trimmed ? [] : ['-fno-function-sections']
     endif
   elif unit == 'src_cpu_leaves' or (unit.startswith('src_cpu') and optimization != 's')
     overrides += 'b_lto=false'

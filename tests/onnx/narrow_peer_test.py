@@ -99,7 +99,9 @@ class Narrow(unittest.TestCase):
                 self.assertLess(error_of(own, exact), error_of(peer, exact) + 1e-6)
                 self.save_n_bits(x, constants, accuracy_level=4, **attributes)
                 few = run_weft(self.path, {"x": x})[0]
-                self.assertLess(error_of(few, own[:, : x.shape[1]]), 1e-6)
+                # Few rows are rounded just as many are, or not at all where that is faster.
+                errors = [error_of(few, rows[:, : x.shape[1]]) for rows in (own, exact)]
+                self.assertLess(min(errors), 1e-6)
 
     def test_matmul_n_bits_of_f16_and_with_groups(self):
         attributes = {"K": 128, "N": 130, "bits": 4, "block_size": 32}

@@ -28,8 +28,23 @@ struct OneLane {
   static T at_most(T value, T high) { return value > high ? high : value; }
 };
 
-template <class T, bool kDepthwise, int kRows>
-constexpr TileSet kTiles = HWY_NAMESPACE::make_tile_set<OneLane<T>, kDepthwise, kRows, 4>();
+// Panels of two columns, and one of three for an odd total.
+template <class T, bool kDepthwise>
+constexpr TileSet kRowTiles = [] {
+  TileSet set{sizeof(T), 1, 2};
+  HWY_NAMESPACE::add_tiles<OneLane<T>, kDepthwise, 1, 1>(set);
+  HWY_NAMESPACE::add_tiles<OneLane<T>, kDepthwise, 2, 1>(set);
+  HWY_NAMESPACE::add_tiles<OneLane<T>, kDepthwise, 3, 1>(set);
+  return set;
+}();
+
+// A build that is optimised for size has the fewest tiles that serve.
+template <class T, int kRows>
+#ifdef __OPTIMIZE_SIZE__
+constexpr TileSet kDenseTiles = kRowTiles<T, false>;
+#else
+constexpr TileSet kDenseTiles = HWY_NAMESPACE::make_tile_set<OneLane<T>, false, kRows, 4>();
+#endif
 
 // One column at a time, for products that are too rare to pay for more code.
 template <class T, bool kDepthwise>
@@ -39,9 +54,9 @@ constexpr TileSet kColumnTiles = [] {
   return set;
 }();
 
-constexpr Routines kF32 = {{}, kTiles<float, true, 1>};
-constexpr Routines kF64 = {kTiles<double, false, 2>, kColumnTiles<double, true>};
-constexpr Routines kI32 = {kTiles<uint32_t, false, 1>, kColumnTiles<uint32_t, true>};
+constexpr Routines kF32 = {{}, kRowTiles<float, true>};
+constexpr Routines kF64 = {kDenseTiles<double, 2>, kColumnTiles<double, true>};
+constexpr Routines kI32 = {kDenseTiles<uint32_t, 1>, kColumnTiles<uint32_t, true>};
 constexpr Routines kI64 = {kColumnTiles<uint64_t, false>, {}};
 
 }  // namespace
