@@ -34,6 +34,12 @@ def error_of(actual, expected):
     return np.sqrt(np.mean(difference**2) / np.mean(expected.astype(np.float64) ** 2))
 
 
+def rounded_in_runs(x, run):
+    parts = np.split(x, range(run, x.shape[-1], run), axis=-1)
+    steps = [np.abs(part).max(axis=-1, keepdims=True) / np.float32(127) for part in parts]
+    return np.concatenate([np.rint(p / s) * s for p, s in zip(parts, steps, strict=True)], axis=-1)
+
+
 @needs_device
 class Narrow(unittest.TestCase):
     def setUp(self):
@@ -99,9 +105,13 @@ class Narrow(unittest.TestCase):
                 self.assertLess(error_of(own, exact), error_of(peer, exact) + 1e-6)
                 self.save_n_bits(x, constants, accuracy_level=4, **attributes)
                 few = run_weft(self.path, {"x": x})[0]
-                # Few rows are rounded just as many are, or not at all where that is faster.
-                errors = [error_of(few, rows[:, : x.shape[1]]) for rows in (own, exact)]
-                self.assertLess(min(errors), 1e-6)
+                # Whether rounding is the faster way depends on the number of rows, and the columns
+                # after the last full panel are never rounded.
+                self.save_n_bits(x, constants, **attributes)
+                rounded = run_peer(self.path, {"x": rounded_in_runs(x, min(block, 32))})[0]
+                same = own[:, : x.shape[1]]
+                far = [np.abs(few - rows).sum(axis=(0, 1)) for rows in (same, rounded)]
+                self.assertLess(error_of(few, np.where(far[0] <= far[1], same, rounded)), 1e-6)
 
     def test_matmul_n_bits_of_f16_and_with_groups(self):
         attributes = {"K": 128, "N": 130, "bits": 4, "block_size": 32}
