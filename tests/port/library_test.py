@@ -24,7 +24,10 @@ def exports_of_mach_o(data):
     first, count, names = struct.unpack_from("<3I", data, offset + 8)
     symbols = struct.iter_unpack("<IB11x", data[first : first + 16 * count])
     starts = [names + name + 1 for name, kind in symbols if kind == 0x0F]  # external, and defined
-    return {data[start : data.index(0, start)].decode() for start in starts}
+    found = {data[start : data.index(0, start)].decode() for start in starts}
+    # Zig's linker hides neither its own two symbols nor the new and delete of its static libc++.
+    toolchains = r"_mh_dylib_header|__dso_handle|_Z(nw|na|dl|da).*"
+    return {name for name in found if not re.fullmatch(toolchains, name)}
 
 
 def exports():
