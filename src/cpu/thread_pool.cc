@@ -106,7 +106,7 @@ class alignas(kLinePairBytes) Worker {
     int32_t state = kOffered;
     if (state_.compare_exchange_strong(state, kIdle) || state != kWorking) return;
     if (spin_until([&] { return state_.load() != kWorking; })) return;
-    if (state_.compare_exchange_strong(state, kAwaited)) state_.wait(kAwaited);
+    if (state_.compare_exchange_strong(state, kAwaited)) sleep_while(state_, kAwaited);
   }
 
   void ask_to_stop() { signal(kStopping); }
@@ -117,7 +117,7 @@ class alignas(kLinePairBytes) Worker {
   enum State : int32_t { kIdle, kAsleep, kOffered, kWorking, kAwaited, kStopping };
 
   void signal(State state) {
-    if (state_.exchange(state) == kAsleep) state_.notify_one();
+    if (state_.exchange(state) == kAsleep) wake_sleepers(state_);
   }
 
   void serve() {
@@ -126,12 +126,12 @@ class alignas(kLinePairBytes) Worker {
       int32_t state = kIdle;
       if (!spin_until([&] { return state_.load() != kIdle; }) &&
           state_.compare_exchange_strong(state, kAsleep)) {
-        state_.wait(kAsleep);
+        sleep_while(state_, kAsleep);
       }
       state = kOffered;
       if (state_.compare_exchange_strong(state, kWorking)) {
         job_->work(slot_);
-        if (state_.exchange(kIdle) == kAwaited) state_.notify_all();
+        if (state_.exchange(kIdle) == kAwaited) wake_sleepers(state_);
       } else if (state == kStopping) {
         return;
       }

@@ -64,7 +64,7 @@ std::optional<StoredMatrix> find_stored_matrix(const Constant& constant) {
     matrix.key = hash_of(*encoding);
     for (const ConstantPtr& operand : operands_of(*root)) matrix.parts.push_back(operand.get());
   } else {
-    matrix.parts = {root};
+    matrix.parts.push_back(root);
   }
   matrix.key.add(matrix.rows).add(matrix.columns);
   for (const Constant* part : matrix.parts) matrix.key.add(without_reshapes(*part).key);

@@ -8,6 +8,7 @@ weft_sources += files(
 )
 if is_windows
   weft_sources += files('windows.cc')
+  weft_link_deps += cpp.find_library('synchronization')
 elif is_macos
   weft_sources += files('macos.cc', 'posix.cc')
 else

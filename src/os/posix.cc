@@ -70,6 +70,10 @@ bool call_after_fork(void (*handler)()) { return pthread_atfork(nullptr, nullptr
 
 void yield_core() { sched_yield(); }
 
+void sleep_while(std::atomic<int32_t>& word, int32_t value) { word.wait(value); }
+
+void wake_sleepers(std::atomic<int32_t>& word) { word.notify_all(); }
+
 bool Thread::start(void (*body)(void*), void* data) {
   body_ = body;
   data_ = data;

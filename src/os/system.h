@@ -4,6 +4,7 @@
 // Windows; elsewhere posix.cc does, with linux.cc (Android too) or macos.cc.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -42,6 +43,9 @@ int64_t process_id();
 // `handler` runs in the child of each later fork.
 bool call_after_fork(void (*handler)());
 void yield_core();
+// Returns once `word` holds something else. Whoever changes it must then call wake_sleepers.
+void sleep_while(std::atomic<int32_t>& word, int32_t value);
+void wake_sleepers(std::atomic<int32_t>& word);
 
 // A thread that leaves the host's signals to the host's threads. It must not move once started.
 class Thread {

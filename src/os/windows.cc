@@ -168,6 +168,13 @@ bool call_after_fork(void (* /*handler*/)()) { return true; }
 
 void yield_core() { SwitchToThread(); }
 
+// MinGW's std::atomic::wait loses wake-ups.
+void sleep_while(std::atomic<int32_t>& word, int32_t value) {
+  while (word.load() == value) WaitOnAddress(&word, &value, sizeof value, INFINITE);
+}
+
+void wake_sleepers(std::atomic<int32_t>& word) { WakeByAddressAll(&word); }
+
 bool Thread::start(void (*body)(void*), void* data) {
   body_ = body;
   data_ = data;

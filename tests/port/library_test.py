@@ -69,7 +69,8 @@ class Library(unittest.TestCase):
 
         def test_it_needs_only_what_windows_has(self):
             needed = set(re.findall(r"DLL Name: (\S+)", output("objdump", "-p")))
-            self.assertEqual(needed, {"ADVAPI32.dll", "KERNEL32.dll", "msvcrt.dll"})
+            waiting = "api-ms-win-core-synch-l1-2-0.dll"
+            self.assertEqual(needed, {"ADVAPI32.dll", "KERNEL32.dll", "msvcrt.dll", waiting})
 
     def test_it_exports_the_functions_of_the_headers_and_nothing_else(self):
         headers = "".join(path.read_text() for path in (ROOT / "include/weft").glob("*.h"))

@@ -1,7 +1,5 @@
 #include "src/cpu/product/packed_matrix.h"
 
-#include "src/core/parts.h"
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -9,6 +7,7 @@
 #include <numeric>
 
 #include "src/core/error.h"
+#include "src/core/parts.h"
 
 namespace weft::cpu::dense {
 namespace {
@@ -219,7 +218,7 @@ std::optional<PackedMatrix> PackedMatrix::of(const KernelSpec& spec, size_t inpu
                                              const Target& target) {
   const std::optional<StoredMatrix> stored =
       spec.is_constant(input) ? spec.constants->stored_matrix(input) : std::nullopt;
-  if (!builds("matrices") || !stored) return std::nullopt;
+  if (!stored) return std::nullopt;
   const bool depth_is_inner = stored->is_transposed != is_table;
   const int64_t depth = depth_is_inner ? stored->columns : stored->rows;
   const Panels panels(vector_routines(target.machine.simd).dense,

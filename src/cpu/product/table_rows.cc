@@ -1,5 +1,6 @@
 #include "src/cpu/product/table_rows.h"
 
+#include "src/core/parts.h"
 #include "src/cpu/product/packed_matrix.h"
 
 namespace weft::cpu {
@@ -58,6 +59,7 @@ std::unique_ptr<TableRows> pack_table(const Gather& op, const KernelSpec& spec,
   const std::optional<StoredMatrix> stored = spec.constants->stored_matrix(0);
   if (!stored) return nullptr;
   if (op.shares_table || stored->encoding) {
+    if (!builds("matrices")) return nullptr;
     std::optional<PackedMatrix> matrix =
         PackedMatrix::of(spec, 0, true, {machine, vector_routines(machine.simd)});
     return matrix ? std::make_unique<PanelTable>(*std::move(matrix)) : nullptr;

@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "src/core/float_mode.h"
+#include "src/os/system.h"
 
 namespace weft::cpu {
 namespace {
@@ -140,6 +141,25 @@ TEST_CASE("pool: the caller outwaits a slow worker") {
     worker_done = true;
   }));
   CHECK(worker_done);
+}
+
+TEST_CASE("pool: no wake-up is lost while a thread falls asleep") {
+  const auto stay_busy = [](int64_t microseconds) {
+    const int64_t end_ns = now_ns() + 1000 * microseconds;
+    while (now_ns() < end_ns) yield_core();
+  };
+  ThreadPool pool(3);
+  for (int round = 0; round < 1000; ++round) {
+    // Around the 300 microseconds that a thread spins first.
+    const int pause = 250 + round % 100;
+    std::atomic<int> arrived = 0;
+    pool.for_each(pool.threads(), [&](int64_t /*index*/, int slot) {
+      for (++arrived; arrived < pool.threads();) yield_core();
+      if (slot != 0) stay_busy(pause);
+    });
+    REQUIRE_EQ(arrived, pool.threads());
+    stay_busy(pause);
+  }
 }
 
 TEST_CASE(
