@@ -102,7 +102,13 @@ class BoundOp final : public HostFunction {
         view.tensor.data = attribute.tensor.data();
         return point_to(&view.tensor, 1);
       default:
-        for (const std::string& text : attribute.strings) view.strings.push_back(text.c_str());
+        for (const std::string& text : attribute.strings) {
+          if (text.find('\0') != std::string::npos) {
+            fail(Code::kUnsupported, "the attribute ", Quoted{attribute.name},
+                 " has a zero byte, which would end its C string; store such data as a tensor");
+          }
+          view.strings.push_back(text.c_str());
+        }
         return point_to(static_cast<const void*>(view.strings.data()), view.strings.size());
     }
   }

@@ -80,7 +80,7 @@ type Context struct{ h *handle }
 // ContextOptions are the options of [NewContext].
 type ContextOptions struct {
 	Device           string // "cpu" (the default), "opencl" or "opencl:N"
-	Threads          int    // default: every core that affinity and cgroup quota allow
+	Threads          int    // default: each fast core that affinity and cgroup quota allow
 	MaxSIMD          SIMD   // the highest set to use
 	MemoryLimitBytes uint64 // default: the memory available to the process
 	CacheFolder      string // where built device programs are kept; default: nowhere

@@ -20,7 +20,7 @@
  *           to one thread at a time. Exceptions are marked.
  * The host. No signal handler is installed and no environment variable is read. The caller's
  *           floating-point mode is unchanged on return. Subnormals are ordinary numbers, except
- *           that they may count as zero inside the sums of a convolution or matmul.
+ *           that they may count as zero inside the sums of a convolution, matmul or attention.
  * Text.     Strings are NUL-terminated UTF-8. Names from a model are returned as they are stored.
  */
 #ifndef WEFT_WEFT_H_

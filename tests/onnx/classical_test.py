@@ -12,9 +12,12 @@ import numpy as np
 from conformance import WEFT, needs_device
 from lightgbm import LGBMClassifier, LGBMRegressor
 from peer_runs import run_peer
+from skl2onnx import to_onnx
 from sklearn import ensemble, impute, linear_model, preprocessing, svm, tree
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from weft_runs import run_weft
@@ -86,8 +89,21 @@ class Classical(unittest.TestCase):
             linear_model.LogisticRegression(),
             svm.SVC(probability=True, random_state=0),
             LGBMClassifier(n_estimators=5, verbose=-1),
+            # These look their labels up in a tensor, and the last two have members with labels.
+            GaussianNB(),
+            MLPClassifier(8, max_iter=50, random_state=0),
+            KNeighborsClassifier(),
+            ensemble.AdaBoostClassifier(n_estimators=3, random_state=0),
+            CalibratedClassifierCV(linear_model.LogisticRegression(), cv=2),
         ):
             self.check(estimator, x, np.array(["cat", 'd"og', "émeu"])[y])
+
+    def test_the_leaves_that_rows_end_at(self):
+        x, y = make_data(400, FEATURES, 3)
+        forest = ensemble.RandomForestClassifier(3, max_depth=3, random_state=0).fit(x, y)
+        model = to_onnx(forest, x[:1], options={"decision_leaf": True, "zipmap": False})
+        self.path.write_bytes(model.SerializeToString())
+        np.testing.assert_array_equal(run_weft(self.path, {"X": x})[2], forest.apply(x))
 
     def test_regressors_and_outliers(self):
         x, y = make_data(400, FEATURES, 0)

@@ -124,6 +124,8 @@ TEST_CASE("custom: it sees a node's attributes, and takes the place of weft's ow
       run_model(load(one_node(18, "Relu", attributes), context), {f32({}, {1})}, context)[0].at(0),
       -8);
   CHECK_EQ(seen, "5b");
+  const std::string binary = one_node(18, "Relu", {{"s", Names{std::string("a\0b", 3)}}});
+  check_throws([&] { load(binary, context); }, {"'s'", "zero byte"}, WEFT_ERROR_UNSUPPORTED);
 }
 
 TEST_CASE("custom: an op with a name of ONNX's is saved as it is, whatever its opset") {

@@ -167,6 +167,14 @@ TEST_CASE("trees: one score stands for the second of two classes") {
   check_scores({0, std::log(3.0F)}, "LOGISTIC", f32({2, 2}, {0.5, 0.5, 0.25, 0.75}));
 }
 
+std::map<std::string, std::string> metadata_of(const weft::Model& model) {
+  std::map<std::string, std::string> metadata;
+  const char* key = nullptr;
+  const char* value = nullptr;
+  while (weft_model_metadata(model, metadata.size(), &key, &value) != 0) metadata[key] = value;
+  return metadata;
+}
+
 TEST_CASE("trees: text labels and a ZipMap go into the metadata, and are saved there") {
   const Attribute labels("classlabels_strings", Names{"cat", "d\"og"});
   Graph graph = tree_classifier(stump("class", {0.25, 0.75}) + Attributes{labels});
@@ -176,20 +184,48 @@ TEST_CASE("trees: text labels and a ZipMap go into the metadata, and are saved t
   weft::save(load(file), folder.path("m.onnx"));
   for (const std::string& each : {file, read_file(folder.path("m.onnx"))}) {
     check_model(each, {f32({1, 1}, {1})}, {i64({1}), f32({1, 2}, {0.25, 0.75})});
-    const weft::Model model = load(each);
-    std::map<std::string, std::string> metadata;
-    const char* key = nullptr;
-    const char* value = nullptr;
-    while (weft_model_metadata(model, metadata.size(), &key, &value) != 0) metadata[key] = value;
+    auto metadata = metadata_of(load(each));
     CHECK_EQ(metadata["labels.name"], "string");
     CHECK_EQ(metadata["labels.map"], "map of string");
     CHECK_EQ(metadata["label.0.name"], "cat");
     CHECK_EQ(metadata["label.1.map"], "d\"og");
   }
   CHECK(std::string(weft_model_needs(load(file).get())).find("ZipMap") != std::string::npos);
+  const char* const inner = "label";
+  weft_model_options options = weft::model_options();
+  options.output_names = &inner;
+  options.output_count = 1;
+  CHECK_EQ(metadata_of(load(file, any_context(), options))["label.0.label"], "cat");
   // An index must not pass for the text.
   check_refusal(graph.node("Cast", {"label"}, {"n"}, {{"to", 7}}).output("n").model(), {"strings"},
                 WEFT_ERROR_UNSUPPORTED);
+}
+
+TEST_CASE("trees: text labels that are looked up in a tensor give their indices") {
+  const std::string classes = field(1, 2) + field(2, 8) + field(6, "cat") + field(6, "dog");
+  Graph graph = tree_classifier(stump("class", {0.25, 0.75}) +
+                                Attributes{{"classlabels_strings", Names{"no", "yes"}}});
+  graph.initializer(classes + field(8, "classes"))
+      .constant("flat", i64({-1}))
+      .node("ArgMax", {"p"}, {"best"}, {{"axis", 1}})
+      .node("ai.onnx.ml.ArrayFeatureExtractor", {"classes", "best"}, {"row"})
+      .node("Reshape", {"row", "flat"}, {"name"})
+      .output("name");
+  check_model(graph.model(), {f32({2, 1}, {1, -1})}, {i64({1, 0})});
+  CHECK_EQ(metadata_of(load(graph.model()))["labels.name"], "string");
+  CHECK_EQ(metadata_of(load(graph.model()))["label.1.name"], "dog");
+  // An index must not pass for the text.
+  check_refusal(graph.node("Cast", {"row"}, {"n"}, {{"to", 7}}).output("n").model(), {"string"},
+                WEFT_ERROR_UNSUPPORTED);
+}
+
+TEST_CASE("trees: a ZipMap needs a column for each label") {
+  Graph graph;
+  graph.input("x").node("ai.onnx.ml.ZipMap", {"x"}, {"map"}, {{"classlabels_int64s", Ints{4, 5}}});
+  const std::string file = graph.output("map").model();
+  check_model(file, {f32({2}, {1, 2})}, {f32({1, 2}, {1, 2})});
+  CHECK_THROWS_WITH(check_model(file, {f32({1, 3}, {1, 2, 3})}, {}),
+                    doctest::Contains("it has 2 labels, but its input is f32[1,3]"));
 }
 
 TEST_CASE("trees: a small file can make the load neither hang nor fill the memory") {

@@ -44,7 +44,7 @@ def commit_working_tree():
             (REPOSITORY / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, REPOSITORY / name, follow_symlinks=False)
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for command in ["init", "add --all --force", "commit --message=Release", "tag v0.1.0"]:
+    for command in ["init", "add --all --force", "commit --message=Release", "tag v0.2.0"]:
         run(*git, *command.split(), cwd=REPOSITORY, env={"GIT_CONFIG_GLOBAL": os.devnull})
 
 
@@ -90,7 +90,7 @@ class Bindings(Consumer):
         self.write("main.go", GO_PROGRAM.read_text())
         module = "weft.invalid/weft"
         replacement = f"replace {module} => {sources}/bindings/go"
-        self.write("go.mod", f"module app\ngo 1.19\nrequire {module} v0.1.0\n{replacement}\n")
+        self.write("go.mod", f"module app\ngo 1.19\nrequire {module} v0.2.0\n{replacement}\n")
         self.run_here("go", "build", "-o", "app")
         return self.project / "app"
 

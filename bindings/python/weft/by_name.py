@@ -58,16 +58,21 @@ def call(op: str, /, *inputs: Operand | None, outputs: int = 1, **attributes: An
     """Applies an ONNX op, as "TopK" or "com.microsoft.FastGelu", or one from `register_op`.
 
     It has the form of opset 23, or of the first that has it; "Softmax-11" asks for another. None
-    leaves an input or an attribute out. Python's integers are int64, and its floats take the dtype
-    of the first float operand, or else float32. Gives a tensor, or a tuple of the first `outputs`.
+    leaves an input or an attribute out. Python's integers and empty lists are int64, and its
+    floats take the dtype of the first float operand, or else float32. Gives a tensor, or a tuple of
+    the first `outputs`.
     """
     place = Place(inputs)
     dtypes = (str(x.dtype) for x in inputs if isinstance(x, Tensor | np.ndarray | np.generic))
     floats = next((dtype for dtype in dtypes if "float" in dtype), "float32")
+    if op.partition("-")[0] in ("Resize", "Upsample"):
+        floats = "float32"  # as ONNX has their scales, on which the output's shape depends
 
     def dtype_for(x: Any) -> str | None:
-        is_plain = not hasattr(x, "dtype") and not hasattr(x, "__dlpack__")
-        return floats if is_plain and np.asarray(x).dtype.kind == "f" else None
+        if hasattr(x, "dtype") or hasattr(x, "__dlpack__"):
+            return None
+        values = np.asarray(x)
+        return "int64" if values.size == 0 else floats if values.dtype.kind == "f" else None
 
     given = [None if x is None else wrap(place.context, x, dtype_for(x)) for x in inputs]
     listed = [_raw_attribute(name, x) for name, x in attributes.items() if x is not None]
@@ -145,7 +150,8 @@ def register_op(
     a repeated or unused one left out. `shape` gets an `ArrayType` in place of each array, and gives
     a list with each output's (dtype, shape). Without it, they are those of the first input.
 
-    Both may run on any thread, and must not use the context. The op has no gradient.
+    Both may run on any thread, and must not use the context. The context keeps them, so one that
+    refers to it keeps it alive for good. The op has no gradient.
     """
     if not callable(compute) or not (shape is None or callable(shape)):
         raise TypeError("compute and shape must be functions")

@@ -30,7 +30,7 @@ def devices() -> list[Device]:
 class Context:
     """A device with its threads and memory. Any number of models and threads may share one.
 
-    `threads=0` takes every core that the process may use. OpenCL's built programs are kept in
+    `threads=0` takes each fast core that the process may use. OpenCL's built programs are kept in
     `cache_folder`, by default the one that the `weft` command uses.
     """
 

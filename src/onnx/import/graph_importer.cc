@@ -503,7 +503,7 @@ void check_ports(std::span<const ValueInfoProto> infos, std::span<const Port> po
 void report_refusals(const ModelState& state) {
   std::string ops;
   for (const std::string& op : state.missing_ops) ops += cat(ops.empty() ? "" : ", ", op);
-  if (!ops.empty()) {
+  if (!state.missing_ops.empty()) {
     fail(Code::kUnsupported,
          state.missing_ops.size() == 1 ? "unsupported op: " : "unsupported ops: ", ops,
          kIsTrimmed ? "; this build has only the ops of the option -Dmodels" : "",

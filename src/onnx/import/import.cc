@@ -17,7 +17,7 @@ Program import_source(const SourcePtr& source, const std::string& name, External
   try {
     ModelProto model = read_model(*source);
     auto [narrowest_type, needs] = survey_of(model);
-    if (builds("labels")) move_labels_to_metadata(model);
+    if (builds("labels")) move_labels_to_metadata(model, *source, options.output_names);
     std::erase_if(model.metadata,
                   [](const auto& entry) { return entry.first == kNarrowestTypeKey; });
     if (narrowest_type != nullptr) model.metadata.emplace_back(kNarrowestTypeKey, narrowest_type);

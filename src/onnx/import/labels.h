@@ -7,6 +7,10 @@ namespace weft::onnx {
 
 // Makes a final ZipMap give its input, and a final string label give the label's index. The labels
 // go into the metadata, as docs/onnx.md describes.
-void move_labels_to_metadata(ModelProto& model);
+void move_labels_to_metadata(ModelProto& model, const Source& source,
+                             std::span<const std::string> chosen_outputs);
+
+// The only attribute that a final ZipMap then has.
+inline constexpr const char* kLabelCount = "label count";
 
 }  // namespace weft::onnx

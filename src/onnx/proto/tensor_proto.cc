@@ -20,6 +20,7 @@ enum TensorField : uint32_t {
   kSegment = 3,
   kFloatData = 4,
   kInt32Data = 5,
+  kStringData = 6,
   kInt64Data = 7,
   kName = 8,
   kRawData = 9,
@@ -212,6 +213,17 @@ Tensor read_tensor(const TensorProto& proto, const Source& source, Allocator& al
   const TensorDesc desc = embedded_desc_of(proto);
   return proto.raw_data ? read_raw(desc, source, proto.raw_data->offset, allocator)
                         : read_listed(desc, source, proto.message, allocator);
+}
+
+std::vector<std::string> read_strings(const TensorProto& proto, const Source& source) {
+  constexpr int64_t kStringType = 8;
+  std::vector<std::string> strings;
+  if (proto.data_type != kStringType) return strings;
+  ReadWindow window(source);
+  for (Message message(window, proto.message); message.next();) {
+    if (message.field() == kStringData) strings.push_back(message.text());
+  }
+  return strings;
 }
 
 Tensor values_of(const Constant& stored) {

@@ -45,6 +45,9 @@ TensorProto read_tensor_header(Message message);
 // Reads the values of a tensor that is not external, as a row-major host tensor.
 Tensor read_tensor(const TensorProto& proto, const Source& source, Allocator& allocator);
 
+// Empty unless the tensor holds text.
+std::vector<std::string> read_strings(const TensorProto& proto, const Source& source);
+
 // Of a constant that a TensorStore made.
 Tensor values_of(const Constant& stored);
 

@@ -56,6 +56,13 @@ class Calls(Case):
             top = weft.call("TopK", recording.input("x", "float32", ["n", 3]), [1], outputs=2)
             self.check(recording.compile(top)(X[:1]), [[[2]], [[2]]])
 
+    def test_plain_lists_of_settings(self):
+        for dtype in ("float16", "bfloat16", "float64"):
+            row = weft.tensor(np.zeros((1, 1000), np.float32), dtype)
+            self.assertEqual(weft.call("Resize", row, [], [1.0, 0.1]).shape, (1, 100))
+        self.check(weft.call("Resize", X, [], [], [2, 3]), X)
+        self.check(weft.call("ReduceSum", X, [], keepdims=0), X.sum())
+
     def test_attributes(self):
         self.check(weft.call("Einsum", X, X, equation="ij,kj->ik"), X @ X.T)
         self.check(weft.call("Transpose", X, perm=(1, 0)), X.T)
@@ -66,6 +73,7 @@ class Calls(Case):
         self.assertEqual(weft.call("Constant", value=weft.tensor(X, "bfloat16")).dtype, "bfloat16")
         self.fails("'axis' cannot be", weft.call, "Flatten", X, axis=[1, "a"])
         self.fails("9", weft.call, "Constant", value=np.ones([1] * 9), kind=weft.Error)
+        self.fails("unsupported op", weft.call, "", X, kind=weft.UnsupportedError)
         self.fails("Unheard", weft.call, "Unheard", X, kind=weft.UnsupportedError)
 
 

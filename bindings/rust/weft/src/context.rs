@@ -188,7 +188,7 @@ impl ContextBuilder {
         self
     }
 
-    /// With 1, no thread is started. The default, 0, is every core that the process may use.
+    /// With 1, no thread is started. The default, 0, is each fast core that the process may use.
     pub fn threads(mut self, count: usize) -> Self {
         self.threads = count;
         self

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "src/onnx/import/labels.h"
 #include "src/onnx/proto/tensor_proto.h"
 #include "src/onnx/rules/ml/shared.h"
 #include "src/ops/elementwise.h"
@@ -207,8 +208,16 @@ ReplayFn feature_vectorizer_rule(Node& node) {
   };
 }
 
-ReplayFn zip_map_rule(Node&) {
-  fail(Code::kUnsupported, "its map must go straight to an output of the model");
+ReplayFn zip_map_rule(Node& node) {
+  if (!node.has(kLabelCount)) {
+    fail(Code::kUnsupported, "its map must go straight to an output of the model");
+  }
+  return [count = node.integer(kLabelCount)](Builder& b, Inputs in, Outputs out) {
+    out[0] = as_rows(b, in[0]);
+    if (out[0].dim(1) != count) {
+      invalid("it has ", count, " labels, but its input is ", in[0].type());
+    }
+  };
 }
 
 }  // namespace

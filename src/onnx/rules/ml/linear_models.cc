@@ -73,6 +73,9 @@ class SupportKernel {
     Value products = times_rows(b, x, vectors_);
     if (kind_ == Kind::kLinear) return products;
     const double gamma = parameters_[0];
+    const auto in_f32 = [&](auto function, const Value& values) {
+      return cast(b, unary(b, function, cast(b, values, DType::kF32)), DType::kF64);
+    };
     if (kind_ == Kind::kRbf) {
       const auto squares = [&](const Value& rows, bool as_column) {
         return reduce(b, ReduceOp::kSum, mul(b, rows, rows), axis_bit(1), as_column);
@@ -80,10 +83,10 @@ class SupportKernel {
       const Value lengths =
           add(b, squares(x, true), squares(numbers_as(b, vectors_, DType::kF64), false));
       const Value exponents = mul(b, sub(b, mul(b, products, 2.0), lengths), gamma);
-      return cast(b, unary(b, kExp, cast(b, exponents, DType::kF32)), DType::kF64);
+      return in_f32(kExp, exponents);
     }
     const Value scaled = add(b, mul(b, products, gamma), parameters_[1]);
-    return kind_ == Kind::kPoly ? binary(b, kPow, scaled, parameters_[2]) : unary(b, kTanh, scaled);
+    return kind_ == Kind::kPoly ? binary(b, kPow, scaled, parameters_[2]) : in_f32(kTanh, scaled);
   }
 
  private:

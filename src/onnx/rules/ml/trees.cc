@@ -120,6 +120,15 @@ ReplayFn tree_regressor_rule(Node& node) {
   list.tally = node.choice("aggregate_function", {"SUM", "AVERAGE", "MIN", "MAX"},
                            {kSum, kAverage, kMin, kMax});
   list.targets = node.integer("n_targets");
+  if (list.targets == 1) {
+    // skl2onnx's decision_leaf repeats a vote for each class, and ONNX Runtime reads the first.
+    std::vector<bool> has_voted(list.leaf_count);
+    std::erase_if(list.votes, [&](const TreeList::Vote& vote) {
+      const bool is_repeat = has_voted[vote.leaf];
+      has_voted[vote.leaf] = true;
+      return is_repeat;
+    });
+  }
   list.bases = numbers_of(node, "base_values");
   return [forest = make_forest(std::move(list)), transform = transform_of(node)](
              Builder& b, Inputs in, Outputs out) {
