@@ -147,6 +147,7 @@ unit_args = {
   'capi': feature_args,
   'opencl': ['-DWEFT_LINKS_OPENCL=@0@'.format(get_option('link_opencl').to_int())],
   'src_onnx_export': ['-DNDEBUG'], # protozero's assertions would abort the host
+  'src_os': ['-DWEFT_LOADS_OPENCL=@0@'.format(loads_opencl.to_int())],
   'src_runtime': opencl_args,
 }
 unit_objects = []

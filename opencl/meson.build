@@ -7,6 +7,7 @@ if meson.is_cross_build() and has_headers and not links_opencl
 else
   opencl_dep = dependency('OpenCL', required: opencl_option, allow_fallback: true)
 endif
+loads_opencl = opencl_dep.found() and not links_opencl
 if not opencl_dep.found()
   subdir_done()
 endif
@@ -15,6 +16,7 @@ if links_opencl
   weft_link_deps += opencl_dep.as_system()
 else
   weft_header_deps += opencl_dep.as_system().partial_dependency(compile_args: true, includes: true)
+  weft_link_deps += is_windows or is_macos ? [] : dependency('dl')
 endif
 weft_sources += files(
   'attention.cc',

@@ -17,6 +17,9 @@ endif
 # What a C compiler does not add by itself when it links the static library.
 uses_libcxx = cpp.get_define('_LIBCPP_VERSION', prefix: '#include <version>') != ''
 private_libraries = [uses_libcxx ? '-lc++' : '-lstdc++', '-lm']
+if is_windows
+  private_libraries += '-lsynchronization'
+endif
 
 import('pkgconfig').generate(
   libweft,
@@ -26,8 +29,8 @@ import('pkgconfig').generate(
 
 # A dependency that was built as a subproject is inside the static library already.
 system_libraries = []
-if opencl_dep.found() and not links_opencl
-  system_libraries += 'dl'
+if loads_opencl
+  system_libraries += is_windows or is_macos ? [] : ['dl']
 elif opencl_dep.found() and opencl_dep.type_name() != 'internal'
   system_libraries += 'OpenCL'
 endif
@@ -36,6 +39,7 @@ cmake_values = {
   'VERSION': meson.project_version(),
   'POINTER_BYTES': cpp.sizeof('void*'),
   'LIBDIR': get_option('prefix') / get_option('libdir'),
+  'BINDIR': get_option('prefix') / get_option('bindir'),
   'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
   'KINDS': library_kind == 'both' ? 'shared static' : library_kind,
   'SYSTEM_LIBRARIES': ' '.join(system_libraries),

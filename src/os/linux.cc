@@ -108,6 +108,7 @@ void prefer_huge_pages(void* pages, size_t bytes) { madvise(pages, bytes, MADV_H
 
 void name_this_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
+#if WEFT_LOADS_OPENCL
 void* open_opencl_library() {
   // Android has no common loader: each vendor ships its driver under a name of its own.
   for (const char* name :
@@ -117,5 +118,6 @@ void* open_opencl_library() {
   }
   return nullptr;
 }
+#endif
 
 }  // namespace weft

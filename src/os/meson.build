@@ -13,5 +13,4 @@ elif is_macos
   weft_sources += files('macos.cc', 'posix.cc')
 else
   weft_sources += files('linux.cc', 'linux_cgroups.cc', 'posix.cc')
-  weft_link_deps += dependency('dl')
 endif

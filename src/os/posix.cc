@@ -105,9 +105,11 @@ bool Thread::start(void (*body)(void*), void* data) {
 
 void Thread::join() const { pthread_join(std::bit_cast<pthread_t>(handle_), nullptr); }
 
+#if WEFT_LOADS_OPENCL
 void* find_function(void* library, const char* name) {
   return dlsym(library != nullptr ? library : RTLD_DEFAULT, name);
 }
+#endif
 
 const char* const kPathSeparators = "/";
 

@@ -64,6 +64,7 @@ class Thread {
 void name_this_thread(const char* name);
 
 // A shared library, which stays open. Null finds only what the program has loaded already.
+// Only for builds that load OpenCL, as a static program with glibc must not even link dlopen.
 void* open_opencl_library();
 void* find_function(void* library, const char* name);
 

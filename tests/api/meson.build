@@ -10,6 +10,7 @@ api_fixture = static_library(
 onnx_writer = static_library(
   'onnx_writer',
   '../onnx/onnx_writer.cc',
+  'temporary_folder.cc',
   include_directories: [root_include, public_include],
   override_options: test_options,
   build_by_default: false,

@@ -231,9 +231,11 @@ TEST_CASE("a loop that slices a weight does not read it again at every step") {
   options.threads = 1;
   options.allocate = [](void*, size_t bytes, size_t alignment) {
     large_allocations += bytes >= sizeof(float[500][8]) ? 1 : 0;
-    return std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+    return operator new(bytes, std::align_val_t{alignment});
   };
-  options.free = [](void*, void* memory, size_t, size_t) { std::free(memory); };
+  options.free = [](void*, void* memory, size_t, size_t alignment) {
+    operator delete(memory, std::align_val_t{alignment});
+  };
   const weft::Context context = weft::Context::create(options);
   const TemporaryFolder folder;
   const weft::Model model = weft::Model::load(context, folder.write("m.onnx", graph.model()));

@@ -51,12 +51,16 @@ TEST_CASE("external data may not lie outside the model's folder") {
   const std::string outside = folder.write("w.bin", weight_bytes());
   folder.write("m2/w.bin", weight_bytes());
   folder.write("m/sub/other", "");
-  folder.link("m/file_link", "../w.bin");
-  folder.link("m/folder_link", "..");
-  folder.link("m/sibling_link", "../m2/w.bin");
-  for (const std::string& location :
-       Names{"../w.bin", "sub/../../w.bin", outside, "file_link", "folder_link/w.bin",
-             "sibling_link", "", std::string("sub/other\0x", 11)}) {
+  Names locations = {"../w.bin", "sub/../../w.bin", "", std::string("sub/other\0x", 11)};
+  if constexpr (kIsWindows) {
+    locations.insert(locations.end(), {R"(sub\..\..\w.bin)", R"(..\absent)", R"(\w.bin)"});
+  } else {
+    folder.link("m/file_link", "../w.bin");
+    folder.link("m/folder_link", "..");
+    folder.link("m/sibling_link", "../m2/w.bin");
+    locations.insert(locations.end(), {outside, "file_link", "folder_link/w.bin", "sibling_link"});
+  }
+  for (const std::string& location : locations) {
     CAPTURE(location);
     const std::string path = folder.write("m/model.onnx", external_model(location));
     check_throws([&] { Model::load(any_context(), path); }, {"outside the model's folder"},
@@ -69,14 +73,19 @@ TEST_CASE("external data may not be hidden below the model's folder") {
   for (const char* name : {".env", ".ssh/key", "sub/.git/config", "..data", "w.bin", "a.b/w."}) {
     folder.write(std::string(".cache/m/") + name, weight_bytes());
   }
-  folder.link(".cache/m/to_file", ".env");
-  folder.link(".cache/m/to_folder", ".ssh");
-  folder.link(".cache/m/.to_plain", "w.bin");
+  Names locations = {".env", "./.env", ".ssh/key", "sub/.git/config", "..data", ".absent"};
+  if constexpr (kIsWindows) {
+    locations.emplace_back(R"(sub\.git\config)");
+  } else {
+    folder.link(".cache/m/to_file", ".env");
+    folder.link(".cache/m/to_folder", ".ssh");
+    folder.link(".cache/m/.to_plain", "w.bin");
+    locations.insert(locations.end(), {"to_file", "to_folder/key", ".to_plain"});
+  }
   const auto open = [&](const std::string& location) {
     return Model::load(any_context(), folder.write(".cache/m/m.onnx", external_model(location)));
   };
-  for (const char* location : {".env", "./.env", ".ssh/key", "sub/.git/config", "..data", "to_file",
-                               "to_folder/key", ".to_plain", ".absent"}) {
+  for (const std::string& location : locations) {
     check_throws([&] { open(location); }, {location, "hidden"}, WEFT_ERROR_INVALID_MODEL);
   }
   for (const char* location : {"./w.bin", "././/w.bin", "a.b/./w."})
@@ -90,7 +99,8 @@ TEST_CASE("external data of length 0 is the whole tensor") {
       Model::load(any_context(), folder.write("m.onnx", external_model("w.bin", "3", "0"))));
 }
 
-TEST_CASE("a model that is a link finds its data beside the link or beside its target") {
+TEST_CASE("a model that is a link finds its data beside the link or beside its target" *
+          doctest::skip(kIsWindows)) {
   const TemporaryFolder folder;
   folder.write("blobs/1", external_model("w.bin"));
   folder.write("blobs/2", weight_bytes());
@@ -233,7 +243,7 @@ TEST_CASE("a file that is no model is named for what it is") {
   const auto check = [&](const std::string& path, const std::string& word, weft_status code) {
     check_throws([&] { Model::load(any_context(), path); }, {path, word}, code);
   };
-  check(folder.path("none"), "No such file", WEFT_ERROR_IO);
+  check(folder.path("none"), kIsWindows ? "not found" : "No such file", WEFT_ERROR_IO);
   check(folder.path(""), "folder", WEFT_ERROR_IO);
   const std::string zeros(300, '\0');
   const std::pair<std::string, std::string> contents[] = {

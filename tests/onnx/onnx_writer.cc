@@ -1,8 +1,5 @@
 #include "tests/onnx/onnx_writer.h"
 
-#include <fstream>
-#include <random>
-
 namespace weft_test {
 namespace {
 
@@ -150,31 +147,6 @@ std::string one_node(int opset, const std::string& op, const Attributes& attribu
     graph.constant(inputs.emplace_back("c" + std::to_string(inputs.size())), data);
   }
   return graph.input("x", dtype).node(op, inputs, {"y"}, attributes).output("y").model(opset);
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::random_device random;
-  do {
-    root_ = std::filesystem::temp_directory_path() / ("weft " + std::to_string(random()));
-  } while (!std::filesystem::create_directory(root_));
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(root_, ignored);
-}
-
-std::string TemporaryFolder::write(const std::string& name, const std::string& bytes) const {
-  const std::filesystem::path file = root_ / to_path(name);
-  std::filesystem::create_directories(file.parent_path());
-  std::ofstream(file, std::ios::binary) << bytes;
-  return path(name);
-}
-
-std::string TemporaryFolder::link(const std::string& name, const std::string& target) const {
-  std::filesystem::create_directories((root_ / name).parent_path());
-  std::filesystem::create_symlink(target, path(name));
-  return path(name);
 }
 
 }  // namespace weft_test

@@ -1,12 +1,12 @@
 // Writes ONNX files for tests, fuzzers and benchmarks, by the field numbers of onnx.proto.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tests/api/data.h"
+#include "tests/api/temporary_folder.h"
 
 namespace weft_test {
 
@@ -75,30 +75,5 @@ class Graph {
 // A model of one node. Its first input is "x", the others are constants, and its output is "y".
 std::string one_node(int opset, const std::string& op, const Attributes& attributes = {},
                      const std::vector<Data>& constants = {}, weft_dtype dtype = WEFT_F32);
-
-// From UTF-8, on any system.
-inline std::filesystem::path to_path(const std::string& text) {
-  return std::u8string(text.begin(), text.end());
-}
-
-// A folder that is removed with all that it holds.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  std::string path(const std::string& name) const {
-    const std::u8string text = (root_ / to_path(name)).u8string();
-    return {text.begin(), text.end()};
-  }
-  // These give the new file's path.
-  std::string write(const std::string& name, const std::string& bytes) const;
-  std::string link(const std::string& name, const std::string& target) const;
-
- private:
-  std::filesystem::path root_;
-};
 
 }  // namespace weft_test

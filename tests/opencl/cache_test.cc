@@ -1,10 +1,10 @@
 // The program cache within one process; command_test.py has several.
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <set>
 
 #include "tests/api/hook_watch.h"
+#include "tests/api/temporary_folder.h"
 #include "tests/opencl/contexts.h"
 #include "tests/opencl/spy.h"
 
@@ -16,8 +16,6 @@ namespace fs = std::filesystem;
 // A cache folder that holds the self-test's program and result, and one more program: `file`.
 struct FilledCache {
   FilledCache() {
-    REQUIRE(mkdtemp(root.data()) != nullptr);
-    folder = root + "/new é/cache";
     opencl_context(folder.c_str());
     const std::set<fs::path> of_self_test(fs::directory_iterator(folder), {});
     REQUIRE_EQ(builds(), 1);
@@ -25,9 +23,6 @@ struct FilledCache {
       if (!of_self_test.contains(entry)) file = entry;
     }
   }
-  FilledCache(const FilledCache&) = delete;
-  FilledCache& operator=(const FilledCache&) = delete;
-  ~FilledCache() { fs::remove_all(root); }
 
   // Those that a new context needs.
   int builds() {
@@ -37,8 +32,8 @@ struct FilledCache {
   }
 
   Spy spy;
-  std::string root = fs::temp_directory_path() / "weft-XXXXXX";
-  std::string folder;
+  TemporaryFolder root;
+  std::string folder = root.path("new é/cache");
   fs::path file;
 };
 

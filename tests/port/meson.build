@@ -72,6 +72,16 @@ endif
 if is_windows
   header_arguments = [meson.project_source_root() / 'include', cpp.cmd_array()[-1]]
   test('msvc_headers', find_program('msvc_headers.sh'), args: header_arguments, suite: 'port')
+  if library_kind == 'both'
+    test(
+      'cmake_package',
+      find_program('cmake_package.sh'),
+      args: [meson.project_build_root(), meson.get_compiler('c').cmd_array()[-1]],
+      depends: [libweft.get_shared_lib(), libweft.get_static_lib()],
+      suite: 'port',
+      timeout: 300,
+    )
+  endif
 endif
 
 recorded = executable('recorded', 'recorded.c', dependencies: weft_dep, build_by_default: false)

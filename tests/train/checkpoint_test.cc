@@ -35,12 +35,12 @@ TEST_CASE("going on from a checkpoint gives the same bits as never stopping") {
       const weft::Variables first = small_net_variables(backend.context, 1);
       Trainer steady(backend.context, first, optimizer, 0.1F);
       for (int step = 0; step < 3; ++step) steady.run(step);
-      first.save(folder / "checkpoint");
+      first.save(folder.path("checkpoint"));
 
       const weft::Context fresh = weft::Context::create(backend.options);
       weft::Variables second = small_net_variables(fresh, 2);
       Trainer resumed(fresh, second, optimizer, 0.1F);
-      second.load(folder / "checkpoint");
+      second.load(folder.path("checkpoint"));
       for (int step = 3; step < 6; ++step) CHECK_EQ(resumed.run(step), steady.run(step));
       CHECK(state_of(second) == state_of(first));
     }
@@ -61,10 +61,10 @@ TEST_CASE("a checkpoint keeps the bits of every dtype and shape, from one device
     return variables;
   };
   const weft::Variables saved = random_set(backends().back().context, 1);
-  saved.save(folder / "checkpoint");
+  saved.save(folder.path("checkpoint"));
   for (const Backend& backend : backends()) {
     weft::Variables loaded = random_set(backend.context, 2);
-    loaded.load(folder / "checkpoint");
+    loaded.load(folder.path("checkpoint"));
     CHECK(state_of(loaded) == state_of(saved));
   }
 }
@@ -86,7 +86,7 @@ TEST_CASE("a checkpoint of format 1 opens") {
 
 TEST_CASE("a damaged or newer checkpoint is an error and changes nothing") {
   const TemporaryFolder folder;
-  const std::string path = folder / "checkpoint";
+  const std::string path = folder.path("checkpoint");
   const std::string good = read_file(WEFT_TRAIN_TEST_FOLDER "/format1.safetensors");
   weft::Variables variables = sample_set(0);
   const State before = state_of(variables);
@@ -123,8 +123,8 @@ TEST_CASE("a damaged or newer checkpoint is an error and changes nothing") {
     write_file(path, with_header(replaced(entry, "[2]", shape), 8));
     CHECK_THROWS_AS(variables.load(path), weft::Error);
   }
-  check_throws([&] { variables.load(folder / "missing"); }, {"missing"}, WEFT_ERROR_IO);
-  check_throws([&] { variables.load(folder / "."); }, {"regular file"}, WEFT_ERROR_IO);
+  check_throws([&] { variables.load(folder.path("missing")); }, {"missing"}, WEFT_ERROR_IO);
+  check_throws([&] { variables.load(folder.path(".")); }, {"regular file"}, WEFT_ERROR_IO);
   CHECK(state_of(variables) == before);
 }
 
@@ -135,10 +135,10 @@ TEST_CASE("a checkpoint of other variables is an error and changes nothing") {
     if (name != nullptr) variables.add(name, upload(main_context(), value), false);
     return variables;
   };
-  set_with(1, "z", f32({2}, {1, 2})).save(folder / "checkpoint");
+  set_with(1, "z", f32({2}, {1, 2})).save(folder.path("checkpoint"));
   const auto check_refused = [&](weft::Variables variables, const std::vector<std::string>& words) {
     const State before = state_of(variables);
-    check_throws([&] { variables.load(folder / "checkpoint"); }, words);
+    check_throws([&] { variables.load(folder.path("checkpoint")); }, words);
     CHECK(state_of(variables) == before);
   };
   check_refused(set_with(0, nullptr, {}), {"'z'", "no such variable"});
@@ -149,7 +149,7 @@ TEST_CASE("a checkpoint of other variables is an error and changes nothing") {
 
 TEST_CASE("a save that fails leaves the old file whole, and no other") {
   const TemporaryFolder folder;
-  const std::string path = folder / "file";
+  const std::string path = folder.path("file");
   const weft::Variables variables = small_net_variables(main_context());
   weft::Scope s(main_context());
   const weft::Model model = weft::Model::compile(
@@ -159,16 +159,18 @@ TEST_CASE("a save that fails leaves the old file whole, and no other") {
       [&](const std::string& to) { weft::save(model, to); }};
   for (const auto& save : savers) {
     save(path);
-    const size_t size = fs::file_size(path);
+    [[maybe_unused]] const size_t size = fs::file_size(path);
     write_file(path, "old");
+#ifndef _WIN32  // which cannot limit the size of files
     for (const size_t room : {size_t{0}, size / 2, size - 1}) {
       check_throws([&] { with_file_size_limit(room, [&] { save(path); }); }, {"cannot write", path},
                    WEFT_ERROR_IO);
       CHECK_EQ(read_file(path), "old");
       CHECK_EQ(folder.file_count(), 1);
     }
-    check_throws([&] { save(folder / "missing/file"); }, {"missing/file"}, WEFT_ERROR_IO);
-    check_throws([&] { save(folder / "."); }, {"regular file"}, WEFT_ERROR_IO);
+#endif
+    check_throws([&] { save(folder.path("missing/file")); }, {"missing/file"}, WEFT_ERROR_IO);
+    check_throws([&] { save(folder.path(".")); }, {"regular file"}, WEFT_ERROR_IO);
   }
 
   weft::Variables unwritable = sample_set(0);
@@ -177,16 +179,17 @@ TEST_CASE("a save that fails leaves the old file whole, and no other") {
   CHECK_EQ(read_file(path), "old");
 }
 
-TEST_CASE("a save replaces a file's contents, and keeps its permissions and the links to it") {
+TEST_CASE("a save replaces a file's contents, and keeps its permissions and the links to it" *
+          doctest::skip(kIsWindows)) {
   const TemporaryFolder folder;
-  write_file(folder / "file", "old");
-  chmod((folder / "file").c_str(), 0640);
-  fs::create_symlink("file", folder / "link");
-  sample_set(1).save(folder / "link");
-  CHECK(fs::is_symlink(folder / "link"));
-  CHECK_EQ(static_cast<int>(fs::status(folder / "file").permissions()), 0640);
+  write_file(folder.path("file"), "old");
+  chmod(folder.path("file").c_str(), 0640);
+  fs::create_symlink("file", folder.path("link"));
+  sample_set(1).save(folder.path("link"));
+  CHECK(fs::is_symlink(folder.path("link")));
+  CHECK_EQ(static_cast<int>(fs::status(folder.path("file")).permissions()), 0640);
   weft::Variables loaded = sample_set(0);
-  loaded.load(folder / "file");
+  loaded.load(folder.path("file"));
   CHECK_EQ(value_of(loaded, "w").at(0), 1);
 }
 

@@ -202,7 +202,7 @@ TEST_CASE("gradients through ONNX's test cases agree with finite differences") {
   const std::vector<std::filesystem::path> folders = conformance_folders();
   int checked = 0;
   for (const std::filesystem::path& folder : folders) {
-    const std::string name = folder.filename();
+    const std::string name = folder.filename().string();
     INFO(name);
     OnnxCase c;
     try {
@@ -240,7 +240,7 @@ TEST_CASE("gradients through scatters that reduce agree with finite differences"
   for (const char* reduction : {"mul", "max", "min"}) {
     INFO(std::string(reduction));
     // The opset is the file's last byte, and 18 is the first with all three.
-    std::string bytes = read_file(*folder / "model.onnx");
+    std::string bytes = read_file(folder->string() + "/model.onnx");
     bytes.replace(bytes.find("\3mul") + 1, 3, reduction).back() = 18;
     c.model = weft::Model::load_memory(main_context(), bytes.data(), bytes.size());
     for (int turn = 0; turn < 20; ++turn) {
@@ -348,8 +348,9 @@ TEST_CASE("a model is cut at an inner value, fine-tuned under a new head, and sa
     const TemporaryFolder folder;
     weft::Scope evaluation(backend.context);
     const weft::Model tuned = weft::Model::compile(evaluation, {record(evaluation)});
-    weft::save(tuned, folder / "tuned.onnx");
-    const Data reloaded = run_on_images(weft::Model::load(backend.context, folder / "tuned.onnx"));
+    weft::save(tuned, folder.path("tuned.onnx"));
+    const Data reloaded =
+        run_on_images(weft::Model::load(backend.context, folder.path("tuned.onnx")));
     CHECK_EQ(mismatch(reloaded, run_on_images(tuned), kConvTolerance), "");
   }
 }

@@ -64,19 +64,19 @@ TEST_CASE("a master copy follows its variable through set, assign and checkpoint
   const auto fresh = [&] { return Descent(context, WEFT_F16, WEFT_SGD, 1e-4); };
   Descent descent = fresh();
   CHECK_EQ(descent.after(2), 1);
-  descent.variables.save(folder / "with master");
+  descent.variables.save(folder.path("with master"));
   Descent resumed = fresh();
-  resumed.variables.load(folder / "with master");
+  resumed.variables.load(folder.path("with master"));
   CHECK_LT(resumed.after(1), 1);
   CHECK_LT(descent.after(1), 1);
   CHECK(state_of(resumed.variables) == state_of(descent.variables));
 
   weft::Variables plain(context, 0);
   plain.add("w", descent.ones);
-  plain.save(folder / "without master");
-  plain.load(folder / "with master");
-  descent.variables.load(folder / "with master");
-  descent.variables.load(folder / "without master");
+  plain.save(folder.path("without master"));
+  plain.load(folder.path("with master"));
+  descent.variables.load(folder.path("with master"));
+  descent.variables.load(folder.path("without master"));
   CHECK_EQ(descent.after(2), 1);
   descent.variables.set("w", descent.ones);
   CHECK_EQ(descent.after(2), 1);

@@ -80,7 +80,7 @@ TEST_CASE("a step undoes no change that comes in its middle, and advances its st
   const weft::Tensor hundred =
       upload(context, f32(kCounterShape, std::vector<double>(count_of(kCounterShape), 100)));
   counter.variables.set("count", hundred);
-  counter.variables.save(folder / "checkpoint");
+  counter.variables.save(folder.path("checkpoint"));
   weft::Session session(counter.step);
   session.tie(0, 0, counter.zero);
   const weft::Tensor state = weft::Tensor::create(context, WEFT_F32, {});
@@ -93,7 +93,7 @@ TEST_CASE("a step undoes no change that comes in its middle, and advances its st
   };
   CHECK_EQ(count_after(1, [&] { counter.step.run({counter.zero}); }), 102);
   CHECK_EQ(count_after(1, [&] { counter.variables.set("count", hundred); }), 101);
-  CHECK_EQ(count_after(1, [&] { counter.variables.load(folder / "checkpoint"); }), 101);
+  CHECK_EQ(count_after(1, [&] { counter.variables.load(folder.path("checkpoint")); }), 101);
 
   // A variable that the step only reads makes it start no second time.
   CHECK_EQ(count_after(5, [&] { counter.variables.set("other", counter.zero); }), 102);

@@ -16,7 +16,7 @@ weft::Model check_saved(const std::string& name, const weft::Model& model,
   std::vector<Run> runs;
   runs.reserve(inputs.size());
   for (const Inputs& each : inputs) runs.push_back(run_of(model, each));
-  return check_saved_runs(name, temporary / "model", model, runs, tolerance);
+  return check_saved_runs(name, temporary.path("model"), model, runs, tolerance);
 }
 
 void check_fixed(const std::string& name, const Inputs& inputs, const Op& op) {
@@ -270,10 +270,10 @@ TEST_CASE("a model that cannot be saved says why, and leaves no file") {
   weft_tensor* images = input(s, "images", small_net_images(0));
   const weft::Model same_names =
       weft::Model::compile(s, {s.keep(weft_unary(s, WEFT_EXP, images))}, {"images"});
-  check_throws([&] { weft::save(same_names, folder / "model"); }, {"'images'"});
+  check_throws([&] { weft::save(same_names, folder.path("model")); }, {"'images'"});
   const weft::Model training =
       weft::Model::compile(s, {s.keep(small_net(s, variables, images, true))});
-  check_throws([&] { weft::save(training, folder / "model"); }, {"assigns", "'norm1.mean'"});
+  check_throws([&] { weft::save(training, folder.path("model")); }, {"assigns", "'norm1.mean'"});
   CHECK_EQ(folder.file_count(), 0);
 }
 
@@ -287,7 +287,7 @@ TEST_CASE("ONNX's test cases are saved again") {
     } catch (const weft::Error&) {
       continue;  // tests/onnx says which cases must run
     }
-    const std::string name = folder.filename();
+    const std::string name = folder.filename().string();
     if (name.starts_with("test_bernoulli") || name.starts_with("test_training_dropout")) {
       continue;  // no two runs are alike
     }

@@ -1,6 +1,8 @@
 #include "tests/train/support.h"
 
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -117,25 +119,11 @@ std::vector<weft::Tensor> Trainer::inputs_of(int step) const {
   return upload_all(context_, {small_net_images(step % 4), labels_of(step % 4), rate});
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = fs::temp_directory_path() / "weft-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
-  path_ = pattern;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
-int64_t TemporaryFolder::file_count() const {
-  return std::distance(fs::directory_iterator(path_), fs::directory_iterator());
-}
-
 void write_file(const std::string& path, const std::string& bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
+  std::ofstream(to_path(path), std::ios::binary) << bytes;
 }
 
+#ifndef _WIN32
 void with_file_size_limit(size_t bytes, const std::function<void()>& call) {
   struct Restorer {
     rlimit before{};
@@ -150,12 +138,13 @@ void with_file_size_limit(size_t bytes, const std::function<void()>& call) {
   setrlimit(RLIMIT_FSIZE, &limit);
   call();
 }
+#endif
 
 OnnxCase load_case(const weft::Context& context, const fs::path& folder) {
-  OnnxCase result{weft::Model::load(context, folder / "model.onnx"), {}};
+  OnnxCase result{weft::Model::load(context, (folder / "model.onnx").string()), {}};
   for (size_t i = 0; i < result.model.input_count(); ++i) {
     const std::string bytes =
-        read_file(folder / "test_data_set_0" / ("input_" + std::to_string(i) + ".pb"));
+        read_file(folder.string() + "/test_data_set_0/input_" + std::to_string(i) + ".pb");
     weft::Tensor tensor;
     weft::check(weft_tensor_parse_onnx(context, bytes.data(), bytes.size(), tensor.put(), nullptr));
     result.inputs.push_back(download(tensor));
@@ -169,7 +158,7 @@ std::vector<fs::path> conformance_folders() {
   const fs::path root = given != nullptr ? given : "/usr/share/libonnx-testdata/data";
   std::vector<fs::path> folders;
   if (!fs::exists(root)) {
-    std::printf("SKIPPED: ONNX's test cases, because %s is missing\n", root.c_str());
+    std::printf("SKIPPED: ONNX's test cases, because %s is missing\n", root.string().c_str());
     return folders;
   }
   for (const char* group : {"node", "pytorch-converted", "pytorch-operator"}) {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "tests/api/fixture.h"
+#include "tests/api/temporary_folder.h"
 
 namespace weft_test {
 
@@ -48,21 +49,6 @@ class Trainer {
  private:
   weft::Context context_;
   double first_rate_;
-};
-
-// A new folder, which goes with the object.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  std::string operator/(const std::string& name) const { return path_ / name; }
-  int64_t file_count() const;
-
- private:
-  std::filesystem::path path_;
 };
 
 void write_file(const std::string& path, const std::string& bytes);

@@ -77,10 +77,14 @@ std::string ExternalFiles::resolve(const std::string& location) const {
     fail(Code::kInvalidModel, "its data lies in the external file ", Quoted{location},
          ", but no folder for external data was given");
   }
-  const bool is_plain = !location.empty() && location[0] != '/' &&
-                        location.find('\0') == std::string::npos &&
-                        ('/' + location + '/').find("/../") == std::string::npos;
-  bool hides = is_plain && is_hidden(location);
+  std::string relative = location;
+  for (const char separator : std::string_view(kPathSeparators)) {
+    std::ranges::replace(relative, separator, '/');
+  }
+  const bool is_plain = !relative.empty() && relative[0] != '/' &&
+                        relative.find('\0') == std::string::npos &&
+                        ('/' + relative + '/').find("/../") == std::string::npos;
+  bool hides = is_plain && is_hidden(relative);
   if (is_plain && !hides) {
     std::string path;
     for (const std::string& folder : folders_) {
