@@ -3,6 +3,7 @@ api_fixture = static_library(
   'api_fixture',
   'data.cc',
   'fixture.cc',
+  'temporary_folder.cc',
   dependencies: api_test_dep.partial_dependency(compile_args: true, includes: true),
   override_options: ['optimization=1'],
   build_by_default: false,
@@ -10,7 +11,6 @@ api_fixture = static_library(
 onnx_writer = static_library(
   'onnx_writer',
   '../onnx/onnx_writer.cc',
-  'temporary_folder.cc',
   include_directories: [root_include, public_include],
   override_options: test_options,
   build_by_default: false,
