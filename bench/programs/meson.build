@@ -7,7 +7,6 @@ executable(
   '../../tests/api/data.cc',
   '../../tests/onnx/hostile_models.cc',
   '../../tests/onnx/large_models.cc',
-  '../../tests/api/temporary_folder.cc',
   '../../tests/onnx/onnx_writer.cc',
   include_directories: root_include,
   dependencies: weft_dep,

@@ -22,6 +22,7 @@
     <elf-symbol name='weft_batch_to_space_nd' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_binary' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_broadcast' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_call' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_cast' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_clamp' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_concat' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -29,6 +30,7 @@
     <elf-symbol name='weft_context_create' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_context_get_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_context_options_init' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_context_register_op' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_context_release' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_context_retain' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_context_sync' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -38,6 +40,7 @@
     <elf-symbol name='weft_conv2d_backprop_input' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_conv_options_init' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_cross_entropy' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_custom_op_init' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_device_count' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_device_get_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_dropout' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -49,6 +52,9 @@
     <elf-symbol name='weft_error_release' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_features' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_flip' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_frame_options_init' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_frame_placement' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_frame_to_input' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_gather' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_gradients' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_hard_sigmoid' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -71,8 +77,10 @@
     <elf-symbol name='weft_model_input_count' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_input_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_load' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_model_load_borrowed' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_load_memory' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_metadata' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_model_needs' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_options_init' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_output_count' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_output_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -80,6 +88,9 @@
     <elf-symbol name='weft_model_retain' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_run' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_model_save' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_model_value_count' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_model_value_info' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_op_attribute' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_opencl_context_create' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_opencl_context_queue' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_opencl_tensor_memory' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -101,20 +112,26 @@
     <elf-symbol name='weft_scope_release' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_scope_reset' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_scope_retain' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_session_cache_length' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_session_copy_state' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_create' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_describe' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_get_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_output_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_prepare' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_release' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_session_reserve' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_reset_state' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_retain' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_run' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_run_into' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_session_run_selected' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_set_cancelled' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_set_profiling' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_step_info' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_session_tie' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_session_tie_cache' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='weft_session_truncate_cache' version='weft_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_simd_name' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_slice' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='weft_softmax' version='weft_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -186,6 +203,13 @@
     <elf-symbol name='WEFT_ATAN2_is_113' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_ATANH_is_27' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_ATAN_is_21' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_FLOATS_is_6' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_FLOAT_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_INTS_is_7' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_INT_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_STRINGS_is_8' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_STRING_is_3' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ATTRIBUTE_TENSOR_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_BF16_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_BOOL_is_13' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_CEIL_is_6' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -216,6 +240,9 @@
     <elf-symbol name='WEFT_FEATURE_ONNX_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_FEATURE_OPENCL_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_FEATURE_TRAINING_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_FIT_CROP_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_FIT_LETTERBOX_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_FIT_STRETCH_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_FLOOR_DIV_is_105' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_FLOOR_is_5' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_FMOD_is_107' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -268,8 +295,20 @@
     <elf-symbol name='WEFT_PAD_REFLECT_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_PAD_SYMMETRIC_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_PAD_WRAP_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_BGRA_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_BGR_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_GRAY_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_I420_is_8' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_NV12_is_6' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_NV21_is_7' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_RGBA_is_3' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_RGB_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PIXELS_YUYV_is_5' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_POW_PROPAGATE_NAN_is_109' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_POW_is_108' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PRECISION_DEFAULT_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PRECISION_EXACT_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_PRECISION_FAST_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_PRELU_is_114' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_RECIPROCAL_is_11' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_REDUCE_MAX_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -278,6 +317,11 @@
     <elf-symbol name='WEFT_REDUCE_PRODUCT_is_3' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_REDUCE_SUM_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_RELU_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ROLE_CACHE_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ROLE_PLAIN_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ROLE_SUPPLIED_is_3' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ROLE_TOKENS_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_ROLE_WEIGHT_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_ROUND_is_7' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_RSQRT_is_10' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_SGD_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -307,6 +351,10 @@
     <elf-symbol name='WEFT_U8_is_6' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_UNIFORM_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='WEFT_XOR_is_123' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_YUV_BT601_FULL_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_YUV_BT601_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_YUV_BT709_FULL_is_3' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='WEFT_YUV_BT709_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='weft.c' language='LANG_C99'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
@@ -324,7 +372,13 @@
     </array-type-def>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
     <type-decl name='float' size-in-bits='32' id='a6c45d85'/>
+    <array-type-def dimensions='1' type-id='a6c45d85' size-in-bits='96' id='c723f882'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <array-type-def dimensions='1' type-id='3ff5601b' size-in-bits='128' id='a85e133a'>
+      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
+    </array-type-def>
     <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='128' id='eded4775'>
       <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
     </array-type-def>
@@ -335,6 +389,20 @@
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='weft_attribute' size-in-bits='192' is-struct='yes' visibility='default' id='3db0ede4'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='type' type-id='5ff33382' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='count' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='values' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='weft_batch_norm_options' size-in-bits='192' is-struct='yes' visibility='default' id='89aa4a22'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
@@ -466,6 +534,32 @@
         <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='weft_custom_op' size-in-bits='448' is-struct='yes' visibility='default' id='207049b7'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='domain' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='shape' type-id='7cd63749' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='compute' type-id='7cd63749' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='user_data' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='weft_device_info' size-in-bits='3456' is-struct='yes' visibility='default' id='73b7c117'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
@@ -484,6 +578,53 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1408'>
         <var-decl name='features' type-id='d1617432' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='weft_frame_options' size-in-bits='704' is-struct='yes' visibility='default' id='a8725094'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='format' type-id='233f8869' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='yuv' type-id='ffc9121f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='region' type-id='a85e133a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='fit' type-id='312adcb2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='interpolation' type-id='31176da3' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='288'>
+        <var-decl name='antialias' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='fill' type-id='a6c45d85' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='352'>
+        <var-decl name='channels' type-id='233f8869' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='data_format' type-id='71c045bf' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='416'>
+        <var-decl name='mean' type-id='c723f882' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='deviation' type-id='c723f882' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='608'>
+        <var-decl name='dtype' type-id='5bff5efd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='scale' type-id='a6c45d85' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='672'>
+        <var-decl name='zero_point' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='weft_lrn_options' size-in-bits='320' is-struct='yes' visibility='default' id='c73b65ad'>
@@ -512,7 +653,7 @@
         <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='weft_model_options' size-in-bits='448' is-struct='yes' visibility='default' id='488f8624'>
+    <class-decl name='weft_model_options' size-in-bits='640' is-struct='yes' visibility='default' id='488f8624'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -541,7 +682,65 @@
         <var-decl name='half_storage' type-id='3ff5601b' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='416'>
+        <var-decl name='precision' type-id='95efa535' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='fed_initializers' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='fed_initializer_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='half_cache' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='608'>
+        <var-decl name='last_logits_only' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='weft_op_call' size-in-bits='2496' is-struct='yes' visibility='default' id='d6e643e4'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
         <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='inputs' type-id='fb7484c2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='input_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='outputs' type-id='b192e8a1' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='output_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='attributes' type-id='dde215d9' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='attribute_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='message' type-id='d1617432' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='weft_operand' size-in-bits='704' is-struct='yes' visibility='default' id='3380ca49'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='dtype' type-id='5bff5efd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='rank' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='shape' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='data' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='reserved_pointer' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='weft_optimizer_options' size-in-bits='448' is-struct='yes' visibility='default' id='5355092a'>
@@ -622,7 +821,7 @@
         <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='weft_session_info' size-in-bits='256' is-struct='yes' visibility='default' id='2f7a5abd'>
+    <class-decl name='weft_session_info' size-in-bits='320' is-struct='yes' visibility='default' id='2f7a5abd'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -637,6 +836,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='step_count' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='launch_count' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='weft_step_info' size-in-bits='576' is-struct='yes' visibility='default' id='d2ab814f'>
@@ -682,7 +884,7 @@
         <var-decl name='rank' type-id='3ff5601b' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+        <var-decl name='role' type-id='45c660b7' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='shape' type-id='e9d3a943' visibility='default'/>
@@ -738,6 +940,8 @@
     <typedef-decl name='uint64_t' type-id='f0981eeb' id='9c313c2d'/>
     <typedef-decl name='weft_access' type-id='3ff5601b' id='47ecd3c9'/>
     <typedef-decl name='weft_allocate_fn' type-id='71b26e6e' id='8839f6a5'/>
+    <typedef-decl name='weft_attribute' type-id='3db0ede4' id='7a532979'/>
+    <typedef-decl name='weft_attribute_type' type-id='3ff5601b' id='5ff33382'/>
     <typedef-decl name='weft_batch' type-id='0409a6ec' id='26570bc5'/>
     <typedef-decl name='weft_batch_norm_options' type-id='89aa4a22' id='9338edad'/>
     <typedef-decl name='weft_binary_op' type-id='3ff5601b' id='bdb35b7c'/>
@@ -746,6 +950,7 @@
     <typedef-decl name='weft_context_options' type-id='35d71af6' id='7d78991b'/>
     <typedef-decl name='weft_conv_options' type-id='83203503' id='01bc1548'/>
     <typedef-decl name='weft_coordinates' type-id='3ff5601b' id='7965be72'/>
+    <typedef-decl name='weft_custom_op' type-id='207049b7' id='2366d522'/>
     <typedef-decl name='weft_data_format' type-id='3ff5601b' id='71c045bf'/>
     <typedef-decl name='weft_describe_format' type-id='3ff5601b' id='9a6dacec'/>
     <typedef-decl name='weft_device_info' type-id='73b7c117' id='dc90848a'/>
@@ -753,6 +958,8 @@
     <typedef-decl name='weft_dtype' type-id='3ff5601b' id='5bff5efd'/>
     <typedef-decl name='weft_error' type-id='6f44d1f2' id='884ec27b'/>
     <typedef-decl name='weft_filter_format' type-id='3ff5601b' id='8c3d32f5'/>
+    <typedef-decl name='weft_fit' type-id='3ff5601b' id='312adcb2'/>
+    <typedef-decl name='weft_frame_options' type-id='a8725094' id='996c0745'/>
     <typedef-decl name='weft_free_fn' type-id='25b36430' id='b7553b36'/>
     <typedef-decl name='weft_initializer' type-id='3ff5601b' id='953946d1'/>
     <typedef-decl name='weft_interpolation' type-id='3ff5601b' id='31176da3'/>
@@ -760,14 +967,20 @@
     <typedef-decl name='weft_lrn_options' type-id='c73b65ad' id='bc54bbbc'/>
     <typedef-decl name='weft_model' type-id='30356f51' id='783be890'/>
     <typedef-decl name='weft_model_options' type-id='488f8624' id='9ea1412d'/>
+    <typedef-decl name='weft_op_call' type-id='d6e643e4' id='1bb98ecd'/>
+    <typedef-decl name='weft_op_fn' type-id='75b02a6c' id='7cd63749'/>
+    <typedef-decl name='weft_operand' type-id='3380ca49' id='976f65ac'/>
     <typedef-decl name='weft_optimizer' type-id='3ff5601b' id='0be14b82'/>
     <typedef-decl name='weft_optimizer_options' type-id='5355092a' id='55ed07b3'/>
     <typedef-decl name='weft_pad_mode' type-id='3ff5601b' id='c03938fe'/>
     <typedef-decl name='weft_padding' type-id='3ff5601b' id='fc615ac8'/>
     <typedef-decl name='weft_parallel_for_fn' type-id='5ca57221' id='3b7f6c49'/>
+    <typedef-decl name='weft_pixel_format' type-id='3ff5601b' id='233f8869'/>
     <typedef-decl name='weft_pool_options' type-id='14f7849b' id='932a6434'/>
+    <typedef-decl name='weft_precision' type-id='3ff5601b' id='95efa535'/>
     <typedef-decl name='weft_reduce_op' type-id='3ff5601b' id='51c4c889'/>
     <typedef-decl name='weft_resize_options' type-id='5690e981' id='a22f2c62'/>
+    <typedef-decl name='weft_role' type-id='3ff5601b' id='45c660b7'/>
     <typedef-decl name='weft_scope' type-id='a8cb3ea0' id='f3b99909'/>
     <typedef-decl name='weft_session' type-id='16961bc0' id='b22f503d'/>
     <typedef-decl name='weft_session_info' type-id='2f7a5abd' id='cde4fdf6'/>
@@ -782,6 +995,7 @@
     <typedef-decl name='weft_variables' type-id='cb7e0b5d' id='7f39b344'/>
     <typedef-decl name='weft_visit_fn' type-id='bd102542' id='72d6bf13'/>
     <typedef-decl name='weft_wrap_options' type-id='c81e07cd' id='48d30aea'/>
+    <typedef-decl name='weft_yuv_standard' type-id='3ff5601b' id='ffc9121f'/>
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
     <pointer-type-def type-id='4572a18f' id='3cfca5d7'/>
@@ -803,6 +1017,10 @@
     <pointer-type-def type-id='922df12b' id='1f526493'/>
     <qualified-type-def type-id='9da381c4' const='yes' id='f07b7694'/>
     <pointer-type-def type-id='f07b7694' id='505bed1a'/>
+    <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
+    <pointer-type-def type-id='d0fa5dde' id='ee21e71c'/>
+    <qualified-type-def type-id='7a532979' const='yes' id='a2ecde49'/>
+    <pointer-type-def type-id='a2ecde49' id='dde215d9'/>
     <qualified-type-def type-id='26570bc5' const='yes' id='902eb115'/>
     <pointer-type-def type-id='902eb115' id='3881062d'/>
     <qualified-type-def type-id='9338edad' const='yes' id='5bff139d'/>
@@ -813,14 +1031,22 @@
     <pointer-type-def type-id='ba1abceb' id='b91723d3'/>
     <qualified-type-def type-id='01bc1548' const='yes' id='1c2ac738'/>
     <pointer-type-def type-id='1c2ac738' id='69576156'/>
+    <qualified-type-def type-id='2366d522' const='yes' id='233861b2'/>
+    <pointer-type-def type-id='233861b2' id='09c1a248'/>
     <qualified-type-def type-id='884ec27b' const='yes' id='556c4e4b'/>
     <pointer-type-def type-id='556c4e4b' id='da7f62b3'/>
+    <qualified-type-def type-id='996c0745' const='yes' id='b86a6855'/>
+    <pointer-type-def type-id='b86a6855' id='ce827fed'/>
     <qualified-type-def type-id='bc54bbbc' const='yes' id='da476f8c'/>
     <pointer-type-def type-id='da476f8c' id='4474c252'/>
     <qualified-type-def type-id='783be890' const='yes' id='291070c0'/>
     <pointer-type-def type-id='291070c0' id='8ee1c05e'/>
     <qualified-type-def type-id='9ea1412d' const='yes' id='8c31505d'/>
     <pointer-type-def type-id='8c31505d' id='28a1ab55'/>
+    <qualified-type-def type-id='1bb98ecd' const='yes' id='32b075fd'/>
+    <pointer-type-def type-id='32b075fd' id='a2c98175'/>
+    <qualified-type-def type-id='976f65ac' const='yes' id='4307e95c'/>
+    <pointer-type-def type-id='4307e95c' id='fb7484c2'/>
     <qualified-type-def type-id='55ed07b3' const='yes' id='691be2a3'/>
     <pointer-type-def type-id='691be2a3' id='ffe59dab'/>
     <qualified-type-def type-id='932a6434' const='yes' id='8cdd68a4'/>
@@ -844,6 +1070,7 @@
     <pointer-type-def type-id='3ff5601b' id='4aafb922'/>
     <pointer-type-def type-id='9da381c4' id='cb785ebf'/>
     <pointer-type-def type-id='b59d7dce' id='78c01427'/>
+    <pointer-type-def type-id='a7ae539a' id='75b02a6c'/>
     <pointer-type-def type-id='9c313c2d' id='5d6479ae'/>
     <pointer-type-def type-id='c5c76c9c' id='b7f9d8e6'/>
     <pointer-type-def type-id='fda39aa9' id='8102f025'/>
@@ -861,12 +1088,16 @@
     <pointer-type-def type-id='c50ed2ab' id='2f3eae02'/>
     <pointer-type-def type-id='7d78991b' id='305357dc'/>
     <pointer-type-def type-id='01bc1548' id='b65b3e13'/>
+    <pointer-type-def type-id='2366d522' id='10de540f'/>
     <pointer-type-def type-id='dc90848a' id='2eaaacdf'/>
     <pointer-type-def type-id='884ec27b' id='d1fc1820'/>
+    <pointer-type-def type-id='996c0745' id='9bee94c2'/>
     <pointer-type-def type-id='bc54bbbc' id='ec23725d'/>
     <pointer-type-def type-id='783be890' id='99680019'/>
     <pointer-type-def type-id='99680019' id='b1b85049'/>
     <pointer-type-def type-id='9ea1412d' id='6365a232'/>
+    <pointer-type-def type-id='1bb98ecd' id='817ca552'/>
+    <pointer-type-def type-id='976f65ac' id='b192e8a1'/>
     <pointer-type-def type-id='55ed07b3' id='f05ccfa8'/>
     <pointer-type-def type-id='932a6434' id='92109ddb'/>
     <pointer-type-def type-id='a22f2c62' id='4808ef19'/>
@@ -1054,6 +1285,17 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='f67bec2d'/>
     </function-decl>
+    <function-decl name='weft_call' mangled-name='weft_call' visibility='default' binding='global' elf-symbol-id='weft_call@@weft_0.2'>
+      <parameter type-id='45ac59d6'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='199246f8'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='dde215d9'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='0c148f05'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='weft_cast' mangled-name='weft_cast' visibility='default' binding='global' elf-symbol-id='weft_cast@@weft_0.1'>
       <parameter type-id='45ac59d6'/>
       <parameter type-id='b7568550'/>
@@ -1098,6 +1340,11 @@
       <parameter type-id='305357dc'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='weft_context_register_op' mangled-name='weft_context_register_op' visibility='default' binding='global' elf-symbol-id='weft_context_register_op@@weft_0.2'>
+      <parameter type-id='ea08e7af'/>
+      <parameter type-id='09c1a248'/>
+      <return type-id='d1fc1820'/>
     </function-decl>
     <function-decl name='weft_context_release' mangled-name='weft_context_release' visibility='default' binding='global' elf-symbol-id='weft_context_release@@weft_0.1'>
       <parameter type-id='ea08e7af'/>
@@ -1152,6 +1399,11 @@
       <parameter type-id='b7568550'/>
       <return type-id='f67bec2d'/>
     </function-decl>
+    <function-decl name='weft_custom_op_init' mangled-name='weft_custom_op_init' visibility='default' binding='global' elf-symbol-id='weft_custom_op_init@@weft_0.2'>
+      <parameter type-id='10de540f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='weft_device_count' mangled-name='weft_device_count' visibility='default' binding='global' elf-symbol-id='weft_device_count@@weft_0.1'>
       <parameter type-id='78c01427'/>
       <return type-id='d1fc1820'/>
@@ -1202,6 +1454,30 @@
       <parameter type-id='b7568550'/>
       <parameter type-id='1f526493'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='f67bec2d'/>
+    </function-decl>
+    <function-decl name='weft_frame_options_init' mangled-name='weft_frame_options_init' visibility='default' binding='global' elf-symbol-id='weft_frame_options_init@@weft_0.2'>
+      <parameter type-id='9bee94c2'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='weft_frame_placement' mangled-name='weft_frame_placement' visibility='default' binding='global' elf-symbol-id='weft_frame_placement@@weft_0.2'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='ce827fed'/>
+      <parameter type-id='4aafb922'/>
+      <parameter type-id='4aafb922'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
+    <function-decl name='weft_frame_to_input' mangled-name='weft_frame_to_input' visibility='default' binding='global' elf-symbol-id='weft_frame_to_input@@weft_0.2'>
+      <parameter type-id='45ac59d6'/>
+      <parameter type-id='199246f8'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='ce827fed'/>
       <return type-id='f67bec2d'/>
     </function-decl>
     <function-decl name='weft_gather' mangled-name='weft_gather' visibility='default' binding='global' elf-symbol-id='weft_gather@@weft_0.1'>
@@ -1357,6 +1633,16 @@
       <parameter type-id='b1b85049'/>
       <return type-id='d1fc1820'/>
     </function-decl>
+    <function-decl name='weft_model_load_borrowed' mangled-name='weft_model_load_borrowed' visibility='default' binding='global' elf-symbol-id='weft_model_load_borrowed@@weft_0.2'>
+      <parameter type-id='ea08e7af'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b7f9d8e6'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='28a1ab55'/>
+      <parameter type-id='b1b85049'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
     <function-decl name='weft_model_load_memory' mangled-name='weft_model_load_memory' visibility='default' binding='global' elf-symbol-id='weft_model_load_memory@@weft_0.1'>
       <parameter type-id='ea08e7af'/>
       <parameter type-id='eaa32e2f'/>
@@ -1371,6 +1657,10 @@
       <parameter type-id='7d3cd834'/>
       <parameter type-id='7d3cd834'/>
       <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='weft_model_needs' mangled-name='weft_model_needs' visibility='default' binding='global' elf-symbol-id='weft_model_needs@@weft_0.2'>
+      <parameter type-id='8ee1c05e'/>
+      <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='weft_model_options_init' mangled-name='weft_model_options_init' visibility='default' binding='global' elf-symbol-id='weft_model_options_init@@weft_0.1'>
       <parameter type-id='6365a232'/>
@@ -1407,6 +1697,23 @@
       <parameter type-id='8ee1c05e'/>
       <parameter type-id='80f4b756'/>
       <return type-id='d1fc1820'/>
+    </function-decl>
+    <function-decl name='weft_model_value_count' mangled-name='weft_model_value_count' visibility='default' binding='global' elf-symbol-id='weft_model_value_count@@weft_0.2'>
+      <parameter type-id='8ee1c05e'/>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+    <function-decl name='weft_model_value_info' mangled-name='weft_model_value_info' visibility='default' binding='global' elf-symbol-id='weft_model_value_info@@weft_0.2'>
+      <parameter type-id='8ee1c05e'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='9e5369dc'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
+    <function-decl name='weft_op_attribute' mangled-name='weft_op_attribute' visibility='default' binding='global' elf-symbol-id='weft_op_attribute@@weft_0.2'>
+      <parameter type-id='a2c98175'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='5ff33382'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='eaa32e2f'/>
     </function-decl>
     <function-decl name='weft_opencl_context_create' mangled-name='weft_opencl_context_create' visibility='default' binding='global' elf-symbol-id='weft_opencl_context_create@@weft_0.1'>
       <parameter type-id='ffab62bb'/>
@@ -1540,6 +1847,16 @@
       <parameter type-id='45ac59d6'/>
       <return type-id='45ac59d6'/>
     </function-decl>
+    <function-decl name='weft_session_cache_length' mangled-name='weft_session_cache_length' visibility='default' binding='global' elf-symbol-id='weft_session_cache_length@@weft_0.2'>
+      <parameter type-id='cc9ce365'/>
+      <parameter type-id='cb785ebf'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
+    <function-decl name='weft_session_copy_state' mangled-name='weft_session_copy_state' visibility='default' binding='global' elf-symbol-id='weft_session_copy_state@@weft_0.2'>
+      <parameter type-id='197c7e96'/>
+      <parameter type-id='cc9ce365'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
     <function-decl name='weft_session_create' mangled-name='weft_session_create' visibility='default' binding='global' elf-symbol-id='weft_session_create@@weft_0.1'>
       <parameter type-id='99680019'/>
       <parameter type-id='dafb81f4'/>
@@ -1572,6 +1889,13 @@
       <parameter type-id='197c7e96'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='weft_session_reserve' mangled-name='weft_session_reserve' visibility='default' binding='global' elf-symbol-id='weft_session_reserve@@weft_0.2'>
+      <parameter type-id='197c7e96'/>
+      <parameter type-id='199246f8'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
     <function-decl name='weft_session_reset_state' mangled-name='weft_session_reset_state' visibility='default' binding='global' elf-symbol-id='weft_session_reset_state@@weft_0.1'>
       <parameter type-id='197c7e96'/>
       <return type-id='d1fc1820'/>
@@ -1596,6 +1920,15 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='d1fc1820'/>
     </function-decl>
+    <function-decl name='weft_session_run_selected' mangled-name='weft_session_run_selected' visibility='default' binding='global' elf-symbol-id='weft_session_run_selected@@weft_0.2'>
+      <parameter type-id='197c7e96'/>
+      <parameter type-id='199246f8'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='0c148f05'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
     <function-decl name='weft_session_set_cancelled' mangled-name='weft_session_set_cancelled' visibility='default' binding='global' elf-symbol-id='weft_session_set_cancelled@@weft_0.1'>
       <parameter type-id='197c7e96'/>
       <parameter type-id='95e97e5e'/>
@@ -1617,6 +1950,15 @@
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b7568550'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
+    <function-decl name='weft_session_tie_cache' mangled-name='weft_session_tie_cache' visibility='default' binding='global' elf-symbol-id='weft_session_tie_cache@@weft_0.2'>
+      <parameter type-id='197c7e96'/>
+      <return type-id='d1fc1820'/>
+    </function-decl>
+    <function-decl name='weft_session_truncate_cache' mangled-name='weft_session_truncate_cache' visibility='default' binding='global' elf-symbol-id='weft_session_truncate_cache@@weft_0.2'>
+      <parameter type-id='197c7e96'/>
+      <parameter type-id='9da381c4'/>
       <return type-id='d1fc1820'/>
     </function-decl>
     <function-decl name='weft_simd_name' mangled-name='weft_simd_name' visibility='default' binding='global' elf-symbol-id='weft_simd_name@@weft_0.1'>
@@ -1938,6 +2280,11 @@
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='95e97e5e'/>
+    </function-type>
+    <function-type id='a7ae539a'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='817ca552'/>
+      <return type-id='647ef825'/>
     </function-type>
     <function-type id='c5c76c9c'>
       <parameter type-id='eaa32e2f'/>

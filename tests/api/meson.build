@@ -3,7 +3,6 @@ api_fixture = static_library(
   'api_fixture',
   'data.cc',
   'fixture.cc',
-  'temporary_folder.cc',
   dependencies: api_test_dep.partial_dependency(compile_args: true, includes: true),
   override_options: ['optimization=1'],
   build_by_default: false,
