@@ -27,13 +27,14 @@ std::string unpack(std::span<const uint8_t> packed) {
 
 std::string_view kernel_file(std::string_view name) {
   // Never destroyed, since a host's own statics may use a device as they go.
-  static const std::string_view kFiles =
-      *std::make_unique<std::string>(unpack(packed_kernel_files())).release();
+  static const std::string* const kText =
+      std::make_unique<std::string>(unpack(packed_kernel_files())).release();
+  const std::string_view files = *kText;
   const std::string heading = std::string(1, '\0').append(name).append(1, '\0');
-  const size_t found = kFiles.find(heading);
+  const size_t found = files.find(heading);
   if (found == std::string_view::npos)
     fail(Code::kInternal, "opencl: no kernel file is named ", name);
-  const std::string_view rest = kFiles.substr(found + heading.size());
+  const std::string_view rest = files.substr(found + heading.size());
   return rest.substr(0, rest.find('\0'));
 }
 
