@@ -168,6 +168,7 @@ foreach unit, sources : unit_sources
     endif
   elif unit == 'src_cpu_leaves' or (unit.startswith('src_cpu') and optimization != 's')
     overrides += 'b_lto=false'
+    args += no_rep_args
   elif (unit in cold_units or unit.startswith('src_onnx')) and optimization == '2'
     overrides += 'optimization=s'
     args += few_calls_args

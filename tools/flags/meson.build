@@ -21,6 +21,9 @@ compact_args = cpp.get_id() != 'gcc' ? [] : [
   '-fno-align-jumps',
   '-freorder-blocks-algorithm=simple',
 ]
+# On x86 GCC would clear and copy each shape with `rep`, which takes long to start.
+no_rep_args = cpp.get_supported_arguments('-mstringop-strategy=libcall')
+compact_args += no_rep_args
 unpadded_args = cpp.get_id() != 'gcc' ? [] : [
   '-fno-align-functions',
   '-fno-align-jumps',
