@@ -18,7 +18,7 @@ EXTRA_ARGUMENTS = [
     # Warnings are the compiler's job.
     "-w",
 ]
-UNKNOWN_TO_CLANG = "-freorder-blocks-algorithm=simple"
+UNKNOWN_TO_CLANG = re.compile("-freorder-blocks-algorithm=simple|-mstringop-strategy=libcall")
 
 
 def generate_sources(build: Path) -> None:
@@ -42,7 +42,7 @@ def write_database(build: Path, folder: Path) -> set[Path]:
     by_source = {Path(entry["directory"], entry["file"]).resolve(): entry for entry in commands}
     folder.mkdir(exist_ok=True)
     text = json.dumps(list(by_source.values()))
-    (folder / "compile_commands.json").write_text(text.replace(UNKNOWN_TO_CLANG, ""))
+    (folder / "compile_commands.json").write_text(UNKNOWN_TO_CLANG.sub("", text))
     return set(by_source)
 
 
