@@ -58,7 +58,6 @@ Extent Extent::multiply(Extent a, Extent b) {
   int64_t product = 0;
   const bool are_plain = a.formula_ == nullptr && b.formula_ == nullptr;
   if (are_plain && !__builtin_mul_overflow(a.value_, b.value_, &product)) return product;
-  if (a.formula_ == nullptr && a.value_ == 1) return b;  // as each product of a shape starts
   return applied(Formula::Kind::kProduct, a, b);
 }
 

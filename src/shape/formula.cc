@@ -152,21 +152,17 @@ Formula::Operand Formulas::operand_of(Extent extent) {
 
 std::optional<Extent> Formulas::apply(Kind kind, Extent a, Extent b, Extent c) {
   const Operand operands[] = {operand_of(a), operand_of(b), operand_of(c)};
-  const auto used = std::span(operands).first(kind == Kind::kChoice ? 3 : 2);
   const auto* found = std::ranges::find_if(operands, &Operand::formula);
   if (found == std::end(operands)) {
     int64_t number = 0;
+    const auto used = std::span(operands).first(kind == Kind::kChoice ? 3 : 2);
     return compute(kind, 0, used, traced_value, number) ? std::optional<Extent>(number)
                                                         : std::nullopt;
   }
   Formulas& owner = *found->formula->owner;
   Hash key;
-  auto form = static_cast<uint64_t>(kind);  // and then a bit for each operand that is a formula
-  for (const Operand& operand : used) {
-    key.add(operand.formula != nullptr ? operand.formula->index : operand.factor);
-    form = form << 1 | (operand.formula != nullptr ? 1 : 0);
-  }
-  key.add(form);
+  key.add(static_cast<uint64_t>(kind));
+  for (const Extent extent : {a, b, c}) add_to_hash(key, extent);
   if (const auto known = owner.applied_.find(key); known != owner.applied_.end()) {
     return known->second;
   }
