@@ -3,11 +3,11 @@
 
 #include <doctest/doctest.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "opencl/device.h"
 #include "opencl/tuner.h"
+#include "tests/api/temporary_folder.h"
 
 namespace weft::opencl {
 namespace {
@@ -68,8 +68,8 @@ TEST_CASE("a fitted tuning keeps to the device's limits") {
 
 TEST_CASE("a stored tuning serves the same device later, and no other") {
   DeviceOptions options = choose_device("opencl");
-  options.cache_folder = std::filesystem::temp_directory_path() / "weft-XXXXXX";
-  REQUIRE(mkdtemp(options.cache_folder.data()) != nullptr);
+  const weft_test::TemporaryFolder folder;
+  options.cache_folder = folder.path(".");
   OpenClDevice device(options);
   const Tuning usual = device.tuning();
   Tuning changed = usual;
@@ -83,7 +83,6 @@ TEST_CASE("a stored tuning serves the same device later, and no other") {
   CHECK(OpenClDevice(other).tuning() == usual);
   std::filesystem::resize_file(device.tuning_path(), 40);
   CHECK(OpenClDevice(options).tuning() == usual);
-  std::filesystem::remove_all(options.cache_folder);
 }
 
 TEST_CASE("tuning without a cache folder is refused before any work") {

@@ -92,7 +92,7 @@ TEST_CASE("a damaged or newer checkpoint is an error and changes nothing") {
   const State before = state_of(variables);
   const auto check_refused = [&](const std::string& bytes, const std::string& word,
                                  weft_status code = WEFT_ERROR_INVALID_MODEL) {
-    write_file(path, bytes);
+    folder.write("checkpoint", bytes);
     check_throws([&] { variables.load(path); }, {path, word}, code);
   };
   for (size_t size = 0; size < good.size(); ++size)
@@ -103,7 +103,7 @@ TEST_CASE("a damaged or newer checkpoint is an error and changes nothing") {
     INFO("byte ", position);
     std::string damaged = good;
     damaged[position] = static_cast<char>(damaged[position] ^ (1 << random.integer(0, 7)));
-    write_file(path, damaged);
+    folder.write("checkpoint", damaged);
     CHECK_THROWS_AS(variables.load(path), weft::Error);
   }
 
@@ -120,7 +120,7 @@ TEST_CASE("a damaged or newer checkpoint is an error and changes nothing") {
   check_refused(with_header(replaced(entry, "[0,8]", "[4,12]"), 12), "gap");
   check_refused(with_header(replaced(entry, "F32", "F8"), 8), "'F8'", WEFT_ERROR_UNSUPPORTED);
   for (const char* shape : {"[4294967296,4294967296]", "[1,1,1,1,1,1,1,1,2]"}) {
-    write_file(path, with_header(replaced(entry, "[2]", shape), 8));
+    folder.write("checkpoint", with_header(replaced(entry, "[2]", shape), 8));
     CHECK_THROWS_AS(variables.load(path), weft::Error);
   }
   check_throws([&] { variables.load(folder.path("missing")); }, {"missing"}, WEFT_ERROR_IO);
@@ -160,7 +160,7 @@ TEST_CASE("a save that fails leaves the old file whole, and no other") {
   for (const auto& save : savers) {
     save(path);
     [[maybe_unused]] const size_t size = fs::file_size(path);
-    write_file(path, "old");
+    folder.write("file", "old");
 #ifndef _WIN32  // which cannot limit the size of files
     for (const size_t room : {size_t{0}, size / 2, size - 1}) {
       check_throws([&] { with_file_size_limit(room, [&] { save(path); }); }, {"cannot write", path},
@@ -182,7 +182,7 @@ TEST_CASE("a save that fails leaves the old file whole, and no other") {
 TEST_CASE("a save replaces a file's contents, and keeps its permissions and the links to it" *
           doctest::skip(kIsWindows)) {
   const TemporaryFolder folder;
-  write_file(folder.path("file"), "old");
+  folder.write("file", "old");
   chmod(folder.path("file").c_str(), 0640);
   fs::create_symlink("file", folder.path("link"));
   sample_set(1).save(folder.path("link"));

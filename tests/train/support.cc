@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <fstream>
 
 namespace weft_test {
 namespace {
@@ -117,10 +116,6 @@ Trainer::Trainer(const weft::Context& context, const weft::Variables& variables,
 std::vector<weft::Tensor> Trainer::inputs_of(int step) const {
   const Data rate = f32({}, {first_rate_ * (1 - step / 40.0)});
   return upload_all(context_, {small_net_images(step % 4), labels_of(step % 4), rate});
-}
-
-void write_file(const std::string& path, const std::string& bytes) {
-  std::ofstream(to_path(path), std::ios::binary) << bytes;
 }
 
 #ifndef _WIN32

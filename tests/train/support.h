@@ -51,7 +51,6 @@ class Trainer {
   double first_rate_;
 };
 
-void write_file(const std::string& path, const std::string& bytes);
 // While `call` runs, a write fails where it would take a file past `bytes`, as on a full disk.
 void with_file_size_limit(size_t bytes, const std::function<void()>& call);
 
